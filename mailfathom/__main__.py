@@ -1,0 +1,3 @@
+from mailfathom.cli.main import main
+
+main()

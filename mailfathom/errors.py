@@ -1,0 +1,31 @@
+"""Failures that a person or a model can act on. Their text is shown as it is."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class MailFathomError(Exception):
+    """Its message names the cause and, where there is one, the fix. It holds no mail."""
+
+
+class Refused(MailFathomError):
+    """An argument or a setting cannot be honoured."""
+
+
+class UnreadableMail(MailFathomError):
+    """One mail or attachment cannot be read. The others go on."""
+
+
+class SourceUnavailable(MailFathomError):
+    """An account or a folder cannot be listed now, which never means that its mail is gone."""
+
+
+class ModelUnavailable(MailFathomError):
+    """A model cannot be fetched or loaded."""
+
+
+def nearest(name: str, known: Iterable[str], count: int = 1) -> str:
+    """The known names most like `name`, for a "did you mean" message."""
+    by_case = {candidate.casefold(): candidate for candidate in known}
+    matches = get_close_matches(name.casefold(), by_case, count, cutoff=0)
+    return ", ".join(repr(by_case[match]) for match in matches) or "none"

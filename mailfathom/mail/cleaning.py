@@ -1,0 +1,102 @@
+"""The one pipeline from a MIME tree to the text that is indexed and read."""
+
+import re
+
+from mailfathom.mail import subjects
+from mailfathom.mail.charsets import decode
+from mailfathom.mail.html import html_to_text
+from mailfathom.mail.invisible import strip_invisible
+from mailfathom.mail.links import Links
+from mailfathom.mail.message import Body
+from mailfathom.mail.mime import Part, body_parts
+from mailfathom.mail.quotes import split_voices
+
+_ENCRYPTED = re.compile(r"multipart/encrypted|application/(x-)?pkcs7-mime")
+_META_CHARSET = re.compile(rb"""<meta[^<>]{0,200}charset=["']?([\w-]+)""", re.I)
+_PAGE_START = re.compile(r"<(?:!doctype html|html|head|body|style|table|div|center|p)[\s>]", re.I)
+_CLOSING_TAG = re.compile(r"</[a-zA-Z][a-zA-Z1-6]*>")
+_MARKUP = re.compile(r"<style[^<]*+|</?[a-zA-Z!][^<>]*+>", re.I)
+_BLANK_LINES = re.compile(r"\n\n\n+")
+_DATA_URI = re.compile(r"data:[\w/+.-]{3,60};base64,[\w+/=]{80,}")
+
+
+def clean_body(root: Part, subject: str, is_reply: bool, charset_hint: str) -> Body:
+    cleaner = Cleaner(charset_hint)
+    text = cleaner.tree(root, {id(part) for part in body_parts(root)})
+    spans = split_voices(text, is_reply or subjects.is_reply(subject), subjects.is_forward(subject))
+    is_encrypted = bool(_ENCRYPTED.match(root.media_type))
+    return Body(text, spans, cleaner.links.targets, cleaner.hid_text, is_encrypted)
+
+
+class Cleaner:
+    """Cleans the parts of one mail, and remembers what it took out."""
+
+    def __init__(self, charset_hint: str = "") -> None:
+        self.links = Links()
+        self.hid_text = False
+        self._charset_hint = charset_hint
+
+    def tree(self, part: Part, shown: set[int]) -> str:
+        if not part.children:
+            return self.leaf(part) if id(part) in shown else ""
+        if part.media_type != "multipart/alternative":
+            return "\n\n".join(filter(None, (self.tree(child, shown) for child in part.children)))
+        # People read the HTML. The plain part may be a stub, or say something else altogether.
+        choices = sorted(part.children, key=lambda child: child.media_type == "text/plain")
+        return next(filter(None, (self.tree(child, shown) for child in choices)), "")
+
+    def leaf(self, part: Part) -> str:
+        charset = part.parameter("charset")
+        if part.media_type == "text/html":
+            meta = _META_CHARSET.search(part.content, 0, 2048)
+            charset = charset or (meta[1].decode() if meta else "")
+        text = decode(part.content, charset or self._charset_hint)
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        if part.media_type == "text/html":
+            return self.plain(self._html(text))
+        if part.parameter("format") == "flowed":
+            text = _unwrap(text, part.parameter("delsp") == "yes")
+        if (start := _stuffed_html_start(text)) is not None:
+            text = f"{text[:start]}\n{self._html(text[start:])}"
+        return self.plain(text)
+
+    def plain(self, text: str) -> str:
+        text, smuggled = strip_invisible(text)
+        self.hid_text |= smuggled
+        if ";base64," in text:
+            text = _DATA_URI.sub("[embedded file]", text)
+        lines = map(str.rstrip, self.links.shorten_all(text).split("\n"))
+        return _BLANK_LINES.sub("\n\n", "\n".join(lines)).strip("\n")
+
+    def _html(self, html: str) -> str:
+        text, hidden = html_to_text(html, self.links)
+        self.hid_text |= hidden
+        return text
+
+
+def _stuffed_html_start(text: str) -> int | None:
+    """Where a page starts in text that claims to be plain. Markup that is discussed is no page."""
+    if "</" not in text or not (start := _PAGE_START.search(text)):
+        return None
+    page = text[start.start() :]
+    closing_tags = len(_CLOSING_TAG.findall(page))
+    if not text[: start.start()].strip() or text.lstrip().startswith(("<?xml", "<meta", "<!--")):
+        return 0 if closing_tags > 1 or page.rstrip().endswith(">") else None
+    is_mostly_markup = len(_MARKUP.sub("", page)) < len(page) / 2
+    return start.start() if closing_tags >= 20 and is_mostly_markup and "```" not in text else None
+
+
+def _unwrap(text: str, delete_space: bool) -> str:
+    """Join the lines of format=flowed text into paragraphs (RFC 3676)."""
+    pieces: list[str] = []
+    open_depth = None  # the quote depth of a paragraph that goes on
+    for line in text.split("\n"):
+        content = line.lstrip(">")
+        depth = len(line) - len(content)
+        content = content.removeprefix(" ")
+        if depth != open_depth or content == "-- ":
+            pieces.append(f"\n{'>' * depth}{' ' if depth else ''}")
+        goes_on = content.endswith(" ") and content != "-- " and not content.isspace()
+        pieces.append(content[:-1] if goes_on and delete_space else content)
+        open_depth = depth if goes_on else None
+    return "".join(pieces)

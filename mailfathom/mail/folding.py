@@ -1,0 +1,61 @@
+"""The form in which words are indexed and looked up: without case and accents.
+
+Scripts that are written without spaces become one word a character, so that a run of any
+length can be found as a phrase.
+"""
+
+import re
+import unicodedata
+
+# Thai, Lao, Myanmar, Khmer, kana, Han, and Hangul, whose words carry their particles.
+UNSPACED = (
+    "\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff"
+    "\uac00-\ud7a3\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003134f"
+)
+_IS_UNSPACED = re.compile(f"[{UNSPACED}]")
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
+_TOKEN = re.compile(r"[a-z0-9\x80-\U0010ffff]+")
+# Accents, Hebrew and Arabic vowel points, joiners and variation selectors.
+_IGNORED = re.compile("[\u0300-\u036f\u0591-\u05bd\u0640\u064b-\u065f\u200c\u200d\ufe00-\ufe0f]")
+# Letters that Unicode does not decompose, spelt as on a keyboard without them.
+_PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+
+
+class _Folded(dict[int, str]):
+    """A translation table that fills itself."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        if _IS_UNSPACED.match(character):
+            folded = f" {character} "
+        else:
+            letters = _IGNORED.sub("", unicodedata.normalize("NFD", character.casefold()))
+            folded = "".join(
+                letter if unicodedata.category(letter)[0] in "LNM" else " "
+                for letter in letters.translate(_PLAIN)
+            )
+        self[code] = folded
+        return folded
+
+
+_FOLDED = _Folded()
+
+
+def fold(text: str) -> str:
+    """Text for FTS5's `ascii` tokenizer, which sees to ASCII's own case and punctuation."""
+    if text.isascii():
+        return text
+    return _BEYOND_ASCII.sub(_fold_run, text.replace("™", " "))
+
+
+def _fold_run(run: re.Match[str]) -> str:
+    return unicodedata.normalize("NFKC", run[0]).translate(_FOLDED)
+
+
+def tokens(text: str) -> list[str]:
+    """The words of `text` as the index sees them, before stemming."""
+    return _TOKEN.findall(fold(text).lower())
+
+
+def is_unspaced(token: str) -> bool:
+    return bool(_IS_UNSPACED.match(token))

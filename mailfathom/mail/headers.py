@@ -1,0 +1,142 @@
+"""Header fields: text, people, dates and message ids.
+
+A raw value is a string with one character for each byte (Latin-1), so that identity can be
+computed before any charset is guessed.
+"""
+
+import re
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.errors import HeaderParseError
+from email.header import decode_header
+from email.utils import mktime_tz, parsedate_tz
+from functools import lru_cache
+
+from mailfathom.mail.charsets import decode
+from mailfathom.mail.invisible import one_line
+from mailfathom.mail.message import Person
+
+_BLANK_LINE = re.compile(rb"\n\r?\n")
+_FIELD = re.compile(r"\n([!-9;-~]++)[ \t]*+:(.*+(?:\n[ \t].*+)*+)")
+_WORD = r"=\?[^?\s]{1,60}\?[bBqQ]\?[^?]{0,2000}\?="
+_ENCODED_WORDS = re.compile(rf"{_WORD}(?:[ \t]*{_WORD}){{0,200}}")
+_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)|=\?([\w.:-]+)[^?\s]*\?[bq]\?""", re.I)
+_QUOTED = r'"(?:[^"\\]|\\.){0,300}+"'
+_MAILBOX = re.compile(
+    rf'(?:[^,;"(<=]++|{_QUOTED}|\([^()]{{0,300}}\)|<[^<>]{{0,300}}>|{_WORD}|[^,;])++'
+)
+_GROUP_NAME = re.compile(r'^[^"<(@:=]*:')
+_BRACKETED = re.compile(r"<([^<>]*)>")
+_BARE_ADDRESS = re.compile(r"[^\s<>()]+@[^\s<>()]+")
+_OBFUSCATED = re.compile(r"^(\S+) (?:at|en) ([\w-]+\.[\w.-]+)(?= \(|$)")  # as Pipermail writes it
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+# Broken clocks say 1970, or 1980 under DOS.
+_EARLIEST = 315_792_000  # 4 January 1980
+_CLOCK_SKEW = 2 * 86_400
+
+
+class Headers:
+    """The header block of a mail, looked up by lower-case name."""
+
+    def __init__(self, raw: bytes) -> None:
+        end = _BLANK_LINE.search(raw)
+        block = "\n" + raw[: end.start() if end else None].decode("latin-1")
+        self._fields: dict[str, list[str]] = {}
+        for name, value in _FIELD.findall(block):
+            self._fields.setdefault(name.lower(), []).append(value)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._fields
+
+    def all(self, name: str) -> list[str]:
+        """The raw values of a field, unfolded."""
+        values = self._fields.get(name, ())
+        return [value.replace("\r", "").replace("\n", "").strip(" \t") for value in values]
+
+    def first(self, name: str) -> str:
+        return self.all(name)[0] if name in self._fields else ""
+
+    def charset(self) -> str:
+        """The charset that the mail names for itself: a hint for text that names none."""
+        found = _CHARSET.search(f"{self.first('content-type')} {self.first('subject')}")
+        return (found[1] or found[2]) if found else ""
+
+
+def decode_words(value: str, to_text: Callable[[bytes, str], str] = decode) -> str:
+    """Replace RFC 2047 encoded words. Damaged ones stay as they are."""
+
+    def decoded(words: re.Match[str]) -> str:
+        try:
+            pieces = decode_header(words[0])
+        except HeaderParseError:
+            return words[0]
+        return "".join(
+            to_text(data, charset or "") if isinstance(data, bytes) else data
+            for data, charset in pieces
+        )
+
+    return _ENCODED_WORDS.sub(decoded, value) if "=?" in value else value
+
+
+def text(value: str, charset: str = "") -> str:
+    """A raw value as one readable line."""
+    return one_line(decode_words(_eight_bit(value, charset)))
+
+
+def _eight_bit(value: str, charset: str) -> str:
+    return value if value.isascii() else decode(value.encode("latin-1"), charset)
+
+
+def people(value: str, charset: str = "") -> list[Person]:
+    """The people in an address list, however loosely it is written."""
+    found = []
+    surname = ""
+    for mailbox in _MAILBOX.findall(_eight_bit(value, charset)):
+        person = _person(mailbox[:1000].strip())
+        if not person.address:  # the first half of an unquoted `Doe, Jo <jo@example.org>`
+            surname = person.name
+            continue
+        if surname and person.name:
+            person = Person(person.address, f"{surname}, {person.name}")
+        found.append(person)
+        surname = ""
+    return [*found, Person("", surname)] if surname else found
+
+
+@lru_cache(maxsize=65_536)
+def _person(mailbox: str) -> Person:
+    mailbox = _OBFUSCATED.sub(r"\1@\2", _GROUP_NAME.sub("", mailbox).strip())
+    # The last bracketed address is the real one; a display name may imitate another.
+    brackets = list(_BRACKETED.finditer(mailbox))
+    found = brackets[-1] if brackets else _BARE_ADDRESS.search(mailbox)
+    address = found[0].strip("<>'\" ") if found else ""
+    name = (mailbox[: found.start()] + mailbox[found.end() :] if found else mailbox).strip()
+    if name.startswith("(") and name.endswith(")"):
+        name = name[1:-1]
+    name = one_line(decode_words(re.sub(r'\\(.)|"', r"\1", name)), 200).strip("' ")
+    address = one_line(address, 254).lower()
+    return Person(address, "" if name.lower() == address else name)
+
+
+def message_ids(value: str) -> list[str]:
+    """The ids in a Message-ID, References or In-Reply-To field, without brackets."""
+    ids = _BRACKETED.findall(value) or (value.split() if "@" in value and " " not in value else [])
+    return [id_ for found in ids if (id_ := found.replace(" ", "").replace("\t", "")[:998])]
+
+
+def timestamp(value: str) -> int | None:
+    """Seconds since 1970 for a date as mail writes it. Without a zone it is taken as UTC."""
+    with suppress(ValueError, OverflowError, IndexError):
+        if _ISO_DATE.match(value):
+            moment = datetime.fromisoformat(value)
+            return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+        if parts := parsedate_tz(value[:200]):
+            return mktime_tz((*parts[:9], parts[9] or 0))
+    return None
+
+
+def plausible(moment: int | None) -> int | None:
+    """The moment, unless no mail can have been sent then."""
+    return moment if moment and _EARLIEST < moment < time.time() + _CLOCK_SKEW else None

@@ -1,0 +1,202 @@
+"""HTML to the text that a reader sees.
+
+Quotations and signatures come out as plain-text mail writes them ("> " and "-- "), so one
+splitter serves both kinds of mail.
+"""
+
+import re
+
+from lxml import etree
+
+from mailfathom.errors import UnreadableMail
+from mailfathom.mail.css import StyleSheet
+from mailfathom.mail.invisible import strip_invisible
+from mailfathom.mail.links import Links
+from mailfathom.mail.visibility import Look
+
+_NOT_SHOWN = frozenset(
+    "script style title template iframe noembed noframes datalist desc metadata xml".split()
+)
+_PARAGRAPHS = frozenset("p h1 h2 h3 h4 h5 h6 blockquote pre hr dl".split())
+_LINES = frozenset(
+    "div table tr ul ol li dt dd caption center address article aside section header footer nav"
+    " main form fieldset figure figcaption details summary option".split()
+)
+_CLIENT_QUOTE = re.compile(r"gmail_quote|protonmail_quote")
+_CLIENT_SIGNATURE = re.compile(r"^(gmail_signature|moz-signature|signature|applemailsignature)\b", re.I)
+_CLOSING_TAGS = re.compile(r"</(?:body|html)\s*>", re.I)  # browsers show what follows them
+_WORD = re.compile(r"[^\W_]")
+_LONGEST_CELL = 100  # a longer one is page layout, not a column of data
+_DEEPEST_INDENT = 8
+
+
+def html_to_text(html: str, links: Links) -> tuple[str, bool]:
+    """The visible text, and whether other text was hidden."""
+    parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
+    root = etree.fromstring(_CLOSING_TAGS.sub("", html).encode("utf-8", "replace"), parser)
+    if any("depth" in error.message for error in parser.error_log):
+        raise UnreadableMail("its HTML is nested more than 2048 deep")
+    if root is None:
+        return "", False
+    return _Renderer(StyleSheet(root), links).render(root)
+
+
+class _Page:
+    """Lines of text under construction."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self.quote_depth = 0
+        self.bullet = ""
+        self._pieces: list[str] = []
+        self._verbatim = False
+
+    def write(self, text: str, preformatted: bool = False) -> None:
+        if not preformatted:
+            self._pieces.append(text)
+            return
+        for number, line in enumerate(text.split("\n")):
+            if number:
+                self.end_line(keep_empty=True)
+            self._pieces.append(line)
+            self._verbatim = True
+
+    def end_line(self, keep_empty: bool = False) -> None:
+        line = "".join(self._pieces)
+        line = line.rstrip() if self._verbatim else " ".join(line.split())
+        self._pieces, self._verbatim = [], False
+        marks = "> " * min(self.quote_depth, _DEEPEST_INDENT)
+        if line:
+            self.lines.append(marks + self.bullet + line)
+            self.bullet = ""
+        elif keep_empty and self.lines and self.lines[-1].strip("> "):
+            self.lines.append(marks.rstrip())
+
+    def end_paragraph(self) -> None:
+        self.end_line()
+        self.end_line(keep_empty=True)
+
+    def join_row(self, cell_starts: list[int]) -> None:
+        """Put a table row on one line, if each of its cells is a short line or two."""
+        ends = [*cell_starts[1:], len(self.lines)]
+        if any(end - start > 4 for start, end in zip(cell_starts, ends, strict=True)):
+            return
+        marks = "> " * min(self.quote_depth, _DEEPEST_INDENT)
+        cells = [
+            " ".join(line[len(marks) :] for line in self.lines[start:end]).split()
+            for start, end in zip(cell_starts, ends, strict=True)
+        ]
+        texts = [" ".join(words) for words in cells if words]
+        if len(texts) > 1 and sum(len(text) > _LONGEST_CELL for text in texts) < 2:
+            self.lines[cell_starts[0] :] = [marks + " | ".join(texts)]
+
+
+class _Renderer:
+    def __init__(self, sheet: StyleSheet, links: Links) -> None:
+        self._sheet = sheet
+        self._links = links
+        self._page = _Page()
+        self._looks = [Look()]
+        self._rows: list[list[int]] = []  # for each open row, the line where each cell starts
+        self._counters: list[int | None] = []  # for each open list; None if it has bullets
+        self._label: list[str] = []  # the text of the open link
+        self._hid_text = False
+
+    def render(self, root: etree._Element) -> tuple[str, bool]:
+        walk = etree.iterwalk(root, events=("start", "end"))
+        for event, element in walk:
+            if event == "start":
+                look = self._looks[-1].inside(element, self._sheet.declarations(element))
+                self._looks.append(look)
+                if element.tag in _NOT_SHOWN:
+                    walk.skip_subtree()
+                    continue
+                if not look.removed:
+                    self._open(element)
+                self._text(element.text)
+            else:
+                if not self._looks.pop().removed:
+                    self._close(element)
+                self._text(element.tail)
+        self._page.end_line()
+        return "\n".join(self._page.lines), self._hid_text
+
+    def _text(self, text: str | None) -> None:
+        if not text:
+            return
+        look = self._looks[-1]
+        if text.isspace():
+            self._page.write(text, look.preformatted and not look.removed)
+        elif look.hides_text:
+            self._hid_text = self._hid_text or bool(_WORD.search(text))
+        else:
+            text, smuggled = strip_invisible(text)
+            self._hid_text = self._hid_text or smuggled
+            self._label.append(text)
+            self._page.write(text, look.preformatted)
+
+    def _open(self, element: etree._Element) -> None:
+        tag, page = element.tag, self._page
+        self._break_at(element)
+        if tag == "br":
+            page.end_line(keep_empty=True)
+        elif tag == "a":
+            self._label = []
+        elif tag == "tr":
+            self._rows.append([])
+        elif tag in ("td", "th") and self._rows:
+            self._rows[-1].append(len(page.lines))
+        elif tag in ("ul", "ol"):
+            start = element.get("start", "1")
+            first = int(start) if start.isdecimal() and len(start) < 9 else 1
+            self._counters.append(first if tag == "ol" else None)
+        elif tag == "li":
+            self._start_item()
+        elif _is_quote(element):
+            page.quote_depth += 1
+        elif tag in ("div", "pre") and _CLIENT_SIGNATURE.match(element.get("class") or element.get("id") or ""):
+            page.write("--")
+            page.end_line()
+
+    def _close(self, element: etree._Element) -> None:
+        tag, page = element.tag, self._page
+        if _is_quote(element):
+            page.end_line()
+            page.quote_depth -= 1
+        self._break_at(element)
+        if tag == "a":
+            href = "".join(strip_invisible(element.get("href", ""))[0].split())
+            if label := " ".join("".join(self._label).split()):
+                page.write(self._links.after_label(label, href))
+            elif element.find(".//img") is not None:
+                self._links.keep(href)  # a button may be a picture
+        elif tag == "tr" and len(cells := self._rows.pop()) > 1:
+            page.join_row(cells)
+        elif tag in ("ul", "ol"):
+            self._counters.pop()
+        elif tag == "li":
+            page.bullet = ""
+
+    def _break_at(self, element: etree._Element) -> None:
+        tag = element.tag
+        # Word writes each line as a paragraph without margins.
+        if tag in _PARAGRAPHS and not element.get("class", "").startswith("Mso"):
+            self._page.end_paragraph()
+        elif tag in _LINES or tag in ("td", "th", "p"):
+            self._page.end_line()
+
+    def _start_item(self) -> None:
+        number = self._counters[-1] if self._counters else None
+        indent = "  " * min(max(len(self._counters) - 1, 0), _DEEPEST_INDENT)
+        self._page.bullet = indent + ("- " if number is None else f"{number}. ")
+        if number is not None:
+            self._counters[-1] = number + 1
+
+
+def _is_quote(element: etree._Element) -> bool:
+    """A quoted mail, rather than an indented paragraph."""
+    return element.tag == "blockquote" and bool(
+        element.get("type") == "cite"
+        or _CLIENT_QUOTE.search(element.get("class", ""))
+        or "border-left" in element.get("style", "")
+    )

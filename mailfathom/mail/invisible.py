@@ -1,0 +1,61 @@
+"""Removes characters that only pad text or smuggle something past the reader.
+
+Joiners, marks and selectors stay where they do their job, since Hindi, Thai, Persian and
+emoji cannot be written without them.
+"""
+
+import re
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+_SUSPECT = re.compile(
+    r"[\x80-\xa0\xad\u034f\u061c\u115f\u1160\u1680\u17b4\u17b5\u180e\u2000-\u200f\u2028-\u202f"
+    r"\u205f-\u206f\u2800\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0\ufff9-\ufffb"
+    r"\U000e0000-\U000e01ef]+"
+)
+_SMUGGLING = re.compile(
+    r"[\u202d\u202e\U000e0000-\U000e007f]|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{3}"
+)
+_SPACE = re.compile(r"[\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u2800]")
+# One selector or joiner, or an emoji's selector and then its joiner.
+_SHAPING = re.compile(r"[\ufe00-\ufe0f\U000e0100-\U000e01ef]?[\u200c\u200d]?")
+_KEYCAP = "\u20e3"
+# The flags of England, Scotland and Wales are a black flag followed by tag characters.
+_FLAGS = tuple(
+    "\U0001f3f4" + "".join(chr(0xE0000 + ord(letter)) for letter in f"{region}\x7f")
+    for region in ("gbeng", "gbsct", "gbwls")
+)
+
+
+def strip_invisible(text: str) -> tuple[str, bool]:
+    """The text that a reader sees, and whether anything was smuggled in it."""
+    smuggled = False
+
+    def visible(run: re.Match[str]) -> str:
+        nonlocal smuggled
+        kept = _needed(run)
+        smuggled = smuggled or bool(_SMUGGLING.search(run[0], len(kept)))
+        return kept + " " * len(_SPACE.findall(run[0]))
+
+    text = _CONTROLS.sub(lambda control: " " * control[0].isspace(), text)
+    if not text.isascii():
+        text = _SUSPECT.sub(visible, text)
+    return text, smuggled
+
+
+def _needed(run: re.Match[str]) -> str:
+    """The start of a run of invisible characters that belongs to the character before it."""
+    text, start = run.string, run.start()
+    if not start:
+        return ""
+    for flag in _FLAGS:
+        if text.startswith(flag, start - 1):
+            return flag[1:]
+    if text[start - 1].isascii() and not text.startswith(_KEYCAP, run.end()):
+        return ""
+    shaping = _SHAPING.match(run[0])
+    return shaping[0] if shaping else ""
+
+
+def one_line(text: str, limit: int = 1000) -> str:
+    """A subject, a name or a label, made safe to show on one line."""
+    return " ".join(strip_invisible(text[: 8 * limit])[0].split())[:limit]

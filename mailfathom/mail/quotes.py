@@ -1,0 +1,179 @@
+"""Tells a sender's own words from quoted mail and from the signature.
+
+The text is never altered, only divided. In doubt it counts as the sender's own, because
+readers get that without asking.
+"""
+
+import re
+from collections.abc import Iterator
+
+from mailfathom.mail.message import Voice
+
+
+def _label(names: str) -> str:
+    """A line that starts with one of these header names, which may be *bold*."""
+    return rf"\n[ \t]*+\*?(?:{names})[ ]?\*?[:：]"
+
+
+# Every pattern starts with a line break, which the regex engine finds far faster than "^".
+_FROM = "from|von|de|da|van|fra|från|od|lähettäjä|feladó|kimden|de la|šalje|от|від|发件人|差出人"
+_SENT = (
+    "sent|gesendet|envoyé|enviado(?: el)?|enviadas?(?: em)?|inviato|verzonden|sendt|skickat"
+    "|wysłano|wysłane|odesláno|lähetetty|elküldve|отправлено|发送时间|送信日時"
+)
+_SUBJECT = (
+    "subject|betreff|objet|sujet|asunto|assunto|oggetto|onderwerp|emne|ämne|temat|předmět"
+    "|predmet|aihe|tárgy|konu|subiect|тема|主题|件名"
+)
+_HEADER_BLOCK = re.compile(rf"{_label(f'{_FROM}|to')}.*+(?:\n\n?.++){{0,12}}?\n?{_label(_SUBJECT)}", re.I)
+_SENT_LABEL = re.compile(_label(_SENT), re.I)
+_ORIGINAL = re.compile(
+    r"\n[ \t]*+[-_]{2,}+ ?(?:original (?:message|mail)|ursprüngliche nachricht|original-?nachricht"
+    r"|message d['’]origine|message original|mensaje original|mensagem original"
+    r"|messaggio originale|oorspronkelijk bericht|origineel bericht|oprindelig meddelelse"
+    r"|opprinnelig melding|ursprungligt meddelande|alkuperäinen viesti|wiadomość oryginalna"
+    r"|původní zpráva|исходное сообщение|reply message|原始邮件) ?[-_]{2,}",
+    re.I,
+)
+_FORWARDED = (
+    "forwarded (?:message|by)|weitergeleitete|transféré|réexpédié|reenviado|(?:re)?encaminhada"
+    "|inoltrato|doorgestuurd|videresendt|vidarebefordrat|välitetty|przekaz|přepos|prepos"
+    "|továbbított|proslijeđen|redirecționat|iletilen|ileti başlangıcı|переадресован|перенаправлен"
+    "|пересла|пересила|转发|転送"
+)
+_FORWARD_MARK = re.compile(rf"(?:-{{3}}.*(?:{_FORWARDED})|.*(?:{_FORWARDED}).{{0,25}}:$)", re.I)
+_RULED_LINE = re.compile(r"\n[ \t>]*+(-{3}.{8,160})")
+_ENDS_IN_COLON = re.compile(r"[:：]\n")
+_WROTE = re.compile(
+    r"wrote|writes|schrieb|a écrit|escribió|escreveu|ha scritto|schreef|skrev|kirjoitti|napisa[łl]"
+    r"|napsal|napísal|írta|a scris|yazdı|написа|пишет|έγραψε|写道|書きました|작성",
+    re.I,
+)
+_DATE_OR_TIME = re.compile(r"\b(?:19|20)\d\d|\d[:./]\d\d")
+_OPENS_ATTRIBUTION = re.compile(r"(?:On|Am|Le|El|Il|Em|Op|Den|På|Dne|W dniu|Dnia|In data|At) |\d|\w{2,4}[.,]* \d")
+_QUOTED_LINES = re.compile(r"(?:\n ?>(?!From ).*+)++(?:\n?(?:\n ?>.*+)++)*+")
+_SIGNATURE = re.compile(
+    r"\n(?:--(?=\n)|(?:Sent (?:from|via|with) (?:my \w+|Outlook|Mail|Yahoo|Gmail|Proton)|Get Outlook for"
+    r"|Von meinem .{2,30} gesendet|Gesendet von (?:meinem|Outlook)|Envoyé (?:de|depuis) mon"
+    r"|Enviado (?:desde|do|de) m(?:i|eu)|Inviato da|Verstuurd vanaf|Verzonden (?:vanaf|met)"
+    r"|Sendt fra min|Skickat från min|Wysłane z)(?: [\w®&-]{1,14}){0,6}\.?(?: [(\[<]\S+( \d+\])?)?(?=\n))"
+)
+_POSTSCRIPT = re.compile(r"\nP\.? ?S\b", re.I)
+_LONGEST_SIGNATURE = 12  # lines
+_LONGEST_SIGNATURE_LINE = 100
+
+
+def split_voices(text: str, is_reply: bool, is_forward: bool) -> list[tuple[Voice, int]]:
+    """Each voice in `text` and the offset where it ends."""
+    padded = f"\n{text}\n"  # offsets of the break before a line here are that line's in `text`
+    history = 0 if is_forward else _history_start(padded, is_reply)
+    forward = 0 if is_forward else _forward_start(padded, history)
+    end = min(history, forward)
+    spans: list[tuple[Voice, int]] = []
+    position = 0
+    for start, stop in [*_marked_quotes(padded, end, is_reply), (end, end)]:
+        spans += _own_and_signature(padded, position, start)
+        spans.append((Voice.QUOTED, position := stop))
+    spans.append((Voice.OWN if forward <= history else Voice.QUOTED, len(text)))
+    return _merged(text, spans)
+
+
+def _history_start(text: str, is_reply: bool) -> int:
+    """Where an unmarked quotation starts, which then runs to the end, as Outlook writes it."""
+    original = _ORIGINAL.search(text)
+    end = original.start() if original else len(text)
+    block = _HEADER_BLOCK.search(text, 0, end)
+    # Digests hold header blocks too, but no "Sent:" lines.
+    if block and (is_reply or _SENT_LABEL.search(block[0])):
+        end = _above_header_block(text, block.start())
+    for colon in _ENDS_IN_COLON.finditer(text, 0, end):
+        start = _attribution_start(text, colon.end() - 1, certain=True)
+        if start is not None and not text[colon.end() : colon.end() + 9].lstrip().startswith(">"):
+            return start
+    return end
+
+
+def _above_header_block(text: str, start: int) -> int:
+    """Take in the rule that Outlook draws, or the name and date that Lotus Notes puts, above."""
+    above = text[max(0, start - 200) : start].rstrip()
+    line_start = above.rfind("\n")
+    line = above[line_start:].strip()
+    if line_start < 0:
+        return start
+    if re.search(r"\d\d/\d\d/\d+ \d\d:\d\d", line):
+        if line[0].isdecimal():
+            line_start = max(above.rfind("\n", 0, line_start), 0)
+    elif line.strip("_-"):
+        return start
+    return max(0, start - 200) + line_start
+
+
+def _forward_start(text: str, end: int) -> int:
+    """Where a forwarded mail starts, unless it is itself part of a quotation."""
+    quote = _QUOTED_LINES.search(text, 0, end)
+    end = text.find("\n", quote.start() + 1) + 1 if quote else end
+    marks = [(found.start(), found[1]) for found in _RULED_LINE.finditer(text, 0, end)]
+    for colon in _ENDS_IN_COLON.finditer(text, 0, end + 1):
+        start = text.rfind("\n", 0, colon.start())
+        if colon.end() - start < 60 and not _WROTE.search(line := text[start + 1 : colon.end() - 1]):
+            marks.append((start, line))
+    return min((start for start, line in marks if _FORWARD_MARK.match(line)), default=len(text) + 1)
+
+
+def _attribution_start(text: str, end: int, certain: bool) -> int | None:
+    """Where "On Monday, Kim wrote:" starts, if the line that ends at `end` finishes one.
+
+    Above marked lines a hint is enough. Above unmarked ones it must be `certain`.
+    """
+    start, fallback = end, None
+    for _ in range(3):  # it may be wrapped
+        start = text.rfind("\n", max(0, start - 250), start)
+        words = text[start + 1 : end].strip()
+        if start < 0 or not words or words[0] == ">" or text[start + 1] == "\n":
+            break
+        has_verb, has_date = bool(_WROTE.search(words)), bool(_DATE_OR_TIME.search(words))
+        has_address = "@" in words and words.endswith(">:")
+        if has_date and (has_verb or has_address) and _OPENS_ATTRIBUTION.match(words):
+            return start
+        if fallback is None and not certain and (has_verb or has_address) and words[-1] in ":：":
+            fallback = start
+    return fallback
+
+
+def _marked_quotes(text: str, end: int, is_reply: bool) -> Iterator[tuple[int, int]]:
+    """Runs of lines that start with ">", each with the line that introduces it."""
+    for run in _QUOTED_LINES.finditer(text, 0, end):
+        above = run.start()
+        while above and text[above - 1] == "\n":
+            above -= 1
+        start = _attribution_start(text, above, certain=False)
+        is_reply = is_reply or start is not None
+        if is_reply:  # else they are prompts, or a quotation from something other than mail
+            yield run.start() if start is None else start, run.end()
+
+
+def _own_and_signature(text: str, start: int, end: int) -> list[tuple[Voice, int]]:
+    for mark in _SIGNATURE.finditer(text, max(start, end - 1500), end + 1):
+        postscript = _POSTSCRIPT.search(text, mark.end(), end)
+        stop = postscript.start() if postscript else end
+        lines = [line for line in text[mark.end() : stop].split("\n") if line]
+        if mark[0] != "\n--" and lines and not postscript:
+            stop = mark.end()  # "Sent from my phone" is one line, and may stand above the text
+        elif len(lines) > _LONGEST_SIGNATURE or any(len(line) > _LONGEST_SIGNATURE_LINE for line in lines):
+            continue
+        return [(Voice.OWN, mark.start()), (Voice.SIGNATURE, stop), (Voice.OWN, end)]
+    return [(Voice.OWN, end)]
+
+
+def _merged(text: str, spans: list[tuple[Voice, int]]) -> list[tuple[Voice, int]]:
+    """Without blank spans, and with neighbours of one voice joined."""
+    merged: list[tuple[Voice, int]] = []
+    position = 0
+    for voice, end in spans:
+        end = min(end, len(text))
+        if end <= position or text[position:end].isspace():
+            continue
+        if merged and merged[-1][0] == voice:
+            merged.pop()
+        merged.append((voice, position := end))
+    return merged
