@@ -24,6 +24,13 @@ class ModelUnavailable(MailFathomError):
     """A model cannot be fetched or loaded."""
 
 
+def reason_for(error: Exception) -> str:
+    """One of our errors, or the system's, as a sentence."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename!r}." if error.filename else f"{error.strerror}."
+    return str(error)
+
+
 def nearest(name: str, known: Iterable[str], count: int = 1) -> str:
     """The known names most like `name`, for a "did you mean" message."""
     by_case = {candidate.casefold(): candidate for candidate in known}

@@ -1,19 +1,17 @@
-"""The hashes that name messages, copies and threads.
+"""The hashes that name a message and its copies.
 
 Users keep these ids, so nothing here may change. They are computed from bytes: never from
 cleaned text, a guessed charset or the headers that sync tools add.
 """
 
 import re
-from base64 import b32decode, b32encode
 from hashlib import sha256
 
 from mailfathom.mail import headers
 from mailfathom.mail.headers import Headers
+from mailfathom.mail.ids import base32, integer
 from mailfathom.mail.mime import Part
 
-STORED_ID = re.compile(r"[a-z2-7]{16}")
-THREAD_ID = re.compile(r"[a-z2-7]{13}")
 _WHITE_SPACE = b" \t\r\n\f\v"
 _MBOX_ESCAPE = re.compile(rb"(?<!>)>++From")
 
@@ -33,20 +31,7 @@ def identify(fields: Headers, root: Part) -> tuple[str, int]:
         own = _digest(content, internet_id.encode("latin-1"))
     else:
         own = _digest(content, _addresses(",".join(fields.all("to") + fields.all("cc"))), names)
-    return _base32(own[:10]), _integer(_digest(content, names))
-
-
-def key_of(text: str) -> int:
-    """A 64-bit key for a Message-ID, a subject or a passage."""
-    return _integer(sha256(text.encode()).digest())
-
-
-def thread_id(key: int) -> str:
-    return _base32(key.to_bytes(8, signed=True))
-
-
-def thread_key(thread_id: str) -> int:
-    return _integer(b32decode(f"{thread_id}===", casefold=True))
+    return base32(own[:10]), integer(_digest(content, names))
 
 
 def _digest(*fields: bytes) -> bytes:
@@ -65,11 +50,3 @@ def _unescaped(text: bytes) -> bytes:
 
 def _as_bytes(data: bytes, _charset: str) -> str:
     return data.decode("latin-1")
-
-
-def _base32(data: bytes) -> str:
-    return b32encode(data).decode().rstrip("=").lower()
-
-
-def _integer(digest: bytes) -> int:
-    return int.from_bytes(digest[:8], signed=True)

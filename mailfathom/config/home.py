@@ -1,0 +1,59 @@
+"""Where the config and the databases live."""
+
+import os
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+
+import platformdirs
+
+from mailfathom.errors import Refused
+
+
+@dataclass(frozen=True)
+class Home:
+    data: Path
+    config_file: Path
+
+    @classmethod
+    def locate(cls, home: str | None = None, config_file: str | None = None) -> "Home":
+        if home := home or os.environ.get("MAILFATHOM_HOME"):
+            data = config = Path(home).expanduser().absolute()
+        else:
+            data = platformdirs.user_data_path("mailfathom")
+            config = platformdirs.user_config_path("mailfathom")
+        if data.exists() and not data.is_dir():
+            raise Refused(f"{data} is a file. The home must be a folder.")
+        return cls(data, Path(config_file or config / "config.toml").expanduser().absolute())
+
+    @property
+    def index_file(self) -> Path:
+        return self.data / "index.db"
+
+    @property
+    def log_file(self) -> Path:
+        return self.data / "server.log"
+
+    def lock_file(self, job: str) -> Path:
+        return private_folder(private_folder(self.data) / "locks") / sha256(job.encode()).hexdigest()[:16]
+
+
+def private_folder(path: Path) -> Path:
+    """Create a folder that only its owner can enter. One that holds other things is left alone."""
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if path.stat().st_mode & 0o077 and {child.name for child in path.iterdir()} <= {"config.toml"}:
+        path.chmod(0o700)
+    return path
+
+
+def write_privately(path: Path, content: bytes) -> None:
+    """Replace a file in one step, readable only by its owner."""
+    path = path.resolve()  # it may be a link into a repository of dotfiles
+    if not path.parent.exists():
+        private_folder(path.parent)
+    unfinished = path.with_name(f".{path.name}.{os.getpid()}")
+    with open(unfinished, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    unfinished.replace(path)

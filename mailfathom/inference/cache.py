@@ -1,0 +1,83 @@
+"""Keeps the converted models in the user's cache. Only the first use touches the network."""
+
+import hashlib
+import logging
+import os
+import zlib
+from pathlib import Path
+
+import platformdirs
+
+from mailfathom.errors import ModelUnavailable
+from mailfathom.inference.manifest import Manifest
+
+_GRAPH_VERSION = 1  # raise it when bert.py writes another graph
+_SOURCE_FILES = ("config.json", "tokenizer.json", "model.safetensors")
+
+
+def cached_folder(manifest: Manifest) -> Path:
+    name = f"{manifest.name}-{manifest.revision[:8]}-{_GRAPH_VERSION}"
+    return platformdirs.user_cache_path("mailfathom") / "models" / name
+
+
+def model_files(manifest: Manifest, models_folder: Path | None) -> tuple[bytes, bytes]:
+    """The ONNX graph and the tokenizer of a model."""
+    folder = cached_folder(manifest)
+    if not (folder / "checksum").exists():
+        _convert(manifest, _sources(manifest, models_folder), folder)
+    try:
+        files = (folder / "model.onnx").read_bytes(), (folder / "tokenizer.json").read_bytes()
+        if _checksum(*files) == (folder / "checksum").read_bytes():
+            return files
+    except FileNotFoundError:
+        pass
+    raise ModelUnavailable(f"The model in {folder} is damaged. Delete that folder to have it made again.")
+
+
+def _sources(manifest: Manifest, models_folder: Path | None) -> list[Path]:
+    if models_folder:
+        paths = [models_folder / manifest.name / name for name in _SOURCE_FILES]
+        if missing := [str(path) for path in paths if not path.is_file()]:
+            raise ModelUnavailable(
+                f"{', '.join(missing)} missing. Copy from huggingface.co/{manifest.repository}, "
+                f"revision {manifest.revision}."
+            )
+        return paths
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import hf_hub_download
+
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    try:
+        return [
+            Path(hf_hub_download(manifest.repository, name, revision=manifest.revision))
+            for name in _SOURCE_FILES
+        ]
+    except Exception as error:
+        raise ModelUnavailable(
+            f"The model {manifest.name} cannot be downloaded from huggingface.co "
+            f"({type(error).__name__}). Check the network, or set semantic.models_folder."
+        ) from error
+
+
+def _convert(manifest: Manifest, sources: list[Path], folder: Path) -> None:
+    from filelock import FileLock
+
+    from mailfathom.inference.bert import build_graph
+
+    config, tokenizer, weights = sources
+    with weights.open("rb") as file:
+        if hashlib.file_digest(file, "sha256").hexdigest() != manifest.weights_sha256:
+            raise ModelUnavailable(f"{weights.resolve()} is damaged. Delete it to have it fetched again.")
+    files = build_graph(weights, config, manifest.pooling), tokenizer.read_bytes()
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "lock"):
+        if not (folder / "checksum").exists():
+            (folder / "model.onnx").write_bytes(files[0])
+            (folder / "tokenizer.json").write_bytes(files[1])
+            (folder / "unfinished").write_bytes(_checksum(*files))
+            (folder / "unfinished").rename(folder / "checksum")  # which marks the model as whole
+
+
+def _checksum(graph: bytes, tokenizer: bytes) -> bytes:
+    """A graph with a few wrong bytes would load, and quietly give wrong vectors."""
+    return str(zlib.crc32(tokenizer, zlib.crc32(graph))).encode()

@@ -1,0 +1,32 @@
+"""The engine for any other embedder: sentence-transformers, on CUDA or MPS when present."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mailfathom.errors import ModelUnavailable
+from mailfathom.inference.engine import Text
+from mailfathom.inference.manifest import Manifest
+
+
+class SentenceTransformersEngine:
+    def __init__(self, manifest: Manifest) -> None:
+        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+        try:
+            from sentence_transformers import SentenceTransformer
+        except ImportError:
+            raise ModelUnavailable(
+                f"The model {manifest.name} is not one of the built-in ones, so it needs "
+                "MailFathom installed with its [sentence-transformers] extra."
+            ) from None
+        name, revision = os.path.expanduser(manifest.repository), manifest.revision or None
+        try:
+            self._model = SentenceTransformer(name, revision=revision, local_files_only=True)
+        except (OSError, ValueError):
+            self._model = SentenceTransformer(name, revision=revision)
+        self._model.max_seq_length = min(self._model.max_seq_length, manifest.max_tokens)
+
+    def run(self, texts: Sequence[Text]) -> NDArray[np.float32]:
+        return np.asarray(self._model.encode(list(texts), show_progress_bar=False), np.float32)

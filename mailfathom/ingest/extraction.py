@@ -1,0 +1,98 @@
+"""Reads attachments in a worker with caps on time and memory, and indexes their text."""
+
+import logging
+import os
+import resource
+import signal
+import sys
+import threading
+import time
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing, suppress
+
+from filelock import Timeout
+
+from mailfathom.errors import UnreadableMail
+from mailfathom.ingest.originals import Originals
+from mailfathom.ingest.progress import Progress, unwatched
+from mailfathom.ingest.workers import job_lock, worker_pool
+from mailfathom.library import Library
+from mailfathom.mail import mime
+from mailfathom.mail.documents.kinds import Document, kind_of
+from mailfathom.mail.parse import open_mail
+from mailfathom.store import attachments
+from mailfathom.store.reader import Reader
+
+MAX_SECONDS = 20
+MAX_BYTES = 1024 * 1024 * 1024
+_WITHOUT_TEXT = ("image", "archive", "other")
+
+
+class Extractor:
+    def __init__(self, seconds: float = MAX_SECONDS) -> None:
+        self._seconds = seconds
+        self._pool: ProcessPoolExecutor | None = None
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+            self._pool = None
+
+    def read(self, part: mime.Part) -> Document:
+        self._pool = self._pool or worker_pool(1)
+        try:
+            return self._pool.submit(_extract_within_caps, part, self._seconds).result()
+        except BrokenProcessPool:
+            self.close()
+            raise UnreadableMail(
+                f"reading it takes more than {self._seconds:g} seconds or {MAX_BYTES >> 20} MB, or crashes the reader"
+            ) from None
+
+
+def _extract_within_caps(part: mime.Part, seconds: float) -> Document:
+    from mailfathom.mail.documents.extract import extract
+
+    logging.disable()  # the readers' warnings may quote the file
+    os.setpgid(0, 0)  # so that LibreOffice ends with us
+    done = threading.Event()
+    threading.Thread(target=_guard, args=(done, time.monotonic() + seconds), daemon=True).start()
+    # Native code may hold the interpreter, and so starve the guard. These need no thread.
+    signal.setitimer(signal.ITIMER_REAL, seconds + 1)
+    with suppress(ValueError):  # macOS does not let it be set
+        resource.setrlimit(resource.RLIMIT_DATA, (2 * MAX_BYTES, 2 * MAX_BYTES))
+    try:
+        return extract(part)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        done.set()
+
+
+def _guard(done: threading.Event, deadline: float) -> None:
+    unit = 1 if sys.platform == "darwin" else 1024
+    while not done.wait(0.05):
+        if time.monotonic() > deadline or resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit > MAX_BYTES:
+            os.killpg(0, signal.SIGKILL)
+
+
+def index_attachments(library: Library, progress: Progress = unwatched) -> None:
+    """Work off the attachments that have not been read, unless another process is at it."""
+    with suppress(Timeout), job_lock(library.home, "attachments").acquire(timeout=0), library.writer() as db:
+        pending, originals = attachments.messages_pending(db), Originals(library)
+        with progress("Reading attachments", len(pending)) as advance, closing(Extractor()) as extractor:
+            for row in pending:
+                advance(1)
+                with db.reading():
+                    files = attachments.pending_of(db, row)
+                    mails = Reader(db).mails([row] if files else [])
+                try:
+                    parts = [part for mail in mails for part in mime.attachment_parts(open_mail(originals.read(mail))[1])]
+                except UnreadableMail:
+                    continue  # it stays pending until its source is back, or a sync removes it
+                for file in files:
+                    text = None
+                    with suppress(UnreadableMail, IndexError):
+                        part = parts[file.position]
+                        if kind_of(part.name, part.media_type, part.content) not in _WITHOUT_TEXT:
+                            text = extractor.read(part).text
+                    attachments.save_text(db, file, text)

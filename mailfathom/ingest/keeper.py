@@ -1,0 +1,113 @@
+"""Keeps the index fresh for as long as it runs: behind a server, or as `index --watch`."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from mailfathom.config.settings import Account
+from mailfathom.errors import MailFathomError
+from mailfathom.ingest import accounts
+from mailfathom.ingest.embedding import embed
+from mailfathom.ingest.extraction import index_attachments
+from mailfathom.ingest.workers import job_lock
+from mailfathom.library import Library
+from mailfathom.sources.kinds import open_source
+from mailfathom.store.faults import describe
+
+_log = logging.getLogger(__name__)
+_DEBOUNCE_SECONDS = 0.05
+_FIRST_RETRY_SECONDS = 2
+_LOOK_SECONDS = 1.0  # between looks at the config, the index and another process's lock
+
+
+def keep_fresh(library: Library) -> None:
+    """Never returns. Each account has a thread, so that a slow server holds up no other."""
+    followers: dict[str, _Follower] = {}
+    slow_work = [_Job(partial(job, library)) for job in (embed, index_attachments)]
+    has_synced = threading.Event()
+    seen = None
+    with library.writer() as db:
+        while True:
+            with suppress(MailFathomError):  # the config may be half edited; tools report that
+                configured = library.config.accounts
+                for name in followers.keys() | configured.keys():
+                    if name in followers and followers[name].account != configured.get(name):
+                        followers.pop(name).stop()
+                    if name in configured and name not in followers:
+                        followers[name] = _Follower(library, name, configured[name], has_synced.set)
+                # Whoever added mail, it is embedded here, even while a long sync goes on.
+                if seen != (seen := (db.meta("mail"), library.config.semantic)):
+                    for job in slow_work:
+                        job.wake.set()
+            has_synced.wait(_LOOK_SECONDS)
+            has_synced.clear()
+
+
+def catch_up(library: Library, names: list[str] | None = None, rebuild: bool = False) -> None:
+    """Both stages, once."""
+    _logged(partial(accounts.rebuild if rebuild else accounts.sync, library, names))
+    _logged(partial(embed, library))
+    _logged(partial(index_attachments, library))
+
+
+def _logged(work: Callable[[], object]) -> None:
+    try:
+        work()
+    except Exception as error:
+        _log.error("%s", describe(error))
+
+
+class _Job:
+    """Work that runs whenever it is woken, and now and then in case it failed."""
+
+    def __init__(self, work: Callable[[], None]) -> None:
+        self.wake = threading.Event()
+        threading.Thread(target=self._run, args=(work,), daemon=True).start()
+
+    def _run(self, work: Callable[[], None]) -> None:
+        while True:
+            self.wake.wait(600)
+            self.wake.clear()
+            _logged(work)
+
+
+class _Follower:
+    """Syncs one account whenever it may have changed."""
+
+    def __init__(self, library: Library, name: str, account: Account, on_sync: Callable[[], None]) -> None:
+        self.account = account
+        self._library, self._name, self._on_sync = library, name, on_sync
+        self._wake, self._stopped = threading.Event(), threading.Event()
+        self._failures = 0
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._wake.set()
+
+    def _run(self) -> None:
+        while not self._stopped.is_set():
+            _logged(self._follow)
+            self._failures += 1
+            self._stopped.wait(min(_FIRST_RETRY_SECONDS * 2 ** min(self._failures - 1, 10), 300))
+
+    def _follow(self) -> None:
+        """Returns when a sync fails, and so lets a process that can read the source take over."""
+        with job_lock(self._library.home, f"watch {self._name}").acquire(poll_interval=_LOOK_SECONDS):
+            source = open_source(self._name, self.account, self._library.home)
+            with source.watch(self._wake.set):
+                while not self._stopped.is_set():
+                    self._wake.clear()
+                    reports = accounts.sync(self._library, [self._name])
+                    self._on_sync()
+                    if any(report.has_stopped for report in reports):
+                        if reports[0].needs_person:
+                            break
+                        return
+                    self._failures = 0
+                    self._wake.wait(source.poll_seconds)
+                    time.sleep(_DEBOUNCE_SECONDS)
+        self._stopped.wait()  # until the config changes

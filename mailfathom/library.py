@@ -1,0 +1,92 @@
+"""A person's index, config and models: what every command and tool starts from."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+
+from mailfathom.config import file as config_file
+from mailfathom.config.home import Home
+from mailfathom.config.settings import Config
+from mailfathom.inference.engine import Engine
+from mailfathom.inference.manifest import ENGLISH, Manifest, manifest_for
+from mailfathom.inference.models import Models
+from mailfathom.store.catalog import Catalog
+from mailfathom.store.database import Database
+from mailfathom.store.reader import Reader, StoredFolder
+from mailfathom.store.words import WordIndex
+
+
+class Library:
+    def __init__(self, home: Home, lexical: bool = False, patience: float | None = None) -> None:
+        self.home = home
+        self.lexical = lexical
+        self.models = Models(patience)
+        self._config: tuple[object, Config] | None = None
+        self._reading: tuple[Database, Catalog] | None = None
+        self._reading_lock = threading.Lock()
+
+    @property
+    def config(self) -> Config:
+        """As the file is now, so that a running server follows `index` and `remove`."""
+        path = self.home.config_file
+        stamp = path.exists() and ((status := path.stat()).st_mtime_ns, status.st_size, status.st_ino)
+        if not self._config or self._config[0] != stamp:
+            self._config = stamp, config_file.load(path)
+        return self._config[1]
+
+    @property
+    def is_semantic(self) -> bool:
+        return self.config.semantic.enabled and not self.lexical
+
+    def embedder(self, chosen: str | None) -> Manifest:
+        """The configured model, or else the one that was `chosen` for the mail's language."""
+        return manifest_for(self.config.semantic.model or chosen or ENGLISH)
+
+    def engine(self, manifest: Manifest, wait: bool = False) -> Engine:
+        return self.models.engine(manifest, self.config.semantic.models_folder, wait)
+
+    def writer(self) -> closing[Database]:
+        """A connection of the caller's own."""
+        return closing(Database(self.home.index_file))
+
+    @contextmanager
+    def view(self) -> Iterator["View"]:
+        """The index at one moment. Views take turns, since they share the catalog."""
+        with self._reading_lock:
+            config = self.config
+            if not self._reading:
+                database = Database(self.home.index_file)
+                self._reading = database, Catalog(database)
+            database, catalog = self._reading
+            with database.reading():
+                catalog.refresh(config)
+                words = WordIndex(database, "message_words")
+                yield View(self, config, database, catalog, Reader(database), words)
+
+
+@dataclass(frozen=True)
+class View:
+    library: Library
+    config: Config
+    database: Database
+    catalog: Catalog
+    reader: Reader
+    words: WordIndex
+
+    @property
+    def folders(self) -> dict[int, StoredFolder]:
+        """The folders that may be served: of a listed account, and not excluded."""
+        accounts = self.config.accounts
+        return self.catalog.until_any_write(
+            "folders",
+            lambda: {
+                folder.id: folder
+                for folder in self.reader.folders()
+                if folder.account in accounts and not accounts[folder.account].excludes(folder.path)
+            },
+        )
+
+    @property
+    def embedder(self) -> Manifest:
+        return self.library.embedder(self.catalog.meta("chosen_model"))

@@ -1,0 +1,1 @@
+"""The text, or the picture, in an attached file."""

@@ -1,0 +1,175 @@
+"""Tells what kind of file an attachment is, and reads it.
+
+Files are untrusted and the readers are large, so call this in a worker (ingest/extraction.py).
+"""
+
+import io
+import mimetypes
+import shutil
+import subprocess
+import tempfile
+import zipfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import pypdfium2
+from PIL import Image, ImageOps
+from striprtf.striprtf import rtf_to_text
+from tnefparse import TNEF
+
+from mailfathom.errors import UnreadableMail
+from mailfathom.mail import mime
+from mailfathom.mail.charsets import decode
+from mailfathom.mail.cleaning import Cleaner
+from mailfathom.mail.documents import office
+from mailfathom.mail.documents.calendar import calendar_text
+from mailfathom.mail.documents.kinds import Document, kind_of
+from mailfathom.mail.invisible import one_line
+from mailfathom.mail.message import Field
+from mailfathom.mail.mime import Part
+from mailfathom.mail.parse import open_mail, parse
+
+MAX_CHARACTERS = 2_000_000
+MAX_NESTING = 5
+_LONGEST_SIDE = 1568  # pixels; models scale larger pictures down anyway
+_OLE = b"\xd0\xcf\x11\xe0"
+
+
+def extract(part: Part) -> Document:
+    """Raises UnreadableMail with a reason that holds nothing from the file."""
+    reader = _Reader()
+    try:
+        if kind_of(part.name, part.media_type, part.content) == "image":
+            return Document(image=_picture(part.content))
+        text = reader.text(part, 0)
+    except UnreadableMail:
+        raise
+    except MemoryError:
+        raise UnreadableMail("reading it takes too much memory") from None
+    except Exception as error:
+        raise UnreadableMail(f"it is damaged, or not what its name says ({type(error).__name__})") from None
+    return Document(text[:MAX_CHARACTERS], None, reader.cleaner.hid_text, len(text) > MAX_CHARACTERS)
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.cleaner = Cleaner()
+
+    def text(self, part: Part, depth: int) -> str:
+        if depth > MAX_NESTING:
+            raise UnreadableMail(f"it holds files nested more than {MAX_NESTING} deep")
+        data, kind = part.content, kind_of(part.name, part.media_type, part.content)
+        pieces: Iterable[str]
+        match kind:
+            case "html":
+                return self.cleaner.leaf(Part("text/html", part.parameters, content=data))
+            case "text":
+                pieces = [decode(data[: 4 * MAX_CHARACTERS + 4], part.parameter("charset"))]
+            case "calendar":
+                pieces = calendar_text(decode(data, part.parameter("charset")))
+            case "rtf":
+                pieces = [rtf_to_text(data.decode("latin-1"), errors="replace")]
+            case "pdf":
+                pieces = _pdf_pages(data)
+            case "mail":
+                pieces = self._mail(data, depth)
+            case "winmail":
+                pieces = self._winmail(data, depth)
+            case "document" | "presentation" | "spreadsheet":
+                pieces = self._office(part, kind)
+            case _:
+                raise UnreadableMail(f"files of type {part.media_type} have no text to read")
+        kept, length = [], 0
+        for piece in pieces:
+            kept.append(piece)
+            if (length := length + len(piece)) > MAX_CHARACTERS:
+                break
+        return self.cleaner.plain("\n".join(kept).replace("\r\n", "\n").replace("\r", "\n"))
+
+    def _office(self, part: Part, kind: str) -> Iterator[str]:
+        data = part.content
+        if data.startswith(_OLE) and "EncryptedPackage".encode("utf-16-le") in data:
+            raise UnreadableMail("it is protected by a password")
+        if data.startswith(_OLE) and kind != "spreadsheet":
+            data = _through_libreoffice(data, *(("doc", "docx") if kind == "document" else ("ppt", "pptx")))
+        if not data.startswith(_OLE):
+            office.check_size(zipfile.ZipFile(io.BytesIO(data)))
+        reader = office.sheets if kind == "spreadsheet" else office.paragraphs
+        for text, is_hidden in reader(data):
+            self.cleaner.hid_text |= is_hidden
+            if not is_hidden:
+                yield text
+
+    def _mail(self, data: bytes, depth: int) -> Iterator[str]:
+        message = parse(data)
+        self.cleaner.hid_text |= message.body.had_hidden_text
+        fields, root = open_mail(data)
+        to = ", ".join(str(person) for field, person in message.recipients if field == Field.TO)
+        yield f"From: {message.sender}\nTo: {to}\nDate: {one_line(fields.first('date'))}"
+        yield f"Subject: {message.subject}\n\n{message.body.text}"
+        yield from self._enclosed(mime.attachment_parts(root), depth)
+
+    def _winmail(self, data: bytes, depth: int) -> Iterator[str]:
+        container = TNEF(data, do_checksum=False)
+        bodies = {"text/html": container.htmlbody, "text/plain": container.body, "text/rtf": container.rtfbody}
+        for media_type, body in bodies.items():
+            if body:
+                yield self.text(Part(media_type, content=body.encode() if isinstance(body, str) else body), depth + 1)
+                break
+        files = [(one_line(file.long_filename()), file.data) for file in container.attachments]
+        yield from self._enclosed(
+            (Part(mimetypes.guess_type(name)[0] or "application/octet-stream", name=name, content=content) for name, content in files),
+            depth,
+        )
+
+    def _enclosed(self, parts: Iterable[Part], depth: int) -> Iterator[str]:
+        for part in parts:
+            yield f"\n[Attached: {mime.attachment_name(part)}]"
+            try:
+                yield self.text(part, depth + 1)
+            except UnreadableMail as error:
+                yield f"[Not read: {error}]"
+            except Exception:
+                yield "[Not read: it is damaged]"
+
+
+def _pdf_pages(data: bytes) -> Iterator[str]:
+    try:
+        document = pypdfium2.PdfDocument(data)
+    except pypdfium2.PdfiumError as error:
+        is_locked = "password" in str(error).lower()
+        raise UnreadableMail("it is protected by a password" if is_locked else "it is a damaged PDF") from None
+    has_text = False
+    for number, page in enumerate(document, 1):
+        if (text := page.get_textpage().get_text_bounded()).strip():
+            has_text = True
+            yield f"[Page {number}]\n{text}\n" if len(document) > 1 else text
+        page.close()
+    if not has_text:
+        raise UnreadableMail("it is a PDF without text, probably a scan")
+
+
+def _through_libreoffice(data: bytes, old: str, new: str) -> bytes:
+    program = shutil.which("soffice") or shutil.which("/Applications/LibreOffice.app/Contents/MacOS/soffice")
+    if not program:
+        raise UnreadableMail(f"reading an old .{old} file needs LibreOffice, which is not installed")
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, f"file.{old}").write_bytes(data)
+        profile = f"-env:UserInstallation={Path(folder, 'profile').as_uri()}"
+        command = [program, profile, "--headless", "--convert-to", new, f"file.{old}"]
+        subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+        return Path(folder, f"file.{new}").read_bytes()
+
+
+def _picture(data: bytes) -> bytes:
+    """As a JPEG of a size that a model takes, without the original's metadata."""
+    try:
+        picture: Image.Image = Image.open(io.BytesIO(data), formats=["JPEG", "PNG", "GIF", "WEBP", "BMP", "TIFF", "AVIF"])
+    except Image.DecompressionBombError:
+        raise UnreadableMail("it is a picture with too many pixels") from None
+    picture.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+    picture = ImageOps.exif_transpose(picture).convert("RGBA")
+    page = Image.new("RGB", picture.size, "white")
+    page.paste(picture, mask=picture)
+    page.save(result := io.BytesIO(), "JPEG", quality=85)
+    return result.getvalue()

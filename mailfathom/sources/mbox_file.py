@@ -1,0 +1,71 @@
+"""Finds the mails in one mbox file, whichever dialect it is in, without holding it in memory."""
+
+import os
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import BinaryIO
+
+_CHUNK = 1 << 22
+_LONGEST_SEPARATOR = 1024  # with the start of the line after it
+# A body line may start with "From " too, so a separator needs a date and a header after it.
+# Thunderbird alone may leave the date out.
+_SEPARATOR = rb"From (?:[^\r\n]{0,400}?\d\d?:\d\d[^\r\n]{0,40}|-? ?)\r?\n(?=>From |[!-9;-~]{1,80}:)"
+_AT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,20}(" + _SEPARATOR + rb")")
+_AFTER_LINE = re.compile(rb"\n" + _SEPARATOR)
+_YEAR = re.compile(rb"\b(?:19|20)\d\d\b|^From -? ?\r?\n")
+_CONTENT_LENGTH = re.compile(rb"\nContent-Length:[ \t]*(\d{1,12})", re.I)
+_BLANK_LINE = re.compile(rb"\n\r?\n")
+_ESCAPED = re.compile(rb"\n>(>*From )")
+
+
+def is_mbox(path: str | os.PathLike[str]) -> bool:
+    with open(path, "rb") as file:
+        return bool(_AT_START.match(file.read(_LONGEST_SEPARATOR)))
+
+
+def extents(file: BinaryIO, start: int, end: int) -> Iterator[tuple[int, int, bytes]]:
+    """Where each mail starts and ends, and its head: the separator line and the headers."""
+    starts = [*_separators(file, start, end), end]
+    boundaries = set(starts)
+    index = 0
+    while index < len(starts) - 1:
+        first, index = starts[index], index + 1
+        head = _head(file, first, starts[index])
+        # mboxcl2 escapes nothing. Its length is trusted only if it ends at a separator.
+        if length := _CONTENT_LENGTH.search(head):
+            claimed = first + len(head) + int(length[1])
+            if claimed > starts[index] and boundaries.intersection(range(claimed, claimed + 3)):
+                index = bisect_left(starts, claimed)
+        yield first, starts[index], head
+
+
+def _separators(file: BinaryIO, start: int, end: int) -> Iterator[int]:
+    if first := _AT_START.match(read(file, start, start + _LONGEST_SEPARATOR)):
+        yield start + first.start(1)
+        start += first.start(1)
+    for offset in range(start, end, _CHUNK):
+        chunk = read(file, offset, min(end, offset + _CHUNK + _LONGEST_SEPARATOR))
+        for found in _AFTER_LINE.finditer(chunk):
+            if found.start() < _CHUNK and _YEAR.search(found[0][1:]):
+                yield offset + found.start() + 1
+
+
+def _head(file: BinaryIO, start: int, end: int) -> bytes:
+    for size in (8192, 1 << 20):
+        head = read(file, start, min(end, start + size))
+        if blank := _BLANK_LINE.search(head):
+            return head[: blank.end()]
+    return head
+
+
+def read(file: BinaryIO, start: int, end: int) -> bytes:
+    return os.pread(file.fileno(), end - start, start)
+
+
+def unframe(entry: bytes) -> bytes:
+    """The mail in an entry: without the separator, the escaping and the blank line at its end."""
+    mail = _ESCAPED.sub(rb"\n\1", entry).partition(b"\n")[2]
+    if mail.endswith((b"\n\n", b"\n\r\n")):
+        return mail.removesuffix(b"\n").removesuffix(b"\r")
+    return mail

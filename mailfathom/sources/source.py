@@ -1,0 +1,93 @@
+"""The protocol between a mail store and the sync loop.
+
+A source is read in *feeds*: the units that it can list and keep a cursor for. A feed is one
+folder of a Maildir or an IMAP account, but a whole JMAP account, Gmail's All Mail or a Takeout
+file, where each entry names the folders that it is in.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from enum import IntFlag
+from typing import NamedTuple, Protocol
+
+from mailfathom.errors import UnreadableMail
+
+MAX_MAIL_BYTES = 100 * 1024 * 1024
+PAGE_SIZE = 1000
+
+
+class Flag(IntFlag):
+    SEEN = 1
+    FLAGGED = 2
+    ANSWERED = 4
+    DRAFT = 8
+    DELETED = 16
+    JUNK = 32
+
+
+class Folder(NamedTuple):
+    path: str  # with "/" between the levels
+    role: str = ""
+
+
+class Entry(NamedTuple):
+    """What a source can say about a mail without reading it."""
+
+    key: str  # unique in its feed; it stays when flags change
+    stamp: str  # changes when the bytes do
+    folders: tuple[Folder, ...]
+    size: int
+    flags: int = 0
+    keywords: tuple[str, ...] = ()
+    arrived_at: int | None = None  # never the time of copying a file
+    remote_id: str = ""
+
+
+class Page(NamedTuple):
+    """Is committed as a whole, with its cursor."""
+
+    entries: Sequence[Entry] = ()  # new or changed, or in a listing all of them
+    removed: Sequence[str] = ()
+    cursor: str | None = None  # None leaves the cursor where it was
+    ends_listing: bool = False  # every key that no page of these Changes named is gone
+
+
+class Changes(NamedTuple):
+    folders: Sequence[Folder]  # those known before any page is read, empty ones too
+    pages: Iterable[Page] = ()
+    total: int = 0  # about how many entries the pages hold
+
+
+class Source(Protocol):
+    """Raises SourceUnavailable or OSError when it cannot tell what is there."""
+
+    poll_seconds: float  # how often to look when no hint comes
+
+    def feeds(self) -> list[str]:
+        """Names with "/" between levels. A level that cannot be entered is listed too."""
+
+    def changes(self, feed: str, cursor: str | None) -> Changes:
+        """What happened since `cursor`, or else a full listing. The pages may be lazy."""
+
+    def fetch(self, feed: str, keys: Sequence[str]) -> Iterator[bytes | Exception]:
+        """For each key its mail, or why not: FileNotFoundError says that it has just gone."""
+
+    def watch(self, wake: Callable[[], None]) -> AbstractContextManager[object]:
+        """Call `wake` when something may have changed. It is a hint: the caller also polls."""
+
+
+def listing(entries: Iterable[Entry], cursor: str | None = None) -> Iterator[Page]:
+    """All the entries of a feed, as pages."""
+    page: list[Entry] = []
+    for entry in entries:
+        page.append(entry)
+        if len(page) == PAGE_SIZE:
+            yield Page(page)
+            page = []
+    yield Page(page, cursor=cursor, ends_listing=True)
+
+
+def too_large(size: int) -> UnreadableMail | None:
+    if size <= MAX_MAIL_BYTES:
+        return None
+    return UnreadableMail(f"it is {size >> 20} MB, over the limit of {MAX_MAIL_BYTES >> 20} MB")

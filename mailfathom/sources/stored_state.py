@@ -1,0 +1,68 @@
+"""Flags, keywords and labels that mail programs write into a stored mail's headers."""
+
+import csv
+import re
+from contextlib import suppress
+from functools import lru_cache
+from typing import NamedTuple
+
+from mailfathom.mail import headers
+from mailfathom.mail.folding import tokens
+from mailfathom.sources.roles import role_named
+from mailfathom.sources.source import Flag, Folder
+
+_FIELD = re.compile(
+    rb"\n(Status|X-Status|X-Keywords|X-Mozilla-(?:Status2?|Keys)|X-Gmail-Labels):(.*(?:\n[ \t].*)*)",
+    re.I,
+)
+_STATUS_LETTERS = {"R": Flag.SEEN, "A": Flag.ANSWERED, "F": Flag.FLAGGED, "T": Flag.DRAFT, "D": Flag.DELETED}
+_MOZILLA_BITS = {0x1: Flag.SEEN, 0x2: Flag.ANSWERED, 0x4: Flag.FLAGGED}
+_MOZILLA_EXPUNGED, _MOZILLA_IMAP_DELETED = 0x8, 0x200000
+_MOZILLA_TAGS = {f"$label{n}": tag for n, tag in enumerate(("Important", "Work", "Personal", "To Do", "Later"), 1)}
+# Takeout writes these states as labels, in the account's language.
+_UNREAD = "unread, ungelesen, non lus, no leídos, da leggere, não lidas, ongelezen, непрочитанные, 未读, 未読"
+_OPENED = "opened, geöffnet, ouvert, ouverts, abierto, abiertos, aperti, abertos, geopend, åpnet, 已打开, 開封済み"
+_STATES = {tuple(tokens(name)): names is _UNREAD for names in (_UNREAD, _OPENED) for name in names.split(",")}
+_ROLE_FLAGS = {"Flagged": Flag.FLAGGED, "Drafts": Flag.DRAFT, "Junk": Flag.JUNK}
+
+
+class State(NamedTuple):
+    flags: int
+    keywords: tuple[str, ...]
+    labels: tuple[Folder, ...]
+    is_expunged: bool
+
+
+def stored_state(head: bytes) -> State:
+    return _state(tuple(_FIELD.findall(head)))
+
+
+@lru_cache(maxsize=4096)
+def _state(found: tuple[tuple[bytes, bytes], ...]) -> State:
+    # The first of each name is the mail program's. A later one came with the mail.
+    fields = {name.decode().lower(): headers.text(value.decode("latin-1")) for name, value in reversed(found)}
+    letters = fields.get("status", "") + fields.get("x-status", "")
+    flags = sum(flag for letter, flag in _STATUS_LETTERS.items() if letter in letters and re.fullmatch("[ROAFTDN]*", letters))
+    mozilla = _hexadecimal(fields.get("x-mozilla-status", ""))
+    flags |= sum(flag for bit, flag in _MOZILLA_BITS.items() if mozilla & bit)
+    if _hexadecimal(fields.get("x-mozilla-status2", "")) & _MOZILLA_IMAP_DELETED:
+        flags |= Flag.DELETED
+    words = f"{fields.get('x-keywords', '')} {fields.get('x-mozilla-keys', '')}".replace(",", " ")
+    keywords = [_MOZILLA_TAGS.get(word, word) for word in words.split()]
+    labels: list[Folder] = []
+    if "x-gmail-labels" in fields:
+        flags |= Flag.SEEN
+        for name in filter(None, map(str.strip, next(csv.reader([fields["x-gmail-labels"]]), []))):
+            if (is_unread := _STATES.get(tuple(tokens(name)))) is not None:
+                flags &= ~(Flag.SEEN * is_unread)
+                continue
+            labels.append(Folder(name, role_named(name)))
+            flags |= _ROLE_FLAGS.get(labels[-1].role, 0)
+            keywords += [] if labels[-1].role else [name]
+    return State(int(flags), tuple(keywords), tuple(labels), bool(mozilla & _MOZILLA_EXPUNGED))
+
+
+def _hexadecimal(value: str) -> int:
+    with suppress(ValueError):
+        return int(value, 16)
+    return 0

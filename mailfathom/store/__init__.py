@@ -1,0 +1,1 @@
+"""index.db: its schema, and all the SQL that reads and writes it."""

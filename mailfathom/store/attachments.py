@@ -1,0 +1,49 @@
+"""Attachments' rows, and their text, which is indexed apart from the bodies."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from mailfathom.mail.folding import fold
+from mailfathom.store.database import IN, Database, among
+from mailfathom.store.records import compress, decompress
+
+
+class StoredAttachment(NamedTuple):
+    id: int
+    message: int
+    position: int
+    name: str
+    media_type: str
+    size: int
+    state: str
+
+
+def everything(db: Database) -> list[StoredAttachment]:
+    return [StoredAttachment(*row) for row in db.rows("SELECT * FROM attachments")]
+
+
+def messages_pending(db: Database) -> list[int]:
+    return db.values("SELECT DISTINCT message FROM attachments WHERE state = 'pending' ORDER BY 1 DESC")
+
+
+def pending_of(db: Database, message: int) -> list[StoredAttachment]:
+    rows = db.rows("SELECT * FROM attachments WHERE message = ? AND state = 'pending'", message)
+    return [StoredAttachment(*row) for row in rows]
+
+
+def save_text(db: Database, attachment: StoredAttachment, text: str | None) -> None:
+    """None says that it cannot be read."""
+    state = "unreadable" if text is None else "read"
+    with db.writing():
+        is_held = db.rows("UPDATE attachments SET state = ? WHERE id = ? RETURNING 1", state, attachment.id)
+        if is_held and text:
+            db.rows("INSERT OR REPLACE INTO attachment_texts VALUES (?, ?)", attachment.id, compress(text.encode()))
+            db.rows(
+                "INSERT OR REPLACE INTO attachment_words (rowid, name, text) VALUES (?, ?, ?)",
+                attachment.id, fold(attachment.name), fold(text),
+            )  # fmt: skip
+
+
+def texts(db: Database, ids: Iterable[int]) -> dict[int, str]:
+    rows = db.rows(f"SELECT attachment, text FROM attachment_texts WHERE attachment {IN}", among(ids))
+    return {id_: decompress(text).decode() for id_, text in rows}

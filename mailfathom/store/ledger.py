@@ -1,0 +1,222 @@
+"""What the index knows of one account's source: feeds, folders, locations and failures."""
+
+import json
+import time
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from mailfathom.sources.source import Entry, Folder
+from mailfathom.store.database import IN, Database, among
+from mailfathom.store.records import PIPELINE
+
+_OWN_FEEDS = "IN (SELECT id FROM feeds WHERE account = ?)"
+
+
+class Feed(NamedTuple):
+    id: int
+    name: str
+    cursor: str | None
+
+
+class Known(NamedTuple):
+    """An entry as it was when last seen. One that was skipped has no message."""
+
+    stamp: str
+    message: int | None = None
+    flags: int = 0
+    keywords: str = ""
+    folders: frozenset[int] = frozenset()
+    is_excluded: bool = False
+
+
+class Ledger:
+    """Methods that write run inside the caller's transaction."""
+
+    def __init__(self, database: Database, account: str) -> None:
+        self._db = database
+        self._account = account
+        self._folder_ids: dict[Folder, int] = {}
+        self.has_released = False  # a mail has left an excluded folder, so its twins may be indexed
+
+    def begin(self, settings: str) -> bool:
+        """Note the start of a sync. Returns whether the settings differ from the last one's."""
+        settings = f"{PIPELINE} {settings}"
+        before = self._db.value("SELECT settings FROM accounts WHERE id = ?", self._account)
+        if before != settings:
+            self._db.rows("INSERT OR IGNORE INTO accounts (id) VALUES (?)", self._account)
+            self._db.rows("UPDATE accounts SET settings = ? WHERE id = ?", settings, self._account)
+            self._db.rows("UPDATE feeds SET cursor = NULL WHERE account = ?", self._account)
+            self._db.rows(f"DELETE FROM skipped WHERE feed {_OWN_FEEDS}", self._account)
+            self._db.rows(
+                f"UPDATE locations SET stamp = '' WHERE feed {_OWN_FEEDS}"
+                " AND (SELECT pipeline FROM messages WHERE id = message) != ?",
+                self._account,
+                PIPELINE,
+            )
+        return before not in (None, settings)
+
+    def outdate(self) -> None:
+        """Have the next sync read all mail again. Until then searches see it as it is."""
+        self._db.rows(
+            f"UPDATE messages SET pipeline = 0 WHERE id IN (SELECT message FROM locations WHERE feed {_OWN_FEEDS})",
+            self._account,
+        )
+        self._db.rows("UPDATE accounts SET settings = '' WHERE id = ?", self._account)
+
+    def matched_exclusions(self, now: Iterable[str]) -> set[str]:
+        """The excluded folders that have ever been seen, these included."""
+        stored = self._db.value("SELECT matched_exclusions FROM accounts WHERE id = ?", self._account)
+        matched = {*json.loads(stored), *now}
+        self._db.rows("UPDATE accounts SET matched_exclusions = ? WHERE id = ?", among(sorted(matched)), self._account)
+        return matched
+
+    def feeds(self, names: Iterable[str] = ()) -> dict[str, Feed]:
+        """All the feeds of the account, after adding `names`."""
+        rows = self._db.rows("SELECT id, name, cursor FROM feeds WHERE account = ?", self._account)
+        feeds = {row[1]: Feed(*row) for row in rows}
+        for name in names:
+            if name not in feeds:
+                row = self._db.value("INSERT INTO feeds (account, name) VALUES (?, ?) RETURNING id", self._account, name)
+                feeds[name] = Feed(row, name, None)
+        return feeds
+
+    def folder_id(self, folder: Folder) -> int:
+        if folder not in self._folder_ids:
+            find = "SELECT id, role FROM folders WHERE account = ? AND path = ?"
+            if not (found := self._db.rows(find, self._account, folder.path)):
+                add = "INSERT INTO folders (account, path, role) VALUES (?, ?, ?) RETURNING id, role"
+                found = self._db.rows(add, self._account, *folder)
+                self._db.announce("mail")
+            elif found[0][1] != folder.role:
+                self._db.rows("UPDATE folders SET role = ? WHERE id = ?", folder.role, found[0][0])
+                self._db.announce("mail")
+            self._folder_ids[folder] = found[0][0]
+        return self._folder_ids[folder]
+
+    def known(self, feed: Feed, keys: Sequence[str]) -> dict[str, Known]:
+        known: dict[str, Known] = {}
+        for key, stamp, message, flags, keywords, folder in self._db.rows(
+            f"SELECT key, stamp, message, flags, keywords, folder FROM locations WHERE feed = ? AND key {IN}",
+            feed.id,
+            wanted := among(keys),
+        ):
+            others = known[key].folders if key in known else ()
+            known[key] = Known(stamp, message, flags, keywords, frozenset((folder, *others)))
+        skipped = self._db.rows(
+            f"SELECT key, stamp, excluded_id IS NOT NULL FROM skipped"
+            f" WHERE feed = ? AND key {IN} AND (withheld_id IS NULL"
+            " OR withheld_id IN (SELECT excluded_id FROM skipped WHERE excluded_id IS NOT NULL))",
+            feed.id,
+            wanted,
+        )
+        return known | {key: Known(stamp, is_excluded=bool(excluded)) for key, stamp, excluded in skipped}
+
+    def is_current(self, entry: Entry, known: Known) -> bool:
+        return (
+            known.flags == entry.flags
+            and known.keywords == "\n".join(entry.keywords)
+            and known.folders == set(map(self._folder_ids.get, entry.folders))
+        )
+
+    def keys(self, feed: Feed) -> list[str]:
+        return self._db.values(
+            "SELECT key FROM locations WHERE feed = ?1 UNION ALL SELECT key FROM skipped WHERE feed = ?1", feed.id
+        )
+
+    def has_mail(self, feeds: Iterable[Feed]) -> bool:
+        return bool(self._db.value(f"SELECT 1 FROM locations WHERE feed {IN} LIMIT 1", among(f.id for f in feeds)))
+
+    def place(self, feed: Feed, placed: Sequence[tuple[Entry, int]]) -> None:
+        """Record that each entry holds a message, in place of whatever it held."""
+        if not placed:
+            return
+        self.remove(feed, [entry.key for entry, _ in placed])
+        self._db.executemany(
+            "INSERT INTO locations VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [
+                (message, self.folder_id(folder), e.flags, "\n".join(e.keywords), feed.id, e.key, e.stamp, e.size, e.remote_id)
+                for e, message in placed
+                for folder in e.folders
+            ],
+        )
+        self._db.announce("mail")
+
+    def remove(self, feed: Feed, keys: Collection[str]) -> int:
+        if not keys:
+            return 0
+        self._forget_skipped(f"feed = ? AND key {IN}", feed.id, among(keys))
+        return self._delete_locations(f"feed = ? AND key {IN}", feed.id, among(keys))
+
+    def _forget_skipped(self, condition: str, *parameters: int | str) -> None:
+        if any(self._db.values(f"DELETE FROM skipped WHERE {condition} RETURNING excluded_id", *parameters)):
+            self._db.rows("UPDATE feeds SET cursor = NULL WHERE account = ?", self._account)
+            self.has_released = True
+
+    def _delete_locations(self, condition: str, *parameters: int | str) -> int:
+        keys = set(self._db.values(f"DELETE FROM locations WHERE {condition} RETURNING key", *parameters))
+        if keys:
+            self._db.announce("mail", "locations", "may_have_orphans")
+        return len(keys)
+
+    def fail(self, feed: Feed, key: str, stamp: str, problem: str) -> None:
+        """The entry is tried again when its stamp is another. What it held before is kept."""
+        self._db.rows("INSERT OR REPLACE INTO skipped VALUES (?, ?, ?, ?, NULL, NULL)", feed.id, key, stamp, problem)
+
+    def exclude(self, feed: Feed, entry: Entry, stored_id: str) -> None:
+        """Keep a message that is in an excluded folder out of the account's other folders."""
+        self._db.rows("INSERT OR REPLACE INTO skipped VALUES (?, ?, ?, NULL, ?, NULL)", feed.id, entry.key, entry.stamp, stored_id)
+        held = f"message = (SELECT id FROM messages WHERE stored_id = ?) AND feed {_OWN_FEEDS}"
+        twins = self._db.rows(f"SELECT feed, key, stamp FROM locations WHERE {held}", stored_id, self._account)
+        self._db.executemany(
+            "INSERT OR IGNORE INTO skipped VALUES (?, ?, ?, NULL, NULL, ?)", [(*twin, stored_id) for twin in twins]
+        )
+        if self._delete_locations(held, stored_id, self._account):
+            self._db.announce("must_purge")
+
+    def withhold(self, feed: Feed, entry: Entry, stored_id: str) -> bool:
+        """Skip an entry if its message is in an excluded folder too."""
+        find = f"SELECT 1 FROM skipped WHERE excluded_id = ? AND feed {_OWN_FEEDS}"
+        if not self._db.value(find, stored_id, self._account):
+            return False
+        self._db.rows("INSERT OR REPLACE INTO skipped VALUES (?, ?, ?, NULL, NULL, ?)", feed.id, entry.key, entry.stamp, stored_id)
+        return True
+
+    def set_cursor(self, feed: Feed, cursor: str | None) -> None:
+        if not self.has_released:
+            self._db.rows("UPDATE feeds SET cursor = ? WHERE id = ?", cursor, feed.id)
+
+    def drop_feed(self, feed: Feed) -> int:
+        self._forget_skipped("feed = ?", feed.id)
+        self._db.rows("DELETE FROM feeds WHERE id = ?", feed.id)
+        return self._delete_locations("feed = ?", feed.id)
+
+    def finish(self, declared: Iterable[Folder], failed: Iterable[Feed], problem: str | None) -> None:
+        """Note the end of a sync, and drop the folders that are gone."""
+        now = int(time.time())
+        stale = among(self._db.values(f"SELECT DISTINCT folder FROM locations WHERE feed {IN}", among(f.id for f in failed)))
+        self._db.rows(
+            f"UPDATE folders SET is_stale = id {IN}, synced_at = iif(id {IN}, synced_at, ?) WHERE account = ?",
+            stale, stale, now, self._account,
+        )  # fmt: skip
+        kept = among(map(self.folder_id, declared))
+        undeclared = self._db.values(f"SELECT id FROM folders WHERE account = ? AND id NOT {IN}", self._account, kept)
+        if undeclared and self._db.rows(
+            f"DELETE FROM folders WHERE id {IN} AND id NOT IN (SELECT folder FROM locations) RETURNING 1", among(undeclared)
+        ):
+            self._db.announce("mail")
+        self._db.rows(
+            "UPDATE accounts SET problem = ?1, synced_at = iif(?1 IS NULL, ?2, synced_at) WHERE id = ?3",
+            problem, now, self._account,
+        )  # fmt: skip
+
+    def give_up(self, problem: str) -> None:
+        """Note a sync that could not go on. All the account's mail stays."""
+        self._db.rows("UPDATE folders SET is_stale = 1 WHERE account = ?", self._account)
+        self._db.rows("UPDATE accounts SET problem = ? WHERE id = ?", problem, self._account)
+
+    def forget(self) -> None:
+        for feed in self.feeds().values():
+            self.drop_feed(feed)
+        self._db.rows("DELETE FROM folders WHERE account = ?", self._account)
+        self._db.rows("DELETE FROM accounts WHERE id = ?", self._account)
+        self._db.announce("mail", "must_purge")

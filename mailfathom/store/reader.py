@@ -1,0 +1,164 @@
+"""Looks up stored mail, people, folders and accounts."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from mailfathom.mail.message import Attachment, Body, Field, Person
+from mailfathom.store.database import IN, Database, Integers, among
+from mailfathom.store.messages import PACKED
+from mailfathom.store.records import unpack_body
+from mailfathom.store.vectors import FIRST
+
+_FIRST_RECIPIENTS = 3
+
+
+class StoredAccount(NamedTuple):
+    synced_at: int | None = None
+    problem: str | None = None
+    complete_since: int | None = None
+
+
+class StoredFolder(NamedTuple):
+    id: int
+    account: str
+    path: str
+    role: str
+    synced_at: int | None
+    is_stale: bool
+
+
+class Location(NamedTuple):
+    id: int
+    folder: int
+    flags: int
+    keywords: list[str]
+    account: str
+    feed: str
+    key: str
+    size: int
+    remote_id: str
+
+
+class Failure(NamedTuple):
+    account: str
+    name: str
+    problem: str
+
+
+@dataclass
+class StoredMail:
+    row: int
+    stored_id: str
+    thread: int
+    internet_id: str
+    subject: str
+    received_at: int
+    sent_at: int | None
+    sender: Person
+    first_to: list[Person]
+    to_count: int
+    packed_body: bytes
+    attachments: list[Attachment] = field(default_factory=list)
+    locations: list[Location] = field(default_factory=list)
+
+    @cached_property
+    def body(self) -> Body:
+        return unpack_body(self.packed_body)
+
+
+class Reader:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def accounts(self) -> dict[str, StoredAccount]:
+        rows = self._db.rows("SELECT id, synced_at, problem, complete_since FROM accounts")
+        return {row[0]: StoredAccount(*row[1:]) for row in rows}
+
+    def folders(self) -> list[StoredFolder]:
+        rows = self._db.rows("SELECT id, account, path, role, synced_at, is_stale FROM folders ORDER BY account, path")
+        return [StoredFolder(*row) for row in rows]
+
+    def failures(self) -> list[Failure]:
+        rows = self._db.rows(
+            "SELECT account, iif(name = '', key, name || ': ' || key), problem FROM skipped"
+            " JOIN feeds ON feeds.id = feed WHERE problem IS NOT NULL ORDER BY 1, 2"
+        )
+        return [Failure(*row) for row in rows]
+
+    def row_of(self, stored_id: str) -> int | None:
+        row: int | None = self._db.value("SELECT id FROM messages WHERE stored_id = ?", stored_id)
+        return row
+
+    def current_thread(self, key: int) -> int:
+        """The thread that a reference, or an earlier thread, now belongs to."""
+        return int(self._db.value("SELECT thread FROM thread_references WHERE key = ?", key) or key)
+
+    def without_vector(self) -> Integers:
+        return self._db.integers("message", f"backlog WHERE stage = {FIRST}")[0]
+
+    def mails(self, rows: Sequence[int]) -> list[StoredMail]:
+        wanted = among(rows)
+        found = self._db.rows(
+            "SELECT id, stored_id, thread, internet_id, subject, received_at, sent_at, sender, packed, body"
+            f" FROM messages JOIN recipients r ON r.message = id JOIN bodies b ON b.message = id WHERE id {IN}",
+            wanted,
+        )
+        to = {row[0]: [p >> 2 for p in np.frombuffer(row[8], PACKED).tolist() if p & 3 == Field.TO] for row in found}
+        people = self.people([row[7] for row in found] + [p for ids in to.values() for p in ids[:_FIRST_RECIPIENTS]])
+        mails = {
+            row: StoredMail(row, *head, people[sender], [people[p] for p in to[row][:_FIRST_RECIPIENTS]], len(to[row]), body)
+            for row, *head, sender, _, body in found
+        }
+        attachments = f"SELECT message, name, media_type, size FROM attachments WHERE message {IN} ORDER BY message, position"
+        for row, *attachment in self._db.rows(attachments, wanted):
+            mails[row].attachments.append(Attachment(*attachment))
+        for row, id_, folder, flags, keywords, *rest in self._db.rows(
+            "SELECT message, l.id, folder, flags, keywords, account, name, key, size, remote_id"
+            f" FROM locations l JOIN feeds ON feeds.id = feed WHERE message {IN}",
+            wanted,
+        ):
+            mails[row].locations.append(Location(id_, folder, flags, keywords.splitlines(), *rest))
+        return [mails[row] for row in rows]
+
+    def subjects(self, rows: Iterable[int]) -> dict[int, str]:
+        return dict(self._db.rows(f"SELECT id, subject FROM messages WHERE id {IN}", among(rows)))
+
+    def recipients(self, row: int) -> list[tuple[Field, Person]]:
+        blob = self._db.value("SELECT packed FROM recipients WHERE message = ?", row)
+        packed = np.frombuffer(blob, PACKED).tolist()
+        people = self.people(entry >> 2 for entry in packed)
+        return [(Field(entry & 3), people[entry >> 2]) for entry in packed]
+
+    def people(self, ids: Iterable[int]) -> dict[int, Person]:
+        rows = self._db.rows(f"SELECT id, address, name FROM people WHERE id {IN}", among(ids))
+        return {row: Person(address, name) for row, address, name in rows}
+
+    def people_called(self, words: Sequence[str], is_prefix: bool = False) -> Integers:
+        """The people whose name or address has these folded words in a row."""
+        phrase = f" {' '.join(words)}{'' if is_prefix else ' '}"
+        return self._db.integers("id", "people WHERE instr(words, ?)", phrase)[0]
+
+    def people_words(self) -> list[tuple[int, str]]:
+        return self._db.rows("SELECT id, words FROM people")
+
+    def with_subject_fragment(self, fragment: str) -> Integers:
+        return self._db.integers(
+            "id", r"messages WHERE coalesce(folded_subject, subject) LIKE ? ESCAPE '\'", _containing(fragment.casefold())
+        )[0]
+
+    def locations_by_keyword(self) -> dict[str, list[int]]:
+        """For each keyword, case-folded, the locations that have it."""
+        by_keyword = defaultdict(list)
+        for keywords, ids in self._db.rows("SELECT keywords, group_concat(id) FROM locations WHERE keywords != '' GROUP BY 1"):
+            for keyword in keywords.casefold().splitlines():
+                by_keyword[keyword] += np.fromstring(ids, np.int64, sep=",").tolist()
+        return dict(by_keyword)
+
+
+def _containing(text: str) -> str:
+    return "%{}%".format(text.replace("\\", r"\\").replace("%", r"\%").replace("_", r"\_"))

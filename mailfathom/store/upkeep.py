@@ -1,0 +1,41 @@
+"""Work on the index as a whole: compacting, purging, and starting afresh."""
+
+from pathlib import Path
+
+import apsw
+
+from mailfathom.store.database import Database
+from mailfathom.store.faults import DAMAGE
+
+
+
+def compact(db: Database) -> None:
+    """Merge the FTS segments: searches get faster, and deleted words finally go."""
+    with db.writing():
+        for table in ("message_words", "attachment_words"):
+            db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
+
+
+def purge(db: Database) -> None:
+    """Leave no trace of deleted mail in the files, if a removal has asked for that."""
+    if db.meta("must_purge"):
+        compact(db)
+        db.scrub()
+        with db.writing():
+            db.set_meta("must_purge", None)
+
+
+def reset_if_damaged(path: Path) -> None:
+    """Empty a damaged index in place, so that other processes that have it open follow."""
+    try:
+        db = Database(path)
+        is_sound = db.value("PRAGMA quick_check(1)") == "ok"
+        db.close()
+    except (*DAMAGE, apsw.SQLError):
+        is_sound = False
+    if not is_sound:
+        connection = apsw.Connection(str(path))
+        connection.set_busy_timeout(60_000)
+        connection.config(apsw.SQLITE_DBCONFIG_RESET_DATABASE, 1)
+        connection.execute("VACUUM")
+        connection.close()
