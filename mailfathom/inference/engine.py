@@ -17,6 +17,9 @@ class Engine(Protocol):
     def run(self, texts: Sequence[Text]) -> NDArray[np.float32]:
         """One row for each text: its vector, or the score of a pair."""
 
+    def count_tokens(self, text: str) -> int:
+        """A word that the model knows is one token; gibberish falls into many."""
+
 
 def load_engine(manifest: Manifest, models_folder: Path | None = None) -> Engine:
     """The engines are imported here, so that lexical search never pays for them."""

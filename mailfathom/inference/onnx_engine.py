@@ -33,6 +33,9 @@ class OnnxEngine:
         self._positions = np.arange(manifest.max_tokens, dtype=np.int64)[None]
         self._threads = ThreadPoolExecutor(os.cpu_count())
 
+    def count_tokens(self, text: str) -> int:
+        return len(self._tokenizer.encode(text, add_special_tokens=False))
+
     def run(self, texts: Sequence[Text]) -> NDArray[np.float32]:
         each = map if len(texts) == 1 else self._threads.map
         return np.stack(list(each(self._run_one, texts)))

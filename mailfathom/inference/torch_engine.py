@@ -28,5 +28,8 @@ class SentenceTransformersEngine:
             self._model = SentenceTransformer(name, revision=revision)
         self._model.max_seq_length = min(self._model.max_seq_length, manifest.max_tokens)
 
+    def count_tokens(self, text: str) -> int:
+        return len(self._model.tokenizer.tokenize(text))
+
     def run(self, texts: Sequence[Text]) -> NDArray[np.float32]:
         return np.asarray(self._model.encode(list(texts), show_progress_bar=False), np.float32)

@@ -20,7 +20,6 @@ from mailfathom.ingest.workers import job_lock, worker_pool
 from mailfathom.library import Library
 from mailfathom.mail import mime
 from mailfathom.mail.documents.kinds import Document, kind_of
-from mailfathom.mail.parse import open_mail
 from mailfathom.store import attachments
 from mailfathom.store.reader import Reader
 
@@ -86,7 +85,7 @@ def index_attachments(library: Library, progress: Progress = unwatched) -> None:
                     files = attachments.pending_of(db, row)
                     mails = Reader(db).mails([row] if files else [])
                 try:
-                    parts = [part for mail in mails for part in mime.attachment_parts(open_mail(originals.read(mail))[1])]
+                    parts = [part for mail in mails for part in originals.attachments(mail)]
                 except UnreadableMail:
                     continue  # it stays pending until its source is back, or a sync removes it
                 for file in files:

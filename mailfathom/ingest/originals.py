@@ -6,6 +6,7 @@ from contextlib import suppress
 from mailfathom.errors import MailFathomError, UnreadableMail
 from mailfathom.library import Library
 from mailfathom.mail.identity import identify
+from mailfathom.mail.mime import Part, attachment_parts
 from mailfathom.mail.parse import open_mail
 from mailfathom.sources.kinds import open_source
 from mailfathom.sources.source import Source
@@ -26,6 +27,9 @@ class Originals:
                 if identify(*open_mail(raw))[0] == mail.stored_id:
                     return raw
         raise UnreadableMail("the mail has been moved or deleted since the last sync, or its source cannot be read")
+
+    def attachments(self, mail: StoredMail) -> list[Part]:
+        return attachment_parts(open_mail(self.read(mail))[1])
 
     def _candidates(self, mail: StoredMail) -> Iterator[bytes]:
         accounts = self._library.config.accounts

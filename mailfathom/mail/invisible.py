@@ -5,6 +5,7 @@ emoji cannot be written without them.
 """
 
 import re
+import unicodedata
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 _SUSPECT = re.compile(
@@ -38,7 +39,7 @@ def strip_invisible(text: str) -> tuple[str, bool]:
 
     text = _CONTROLS.sub(lambda control: " " * control[0].isspace(), text)
     if not text.isascii():
-        text = _SUSPECT.sub(visible, text)
+        text = unicodedata.normalize("NFC", _SUSPECT.sub(visible, text))
     return text, smuggled
 
 

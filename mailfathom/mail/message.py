@@ -1,14 +1,26 @@
 """What a parsed mail is."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
+_ROBOT = re.compile(
+    r"(?:^|[._+-])(?:no[._-]?reply|do[._-]?not[._-]?reply|notifications?|notify|alerts?|bounces?"
+    r"|mailer-daemon|postmaster|newsletters?|news|announce(?:ments?)?|automated|receipts?"
+    r"|mailer|digest|marketing|updates|unsubscribe|billing|orders?|invoices?)(?:[._+-][^@]*)?@"
+)
+
 
 class Person(NamedTuple):
     address: str  # in lower case
     name: str
+
+    @property
+    def is_robot(self) -> bool:
+        """Whether the address says that no person reads or writes there."""
+        return bool(_ROBOT.search(self.address))
 
     def __str__(self) -> str:
         if self.name and self.address:
@@ -72,6 +84,7 @@ class Message:
     recipients: list[tuple[Field, Person]]
     sent_at: int | None
     received_at: int | None
-    is_bulk: bool  # from a list or a program rather than a person
+    is_from_list: bool  # a mailing list or a newsletter
+    is_automatic: bool  # written by a program
     attachments: list[Attachment]
     body: Body

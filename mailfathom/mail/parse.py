@@ -1,7 +1,6 @@
 """Raw bytes to a Message."""
 
 import codecs
-import re
 
 from mailfathom.errors import UnreadableMail
 from mailfathom.mail import headers, mime
@@ -13,12 +12,7 @@ from mailfathom.mail.message import Attachment, Field, Message, Person
 _MAIL_FIELDS = ("from", "to", "subject", "date", "message-id", "received", "content-type")
 _RECIPIENT_FIELDS = {Field.TO: "to", Field.CC: "cc", Field.BCC: "bcc", Field.REPLY_TO: "reply-to"}
 _LIST_FIELDS = ("list-id", "list-unsubscribe", "list-post", "mailing-list", "x-mailing-list")
-_ROBOT_FIELDS = ("x-autoreply", "x-autorespond", "feedback-id", "x-campaign", "x-campaignid")
-_ROBOT = re.compile(
-    r"(?:^|[._+-])(?:no[._-]?reply|do[._-]?not[._-]?reply|notifications?|notify|alerts?|bounces?"
-    r"|mailer-daemon|postmaster|newsletters?|news|announce(?:ments?)?|automated|receipts?"
-    r"|mailer|digest|marketing|updates)(?:[._+-][^@]*)?@"
-)
+_ROBOT_FIELDS = ("x-autoreply", "x-autorespond", "x-campaign", "x-campaignid")
 _MOST_REFERENCES = 100
 
 
@@ -60,7 +54,8 @@ def parse(raw: bytes, arrived_at: int | None = None) -> Message:
         ],
         sent_at=sent_at,
         received_at=_last_hop(fields) or sent_at or headers.plausible(arrived_at),
-        is_bulk=_is_bulk(fields, sender),
+        is_from_list=any(name in fields for name in _LIST_FIELDS) or fields.first("precedence").lower() in ("list", "bulk"),
+        is_automatic=sender.is_robot or _is_automatic(fields),
         attachments=[
             Attachment(mime.attachment_name(part), part.media_type, len(part.content))
             for part in mime.attachment_parts(root)
@@ -86,10 +81,10 @@ def _last_hop(fields: Headers) -> int | None:
     return next(filter(headers.plausible, dates), None)
 
 
-def _is_bulk(fields: Headers, sender: Person) -> bool:
+def _is_automatic(fields: Headers) -> bool:
     return (
-        any(name in fields for name in _LIST_FIELDS + _ROBOT_FIELDS)
-        or fields.first("precedence").lower() in ("bulk", "list", "junk", "auto_reply")
+        any(name in fields for name in _ROBOT_FIELDS)
+        or fields.first("precedence").lower() in ("junk", "auto_reply")
         or fields.first("auto-submitted").lower() not in ("", "no")
-        or bool(_ROBOT.search(sender.address))
+        or fields.first("return-path") == "<>"
     )

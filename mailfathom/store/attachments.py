@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from mailfathom.mail.folding import fold
-from mailfathom.store.database import IN, Database, among
+from mailfathom.store.database import IN, Database, Integers, among
 from mailfathom.store.records import compress, decompress
 
 
@@ -18,8 +18,21 @@ class StoredAttachment(NamedTuple):
     state: str
 
 
-def everything(db: Database) -> list[StoredAttachment]:
-    return [StoredAttachment(*row) for row in db.rows("SELECT * FROM attachments")]
+def by_id(db: Database, ids: list[int]) -> list[StoredAttachment]:
+    rows = {row[0]: row for row in db.rows(f"SELECT * FROM attachments WHERE id {IN}", among(ids))}
+    return [StoredAttachment(*rows[id_]) for id_ in ids]
+
+
+def names_and_types(db: Database) -> list[tuple[int, str, str]]:
+    return db.rows("SELECT id, name, media_type FROM attachments")
+
+
+def in_state(db: Database, state: str) -> Integers:
+    return db.integers("id", "attachments WHERE state = ?", state)[0]
+
+
+def messages_with_type(db: Database, part_of_type: str) -> Integers:
+    return db.integers("message", "attachments WHERE instr(media_type, ?)", part_of_type)[0]
 
 
 def messages_pending(db: Database) -> list[int]:

@@ -41,6 +41,7 @@ class Catalog:
         self._recipients: tuple[int, Recipients] | None = None
         self._vectors = VectorCache()
         self._derived: dict[Hashable, Any] = {}
+        self._postings: dict[Hashable, Any] = {}
         self._current: dict[Hashable, Any] = {}
         self.size = 0  # one more than the largest row of a message
 
@@ -65,7 +66,7 @@ class Catalog:
         if "mail" in changed or self._version is None:
             self.size = self._db.next_id("messages")
             self._follow_locations(some_are_gone="locations" in changed)
-            self._derived.clear()
+            self._derived, self._postings = {}, {}
         self._current.clear()
         self._version, self._meta = version, meta
 
@@ -91,6 +92,9 @@ class Catalog:
 
     def people(self, column: str) -> Integers:
         return self._column("people", column, self._db.next_id("people"))
+
+    def attachments(self, column: str) -> Integers:
+        return self._column("attachments", column, self._db.next_id("attachments"))
 
     def _column(self, table: str, column: str, size: int) -> Integers:
         held = self._columns.get((table, column), np.zeros(0, np.int64))
@@ -127,6 +131,13 @@ class Catalog:
 
     def until_mail_changes(self, key: Hashable, compute: Callable[[], T]) -> T:
         return _remembered(self._derived, key, compute)
+
+    def postings(self, key: Hashable, compute: Callable[[], Integers]) -> Integers:
+        return _remembered(self._postings, key, compute)
+
+    @property
+    def message_count(self) -> int:
+        return self.until_mail_changes("count", lambda: int(self.mask(self._locations.message).sum()))
 
     def until_any_write(self, key: Hashable, compute: Callable[[], T]) -> T:
         return _remembered(self._current, key, compute)

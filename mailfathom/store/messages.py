@@ -6,6 +6,7 @@ import numpy as np
 
 from mailfathom.mail.folding import fold, tokens
 from mailfathom.mail.ids import key_of
+from mailfathom.mail.message import Person
 from mailfathom.store import vectors
 from mailfathom.store.database import IN, Database, among
 from mailfathom.store.records import PIPELINE, Record
@@ -83,11 +84,8 @@ class MessageWriter:
         self._people |= {(address, name): row for address, name, row in held}
         new = list(enumerate((p for p in unknown if p not in self._people), self._db.next_id("people")))
         self._db.executemany(
-            "INSERT INTO people VALUES (?, ?, ?, ?, ?, ?)",
-            [
-                (row, unknown[p], key_of(p[0].rpartition("@")[2]), *p, f" {' '.join(tokens(p[1]))} | {' '.join(tokens(p[0]))} ")
-                for row, p in new
-            ],
+            "INSERT INTO people (id, address_key, domain_key, is_robot, address, name, words) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            [(row, unknown[person], *_describe(Person(*person))) for row, person in new],
         )
         self._people |= {person: row for row, person in new}
         return self._people
@@ -119,6 +117,11 @@ class MessageWriter:
         self._db.executemany("UPDATE thread_references SET thread = ? WHERE thread = ?", joined)
         self._db.executemany("INSERT INTO thread_references (thread, key) VALUES (?, ?)", joined)
         return [root(lineage[0]) for lineage in lineages]
+
+
+def _describe(person: Person) -> tuple[int, bool, str, str, str]:
+    words = f" {' '.join(tokens(person.name))} | {' '.join(tokens(person.address))} "
+    return key_of(person.address.rpartition("@")[2]), person.is_robot, *person, words
 
 
 def collect(db: Database) -> int:

@@ -18,8 +18,9 @@ PIPELINE = 1
 
 class Trait(IntFlag):
     HAS_ATTACHMENTS = 1
-    BULK = 2
-    REPLY = 4
+    REPLY = 2
+    LIST = 4
+    AUTOMATIC = 8
 
 
 class Record(NamedTuple):
@@ -54,7 +55,7 @@ def record_of(message: Message) -> Record:
         message.copy_key,
         [key_of(id_) for id_ in (*message.references, message.internet_id or message.stored_id)],
         key_of(topic) if topic else 0,
-        bool(message.attachments) * Trait.HAS_ATTACHMENTS.value + message.is_bulk * Trait.BULK.value + is_reply * Trait.REPLY.value,
+        bool(message.attachments) | is_reply << 1 | message.is_from_list << 2 | message.is_automatic << 3,
         message.sent_at,
         message.internet_id,
         message.subject,

@@ -5,6 +5,7 @@ from functools import cache
 
 import apsw
 import numpy as np
+from numpy.typing import NDArray
 
 from mailfathom.store.database import IN, Database, Integers, Mask, among
 
@@ -20,12 +21,19 @@ class WordIndex:
         self._db = database
         self._table = table
 
-    def holding(self, phrase: Phrase, column: str = "", is_prefix: bool = False) -> Integers:
+    def holding(self, phrase: Phrase, column: str = "") -> Integers:
         """The rows that hold a phrase, ascending."""
-        query = f"{column and f'{column}: '}{_quoted(phrase)}{'*' * is_prefix}"
-        return self._db.integers("rowid", f"{self._table}(?)", query)[0]
+        return self.holding_all([phrase], column)
 
-    def bm25(self, phrases: Iterable[Phrase], weights: Sequence[float], rows: Mask) -> tuple[Integers, list[float]]:
+    def holding_all(self, phrases: Iterable[Phrase], column: str = "") -> Integers:
+        query = " AND ".join(map(_quoted, phrases))
+        return self._db.integers("rowid", f"{self._table}(?)", f"{column}: ({query})" if column else query)[0]
+
+    def near(self, first: Phrase, second: Phrase) -> Integers:
+        """The rows in which two phrases stand at most two words apart, ascending."""
+        return self._db.integers("rowid", f"{self._table}(?)", f"NEAR({_quoted(first)} {_quoted(second)}, 2)")[0]
+
+    def bm25(self, phrases: Iterable[Phrase], weights: Sequence[float], rows: Mask) -> tuple[Integers, NDArray[np.float64]]:
         """The score of each of `rows` that holds any of the phrases."""
         found = self._db.rows(
             f"SELECT rowid, -bm25({self._table}{', ?' * len(weights)}) FROM {self._table}(?)"
@@ -34,7 +42,7 @@ class WordIndex:
             " OR ".join(map(_quoted, phrases)),
             rows.tobytes(),
         )
-        return np.array([row for row, _ in found], np.int64), [score for _, score in found]
+        return np.array([row for row, _ in found], np.int64), np.array([score for _, score in found])
 
     def frequencies(self, stems: Iterable[str]) -> dict[str, int]:
         """Those of the stems that the messages have, and in how many."""

@@ -90,6 +90,7 @@ CREATE TABLE people (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     address_key INTEGER NOT NULL,
     domain_key INTEGER NOT NULL,
+    is_robot INTEGER NOT NULL,
     address TEXT NOT NULL,
     name TEXT NOT NULL,
     words TEXT NOT NULL                 -- of both, folded, with a space around each

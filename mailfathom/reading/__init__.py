@@ -1,0 +1,1 @@
+"""Answers about mail other than search: lists, bodies, threads, people, counts, attachments."""

@@ -1,0 +1,111 @@
+"""Finding attachments by name, type and text, and opening one."""
+
+import re
+from contextlib import closing
+from typing import Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from mailfathom.errors import Refused, UnreadableMail
+from mailfathom.ingest.extraction import Extractor
+from mailfathom.ingest.originals import Originals
+from mailfathom.library import Library, View
+from mailfathom.mail.documents.kinds import KINDS, Document, ending_of, kind_of
+from mailfathom.mail.mime import Part
+from mailfathom.reading import lookup
+from mailfathom.reading.cursors import Page, page_of
+from mailfathom.reading.listing import Paged
+from mailfathom.search.filters import Request
+from mailfathom.search.in_attachments import attachment_scores
+from mailfathom.search.query import parse_query
+from mailfathom.search.selection import Selection, Shown
+from mailfathom.search.snippets import Highlighter
+from mailfathom.store import attachments
+from mailfathom.store.attachments import StoredAttachment
+from mailfathom.store.database import Mask
+
+
+class FindAttachmentsRequest(Paged):
+    query_text: str = Field("", max_length=512, description="Words in the name or inside the file")
+    type: str = Field("", max_length=100, description="pdf, spreadsheet, document, image, calendar…, an extension or a media type")
+    sort: Literal["relevance", "newest", "oldest", "largest"] = "relevance"
+
+
+class AttachmentRequest(Request):
+    stored_email_id: str
+    position: int = Field(0, ge=0, description="From 0, in the order of attachmentNames")
+
+
+class Found(NamedTuple):
+    attachment: StoredAttachment
+    shown: Shown
+    extracts: list[str]
+
+
+class Findings(NamedTuple):
+    found: list[Found]
+    page: Page
+    not_yet_read: int
+    unreadable: int
+
+
+def find_attachments(view: View, selection: Selection, request: FindAttachmentsRequest) -> Findings:
+    catalog = view.catalog
+    owners = catalog.attachments("message")
+    chosen = selection.messages[owners] & catalog.until_mail_changes(("type", request.type), lambda: _of_type(view, request.type))
+    pending, unreadable = (int(chosen[attachments.in_state(view.database, state)].sum()) for state in ("pending", "unreadable"))
+    ids, query = np.flatnonzero(chosen), parse_query(request.query_text)
+    scores = np.zeros(len(ids))
+    if request.query_text.strip():
+        ids, scores = attachment_scores(view, query, chosen)
+    received = catalog.messages("received_at")[owners[ids]]
+    order = {
+        "relevance": -(scores.astype(np.int64) << 33) - received,
+        "newest": -received,
+        "oldest": received,
+        "largest": -catalog.attachments("size")[ids],
+    }[request.sort]
+    page = page_of(request, request.cursor, request.page_size, order, ids)
+    files = attachments.by_id(view.database, ids[page.positions].tolist())
+    texts = attachments.texts(view.database, [file.id for file in files] if query.terms else [])
+    highlighter = Highlighter(query.terms, [1] * len(query.terms))
+    shown = selection.show(view, [file.message for file in files])
+    found = [Found(file, mail, highlighter.snippets(texts.get(file.id, ""), 2)) for file, mail in zip(files, shown, strict=True)]
+    return Findings(found, page, pending, unreadable)
+
+
+def _of_type(view: View, wanted: str) -> Mask:
+    wanted = wanted.strip().lower().lstrip("*.").removesuffix("*")
+    if wanted and wanted not in KINDS and not re.fullmatch(r"[a-z0-9]{1,5}|[\w.+-]+/[\w.+-]*", wanted):
+        raise Refused(f"Invalid argument 'type': give one of {', '.join(KINDS)}, an extension or a media type.")
+    mask = np.zeros(len(view.catalog.attachments("message")), bool)
+    mask[
+        [
+            id_
+            for id_, name, media_type in attachments.names_and_types(view.database)
+            if not wanted or wanted == ending_of(name) or ("/" in wanted and media_type.startswith(wanted)) or wanted == kind_of(name, media_type)
+        ]
+    ] = True
+    return mask
+
+
+def attachment_part(library: Library, request: AttachmentRequest) -> Part:
+    """The attachment as it is in the original mail."""
+    with library.view() as view:
+        mail = lookup.find(view, request.stored_email_id).mail
+    if request.position >= len(mail.attachments):
+        raise Refused(f"Invalid argument 'position': this mail has {len(mail.attachments)} attachments, counted from 0.")
+    try:
+        return Originals(library).attachments(mail)[request.position]
+    except UnreadableMail as error:
+        raise Refused(f"The attachment cannot be read: {error}.") from None
+
+
+def read_attachment(library: Library, request: AttachmentRequest) -> tuple[Part, Document]:
+    part = attachment_part(library, request)
+    try:
+        with closing(Extractor()) as extractor:
+            return part, extractor.read(part)
+    except UnreadableMail as error:
+        raise Refused(f"The attachment cannot be read: {error}.") from None

@@ -1,0 +1,97 @@
+"""Exact counts of messages, in groups."""
+
+import time
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from mailfathom.library import View
+from mailfathom.mail import ids, message
+from mailfathom.reading.cursors import Page, page_of
+from mailfathom.reading.listing import Paged
+from mailfathom.search.selection import Selection
+from mailfathom.store.database import Integers
+
+GroupBy = Literal["sender", "recipient", "domain", "folder", "month", "thread"]
+
+
+class CountRequest(Paged):
+    group_by: GroupBy | None = None
+    page_size: int = Field(50, ge=1, le=500, description="Groups")
+
+
+class Group(NamedTuple):
+    key: str
+    label: str  # a name, a subject or an account
+    size: int
+
+
+def count_groups(view: View, selection: Selection, request: CountRequest, by: GroupBy) -> tuple[list[Group], Page]:
+    """The largest groups first, or months from the newest. A mail may be in several groups."""
+    keys, examples = _memberships(view, selection, by)
+    distinct, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
+    page = page_of(request, request.cursor, request.page_size, -distinct if by == "month" else -counts, distinct)
+    chosen = zip(distinct[page.positions].tolist(), examples[firsts[page.positions]].tolist(), strict=True)
+    names = _names(view, by, list(chosen))
+    return [Group(*name, size) for name, size in zip(names, counts[page.positions].tolist(), strict=True)], page
+
+
+def _memberships(view: View, selection: Selection, by: GroupBy) -> tuple[Integers, Integers]:
+    """A group's key for each mail in it, with a person or a row from which to name the group."""
+    catalog, rows = view.catalog, np.flatnonzero(selection.messages)
+    match by:
+        case "sender" | "domain":
+            people = catalog.messages("sender")[rows]
+            return catalog.people("address_key" if by == "sender" else "domain_key")[people], people
+        case "thread":
+            return catalog.messages("thread")[rows], rows
+        case "month":
+            return np.searchsorted(_month_starts(), catalog.messages("received_at")[rows], side="right"), rows
+        case "folder":
+            places = catalog.locations
+            folders = once_each(places.message[selection.locations], places.folder[selection.locations])
+            return folders, folders
+        case "recipient":
+            recipients = catalog.recipients
+            chosen = selection.messages[recipients.message] & (recipients.field <= message.Field.CC)
+            people = once_each(recipients.message[chosen], first_with_address(view)[recipients.person[chosen]])
+            return people, people
+
+
+def first_with_address(view: View) -> Integers:
+    """For each person, one that stands for all who have that address under any name."""
+
+    def compute() -> Integers:
+        _, firsts, groups = np.unique(view.catalog.people("address_key"), return_index=True, return_inverse=True)
+        return firsts[groups]
+
+    return view.catalog.until_mail_changes("addresses", compute)
+
+
+def once_each(messages: NDArray[np.integer[Any]], groups: Integers) -> Integers:
+    pairs = np.sort(messages.astype(np.int64) << 32 | groups)
+    return np.asarray(pairs[np.diff(pairs, prepend=-1) != 0] & 0xFFFFFFFF)
+
+
+def _month_starts() -> list[float]:
+    years = range(1980, time.localtime().tm_year + 2)
+    return [datetime(year, month, 1).timestamp() for year in years for month in range(1, 13)]
+
+
+def _names(view: View, by: GroupBy, groups: list[tuple[int, int]]) -> list[tuple[str, str]]:
+    examples = [example for _, example in groups]
+    match by:
+        case "month":
+            return [(f"{1980 + (key - 1) // 12}-{(key - 1) % 12 + 1:02}" if key else "undated", "") for key, _ in groups]
+        case "folder":
+            return [(view.folders[key].path, view.folders[key].account) for key, _ in groups]
+        case "thread":
+            subjects = view.reader.subjects(examples)
+            return [(ids.thread_id(key), subjects[row]) for key, row in groups]
+    people = map(view.reader.people(examples).__getitem__, examples)
+    if by == "domain":
+        return [(person.address.rpartition("@")[2] or "unknown", "") for person in people]
+    return [(person.address or "unknown", person.name) for person in people]

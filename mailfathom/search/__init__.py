@@ -1,0 +1,1 @@
+"""Which mail a request means, and in what order."""

@@ -1,0 +1,174 @@
+"""Each condition of a filter, as a mask over the locations in the catalog."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mailfathom.errors import Refused, nearest
+from mailfathom.library import View
+from mailfathom.mail import ids
+from mailfathom.mail.folding import tokens
+from mailfathom.mail.message import Field
+from mailfathom.search.dates import date_range
+from mailfathom.search.expression import Expression, Term
+from mailfathom.search.me import my_address_keys
+from mailfathom.sources.roles import ROLES
+from mailfathom.sources.source import Flag
+from mailfathom.store import attachments
+from mailfathom.store.database import Mask
+from mailfathom.store.records import Trait
+
+_FLAG_TAGS = {"flagged": Flag.FLAGGED, "replied": Flag.ANSWERED, "draft": Flag.DRAFT}
+_ROLE_TAGS = {"inbox": "Inbox", "sent": "Sent", "spam": "Junk", "junk": "Junk", "trash": "Trash"}
+_WORD_COLUMNS = {"": "", "subject": "subject", "body": "{own quoted}", "attachment": "file_names"}
+
+
+class Conditions:
+    def __init__(self, view: View) -> None:
+        self._view, self._catalog = view, view.catalog
+        self._locations = view.catalog.locations
+        self.named_folders: set[int] = set()
+
+    def served(self) -> Mask:
+        """What may be shown at all."""
+        return self.in_folders(self._view.folders) & ~self.flagged(Flag.DELETED)
+
+    def junk(self) -> Mask:
+        return self.with_role("Junk") | self.flagged(Flag.JUNK)
+
+    def flagged(self, flag: Flag) -> Mask:
+        return np.asarray(self._locations.flags & int(flag) != 0)
+
+    def with_trait(self, trait: Trait) -> Mask:
+        return self._where(self._catalog.messages("traits") & int(trait) != 0)
+
+    def with_role(self, *roles: str) -> Mask:
+        return self.in_folders(f.id for f in self._view.folders.values() if f.role in roles)
+
+    def in_folders(self, folders: Iterable[int]) -> Mask:
+        return _among(self._locations.folder, list(folders))
+
+    def folders_of(self, accounts: Iterable[str]) -> set[int]:
+        wanted = set(map(self._view.config.account_id, accounts))
+        return {folder.id for folder in self._view.folders.values() if folder.account in wanted}
+
+    def folders_named(self, name: str) -> set[int]:
+        folders, wanted = self._view.folders.values(), name.strip().casefold()
+        if wanted.startswith("role:"):
+            found = {f.id for f in folders if f.role and f.role.casefold() == wanted[5:]}
+            known = [f"role:{role}" for role in ROLES if any(f.role == role for f in folders)]
+        else:
+            tree = wanted.removesuffix("**") if wanted.endswith("/**") else None
+            found = {f.id for f in folders if f.path.casefold() == wanted or (tree and f"{f.path.casefold()}/".startswith(tree))}
+            known = [] if found else [f.path for f in folders]
+        if not folders:
+            raise Refused("The index has no folders yet. Run `mailfathom index`, or wait for the first sync.")
+        if not found:
+            raise Refused(f"There is no folder {name[:80]!r}. The nearest: {nearest(name[:80], known, 5)}. list_accounts has all.")
+        self.named_folders |= found
+        return found
+
+    def with_keyword(self, keyword: str) -> Mask:
+        by_keyword = self._catalog.until_mail_changes("keywords", self._view.reader.locations_by_keyword)
+        return _among(self._locations.id, by_keyword.get(keyword.strip().casefold(), []))
+
+    def received(self, start: float | None, end: float | None) -> Mask:
+        moments = self._catalog.messages("received_at")
+        return self._where((moments > 0) & (moments >= (start or 0)) & (moments < (np.inf if end is None else end)))
+
+    def with_subject(self, fragment: str) -> Mask:
+        return self.of_messages(self._view.reader.with_subject_fragment(fragment))
+
+    def person(self, address: str) -> Mask:
+        """A mask over people, as `sent_by` and `sent_to` take it."""
+        return np.asarray(self._catalog.people("address_key") == ids.key_of(address))
+
+    def sent_by(self, people: Mask) -> Mask:
+        return self._where(people[self._catalog.messages("sender")])
+
+    def sent_to(self, people: Mask, last_field: Field) -> Mask:
+        recipients = self._catalog.recipients
+        return self.of_messages(recipients.message[people[recipients.person] & (recipients.field <= last_field)])
+
+    def of_messages(self, rows: NDArray[np.integer[Any]]) -> Mask:
+        return self._where(self._catalog.mask(rows))
+
+    def _where(self, messages: Mask) -> Mask:
+        return messages[self._locations.message]
+
+    def matching(self, expression: Expression) -> Mask:
+        if isinstance(expression, Term):
+            return self._term(*expression)
+        masks = [self.matching(member) for member in expression.members]
+        if expression.operator == "not":  # "not folder:Inbox" means in no inbox, wherever else
+            return ~self.of_messages(self._locations.message[masks[0] & self.served()])
+        return np.asarray((np.all if expression.operator == "and" else np.any)(masks, axis=0))
+
+    def _term(self, field: str, value: str) -> Mask:
+        match field:
+            case "" if value == "*":
+                return self.served()
+            case "from" | "to" | "with":
+                people = self._people(field, value)
+                sent, got = self.sent_by(people), field != "from" and self.sent_to(people, Field.BCC)
+                return np.asarray((sent & (field != "to")) | got)
+            case "tag":
+                return self._tag(value.casefold())
+            case "folder":
+                return self.in_folders(self.folders_named(value))
+            case "account":
+                return self.in_folders(self.folders_of([value]))
+            case "id":
+                rows = np.flatnonzero(self._catalog.messages("internet_key") == ids.key_of(value.strip("<>")))
+                return self.of_messages(np.append(rows, self._view.reader.row_of(value) or 0))
+            case "thread":
+                return self._where(self._catalog.messages("thread") == thread_of(self._view, value))
+            case "mimetype":
+                return self.of_messages(attachments.messages_with_type(self._view.database, value.lower().strip("*")))
+            case "date":
+                return self.received(*date_range(value))
+            case "attachment" if value == "*":
+                return self.with_trait(Trait.HAS_ATTACHMENTS)
+        return self.of_messages(self._view.words.holding(_words(field, value), _WORD_COLUMNS[field]))
+
+    def _people(self, field: str, value: str) -> Mask:
+        keys = self._catalog.people("address_key")
+        if value.casefold() == "me":
+            if not len(mine := my_address_keys(self._view)):
+                raise Refused('filter: "me" is unknown, as no sent mail is indexed. Set identity.addresses in the config.')
+            return np.isin(keys, mine)
+        # A whole address is no part of a longer one, nor a name that imitates it.
+        if "@" in value[1:] and "." in value.rpartition("@")[2] and " " not in value:
+            return self.person(value.strip("<>").lower())
+        return _among(np.arange(len(keys)), self._view.reader.people_called(_words(field, value)))
+
+    def _tag(self, tag: str) -> Mask:
+        found = self.with_keyword(tag)
+        if tag == "unread":
+            found |= ~self.flagged(Flag.SEEN)
+        elif tag == "attachment":
+            found |= self.with_trait(Trait.HAS_ATTACHMENTS)
+        elif tag in _FLAG_TAGS:
+            found |= self.flagged(_FLAG_TAGS[tag])
+        elif tag in _ROLE_TAGS:  # notmuch has these tags itself, whatever the folder
+            own_tags = [name for name, a in self._view.config.accounts.items() if a.kind == "notmuch"]
+            found |= self.with_role(_ROLE_TAGS[tag]) & ~self.in_folders(self.folders_of(own_tags))
+        return found
+
+
+def thread_of(view: View, thread_id: str) -> int:
+    if not ids.THREAD_ID.fullmatch(thread_id.lower()):
+        raise Refused(f"{thread_id[:40]!r} is no threadId. Use one from a result: 13 letters and digits.")
+    return view.reader.current_thread(ids.thread_key(thread_id))
+
+
+def _words(field: str, value: str) -> tuple[str, ...]:
+    if not (words := tokens(value)):
+        raise Refused(f"filter: {field and f'{field}:'}{value[:40]!r} holds no word to look for.")
+    return tuple(words)
+
+
+def _among(values: NDArray[np.int64], wanted: Any) -> Mask:
+    return np.isin(values, np.asarray(wanted, np.int64), kind="table")

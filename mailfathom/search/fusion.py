@@ -1,0 +1,62 @@
+"""Puts each leg in order, and fuses the two by reciprocal rank."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mailfathom.library import View
+from mailfathom.search.ranking import Ranking
+from mailfathom.store.database import Integers
+
+DEPTH = 100  # how many of each leg take part
+
+
+@dataclass
+class Candidate:
+    """A mail and its copies, with what each stage found."""
+
+    row: int
+    received_at: int
+    fused: float = 0
+    bm25: float = 0  # as a share of the best
+    cosine: float = 0
+    coverage: float = 0
+    relevance: float | None = None  # the reranker's
+
+
+def in_order(view: View, rows: Integers, scores: NDArray[np.floating]) -> Integers:
+    """Positions of the best rows, one for each set of copies; ties go to the newest.
+
+    Both legs do this alike before fusion, or they would split their votes among the copies.
+    """
+    copy_keys, received = view.catalog.messages("copy_key"), view.catalog.messages("received_at")
+    enough = 4 * DEPTH
+    while True:
+        top = np.arange(len(rows))
+        if len(rows) > enough:
+            top = np.flatnonzero(scores >= np.partition(scores, -enough)[-enough])
+        top = top[np.lexsort((rows[top], -received[rows[top]], -scores[top]))]
+        firsts = np.sort(np.unique(copy_keys[rows[top]], return_index=True)[1])
+        if len(firsts) >= DEPTH or len(top) == len(rows):
+            return top[firsts[:DEPTH]]
+        enough *= 8
+
+
+def lexical_weight(coverage: float, ranking: Ranking) -> float:
+    """When some mail holds most of the query's words, they are the writer's own: trust them."""
+    return float(np.interp(coverage, ranking.coverage_range, ranking.lexical_weights))
+
+
+def fuse(view: View, legs: list[tuple[Integers, float]], k: int) -> list[Candidate]:
+    """Each leg is its rows in order, and its weight."""
+    copy_keys, received = view.catalog.messages("copy_key"), view.catalog.messages("received_at")
+    by_copy: dict[int, Candidate] = {}
+    total = sum(weight for rows, weight in legs if len(rows))
+    for rows, weight in legs:
+        columns = zip(rows.tolist(), copy_keys[rows].tolist(), received[rows].tolist(), strict=True)
+        for rank, (row, copy_key, received_at) in enumerate(columns, 1):
+            if copy_key not in by_copy:
+                by_copy[copy_key] = Candidate(row, received_at)
+            by_copy[copy_key].fused += weight / total * (k + 1) / (k + rank)
+    return sorted(by_copy.values(), key=lambda candidate: (-candidate.fused, -candidate.received_at))

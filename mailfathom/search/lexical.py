@@ -1,0 +1,99 @@
+"""The lexical leg: BM25 over any of the query's words."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mailfathom.library import View
+from mailfathom.search.query import Query, Term
+from mailfathom.search.ranking import Ranking
+from mailfathom.store.database import Integers, Mask
+from mailfathom.store.words import Phrase
+
+_CANDIDATES = 400
+_MOST_CANDIDATES = 4000
+_MOST_TERMS = 32
+
+
+def holding(view: View, phrase: Phrase, column: str = "") -> Integers:
+    return view.catalog.postings((phrase, column), lambda: view.words.holding(phrase, column))
+
+
+def allowed_by(view: View, query: Query, selected: Mask) -> Mask:
+    """Phrases and exclusions bind both legs."""
+    allowed = selected.copy()
+    for phrases in query.required:
+        allowed &= view.catalog.mask(np.concatenate([holding(view, phrase) for phrase in phrases]))
+    for phrase in query.excluded:
+        allowed[holding(view, phrase)] = False
+    return allowed
+
+
+class Lexical:
+    """Which mail holds which of a query's terms."""
+
+    def __init__(self, view: View, terms: list[Term]) -> None:
+        self._view = view
+        self.terms = terms
+        self.holders = [self._holders(term) for term in terms]
+        total = max(view.catalog.message_count, 1)
+        self.idf = np.array([math.log(1 + (total - len(rows) + 0.5) / (len(rows) + 0.5)) for rows in self.holders])
+        self._essential = np.array([term.is_essential for term in terms], bool)
+
+    def _holders(self, term: Term) -> Integers:
+        each = [holding(self._view, spelling) for spelling in term.spellings]
+        return each[0] if len(each) == 1 else np.unique(np.concatenate(each))
+
+    @property
+    def knows_no_word(self) -> bool:
+        return not any(map(len, self.holders))
+
+    def held_by(self, rows: Integers) -> Mask:
+        """For each term, whether each of the rows holds it."""
+        return np.array([_among(rows, holders) for holders in self.holders], bool).reshape(len(self.terms), len(rows))
+
+    def coverage(self, rows: Integers) -> NDArray[np.float64]:
+        """The share of the query's information that each row holds."""
+        weights = self.idf * self._essential
+        return np.asarray(weights @ self.held_by(rows) / (weights.sum() or 1))
+
+    def missing_words(self, rows: Integers) -> list[list[str]]:
+        lacking = ~self.held_by(rows) & self._essential[:, None]
+        return [[term.word for term, lacks in zip(self.terms, column, strict=True) if lacks] for column in lacking.T.tolist()]
+
+    def scores(self, allowed: Mask, ranking: Ranking) -> tuple[Integers, NDArray[np.float64]]:
+        """The most promising rows, and their scores."""
+        used = [i for i in np.argsort(-self.idf).tolist() if len(self.holders[i])][:_MOST_TERMS]
+        if not len(candidates := self._candidates(used, allowed)):
+            return candidates, np.zeros(0)
+        phrases = [spelling for i in used for spelling in self.terms[i].spellings]
+        rows, scores = self._view.words.bm25(phrases, ranking.field_weights, self._view.catalog.mask(candidates))
+        for first, second in pairwise(sorted(used)) if ranking.near_bonus else ():
+            near = self._view.words.near(self.terms[first].spellings[-1], self.terms[second].spellings[-1])
+            scores += _among(rows, near) * ranking.near_bonus * min(self.idf[first], self.idf[second])
+        for i in used:
+            if column := self.terms[i].column:
+                named = holding(self._view, self.terms[i].spellings[-1], column)
+                scores += _among(rows, named) * ranking.name_bonus * max(self.idf[i], 1)
+        return rows, scores
+
+    def _candidates(self, used: list[int], allowed: Mask) -> Integers:
+        """BM25 is costly, so it is computed only for the mail that holds most of the query."""
+        mass = np.zeros(len(allowed), np.float32)
+        for i in used:
+            mass[self.holders[i]] += self.idf[i]
+        rows = np.flatnonzero(allowed & (mass > 0))
+        if len(rows) > _CANDIDATES:
+            rows = rows[mass[rows] >= np.partition(mass[rows], -_CANDIDATES)[-_CANDIDATES]]
+        if len(rows) > _MOST_CANDIDATES:  # a word that much mail holds: the newest will do
+            order = mass[rows].astype(np.float64) * 1e13 + self._view.catalog.messages("received_at")[rows]
+            rows = rows[np.argpartition(-order, _MOST_CANDIDATES)[:_MOST_CANDIDATES]]
+        return rows
+
+
+def _among(rows: Integers, ascending: Integers) -> Mask:
+    if not len(ascending):
+        return np.zeros(len(rows), bool)
+    return np.asarray(ascending.take(np.searchsorted(ascending, rows), mode="clip") == rows)

@@ -1,0 +1,43 @@
+"""The semantic leg: mail whose passages are near the query's vector."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mailfathom.inference.engine import Engine, quantise
+from mailfathom.library import View
+from mailfathom.search.ranking import Ranking
+from mailfathom.store.database import Mask
+from mailfathom.store.vector_cache import VectorCache
+
+
+def usable_vectors(view: View) -> VectorCache | None:
+    """The stored vectors, if they are switched on and are the current model's."""
+    if view.library.is_semantic and view.catalog.meta("model") == view.embedder.fingerprint:
+        return view.catalog.vectors or None
+    return None
+
+
+def semantic_coverage(view: View, served: Mask) -> float:
+    """The share of messages that have a vector."""
+
+    def compute() -> float:
+        total = int(served.sum())
+        if not total or view.catalog.meta("model") != view.embedder.fingerprint:
+            return 0.0
+        lacking = int(served[view.reader.without_vector()].sum())
+        return min(round(1 - lacking / total, 3), 0.999) if lacking else 1.0
+
+    return view.catalog.until_any_write("coverage", compute)
+
+
+class Semantic:
+    def __init__(self, vectors: VectorCache, engine: Engine, text: str, allowed: Mask, ranking: Ranking) -> None:
+        self._vectors = vectors
+        self._query = quantise(engine.run([text]))[0]
+        first, best = vectors.similarities(self._query, allowed)
+        # The first passage says what a mail is about; the best one finds what else is in it.
+        self.cosines: NDArray[np.float32] = first + ranking.best_passage_share * (best - first)
+        self.best = best
+
+    def best_passages(self, rows: list[int]) -> dict[int, int]:
+        return self._vectors.best_positions(self._query, rows)

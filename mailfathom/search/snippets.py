@@ -1,0 +1,144 @@
+"""Finds a query's words in a text, and cuts out the stretches that hold most of them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from os.path import commonprefix
+from typing import NamedTuple
+
+from mailfathom.mail.folding import UNSPACED, fold, is_unspaced, tokens
+from mailfathom.search.query import Term
+from mailfathom.store.words import stems
+
+WORDS = 24
+_LONGEST_WORD = 64
+_SPAN = 110  # characters between the first and the last hit of a snippet
+_MOST_HITS = 12  # of one term in one text
+_MOST_CHARACTERS = 300_000
+_ASCII_TOKEN = re.compile(r"[a-z0-9]+")
+_TOKEN = re.compile(rf"[{UNSPACED}]|(?:(?![{UNSPACED}])(?:[^\W_]|[\u0300-\u036f\u0900-\u0dff]))+")
+_CLUTTER = re.compile(r"[ \n]>[> ]*|([-_=*~#])\1\1+")
+
+
+class Hit(NamedTuple):
+    start: int
+    end: int
+    term: int
+
+
+class _FirstLetters(dict[int, str]):
+    """Folds as the index does, but keeps one character for each, so that offsets hold."""
+
+    def __missing__(self, code: int) -> str:
+        self[code] = fold(chr(code)).strip().lower()[:1] or chr(code)
+        return self[code]
+
+
+_FIRST_LETTERS = _FirstLetters()
+
+
+@lru_cache(maxsize=50_000)
+def _stem(word: str) -> str:
+    return "".join(stems(tokens(word)))
+
+
+class Highlighter:
+    def __init__(self, terms: Sequence[Term], weights: Sequence[float]) -> None:
+        self._weights = weights
+        self._patterns = []
+        for number, term in enumerate(terms):
+            for phrase in term.spellings:
+                wanted = [_stem(token) for token in phrase]
+                # What all forms of the first word start with, for the fast str.find.
+                start = commonprefix([phrase[0], wanted[0][: max(2, len(wanted[0]) - 1)]]) or phrase[0][0]
+                self._patterns.append((number, start, wanted))
+
+    def hits(self, text: str) -> list[Hit]:
+        text = text[:_MOST_CHARACTERS]
+        is_ascii = text.isascii()
+        plain = text.lower() if is_ascii else text.translate(_FIRST_LETTERS)
+        source, token = (plain, _ASCII_TOKEN) if is_ascii else (text, _TOKEN)
+        hits = []
+        for number, start, wanted in self._patterns:
+            # Beyond ASCII a letter may fold to two, as in Straße.
+            start, found = start if is_ascii else re.split("(?<=.)ss|(?<=[ao])e", start)[0], 0
+            position = plain.find(start)
+            while position >= 0 and found < _MOST_HITS:
+                before = plain[position - 1] if position else " "
+                if not before.isalnum() or (not is_ascii and is_unspaced(before + start) | is_unspaced(start)):
+                    end = position
+                    for stem in wanted:
+                        if not (word := token.search(source, end)) or _stem(word[0]) != stem:
+                            break
+                        end = word.end()
+                    else:
+                        hits.append(Hit(position, end, number))
+                        found += 1
+                position = plain.find(start, position + 1)
+        hits.sort()
+        return hits
+
+    def densest(self, hits: list[Hit], span: int, shown: frozenset[int] = frozenset()) -> list[Hit]:
+        """The earliest run of hits within `span` whose distinct terms weigh most."""
+        best, best_weight, last = [], -1.0, 0
+        for first, hit in enumerate(hits):
+            last = max(last, first + 1)
+            while last < len(hits) and hits[last].end - hit.start <= span:
+                last += 1
+            weight = sum(self._weights[term] for term in {h.term for h in hits[first:last]} - shown)
+            if weight > best_weight:
+                best, best_weight = hits[first:last], weight
+        return best
+
+    def snippets(self, text: str, most: int, hits: list[Hit] | None = None) -> list[str]:
+        """A further snippet is cut only if it shows a further word."""
+        hits = self.hits(text) if hits is None else hits
+        found: list[tuple[int, str]] = []
+        shown: frozenset[int] = frozenset()
+        while len(found) < most and (rest := [hit for hit in hits if hit.term not in shown]):
+            run = self.densest(rest, _SPAN)
+            start, end = _window(text, run[0].start)
+            inside = [hit for hit in hits if start <= hit.start and hit.end <= end] or run[:1]
+            shown |= {hit.term for hit in (*inside, run[0])}
+            found.append((start, _marked(text, start, max(end, min(inside[-1].end, start + WORDS * _LONGEST_WORD)), inside)))
+        return [snippet for _, snippet in found]
+
+    def opening(self, text: str) -> list[str]:
+        """The start of a text, for a match whose words are elsewhere or other words."""
+        start, end = _window(text, 0)
+        return [_marked(text, start, end, self.hits(text[:end]))] if text else []
+
+
+def _window(text: str, position: int) -> tuple[int, int]:
+    """24 words, of which a few stand before `position`. Two unspaced characters count as a word."""
+    words = _WORDS if text[position : position + 1].isascii() else _MIXED_WORDS
+    before = text[max(0, position - 45) : position]
+    lead = list(words.finditer(before))[position > 45 :][-5:]
+    start = position - len(before) + lead[0].start() if lead else position
+    return start, _END.match(text, start).end()  # type: ignore[union-attr]
+
+
+_WORDS = re.compile(r"\S+")
+_MIXED_WORDS = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+")
+_END = re.compile(rf"(?:[\s>]*+(?:[{UNSPACED}]{{1,2}}+|[^\s{UNSPACED}]{{1,{_LONGEST_WORD}}}+)){{0,{WORDS}}}")
+
+
+def _marked(text: str, start: int, end: int, hits: list[Hit]) -> str:
+    pieces, position = ["…" if text[:start][-80:].strip() else ""], start
+    for first, last in _joined(hits):
+        pieces += [_CLUTTER.sub(" ", text[position:first]), "**", text[first : (position := min(last, end))], "**"]
+    pieces += [_CLUTTER.sub(" ", text[position:end]).rstrip(), "…" if end < len(text) else ""]
+    return " ".join("".join(pieces).split())
+
+
+def _joined(hits: list[Hit]) -> Iterator[tuple[int, int]]:
+    """Hits that touch or overlap, as one."""
+    first = last = -1
+    for hit in hits:
+        if hit.start > last:
+            if first >= 0:
+                yield first, last
+            first = hit.start
+        last = max(last, hit.end)
+    if first >= 0:
+        yield first, last
