@@ -21,6 +21,7 @@ class Library:
     def __init__(self, home: Home, lexical: bool = False, patience: float | None = None) -> None:
         self.home = home
         self.lexical = lexical
+        self.is_kept_fresh = False  # by a process that this one has started
         self.models = Models(patience)
         self._config: tuple[object, Config] | None = None
         self._reading: tuple[Database, Catalog] | None = None
@@ -30,7 +31,11 @@ class Library:
     def config(self) -> Config:
         """As the file is now, so that a running server follows `index` and `remove`."""
         path = self.home.config_file
-        stamp = path.exists() and ((status := path.stat()).st_mtime_ns, status.st_size, status.st_ino)
+        stamp = path.exists() and (
+            (status := path.stat()).st_mtime_ns,
+            status.st_size,
+            status.st_ino,
+        )
         if not self._config or self._config[0] != stamp:
             self._config = stamp, config_file.load(path)
         return self._config[1]

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass
-from hashlib import sha256
 from pathlib import Path
 
 import platformdirs
@@ -33,9 +32,6 @@ class Home:
     @property
     def log_file(self) -> Path:
         return self.data / "server.log"
-
-    def lock_file(self, job: str) -> Path:
-        return private_folder(private_folder(self.data) / "locks") / sha256(job.encode()).hexdigest()[:16]
 
 
 def private_folder(path: Path) -> Path:

@@ -4,7 +4,14 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationInfo,
+    model_validator,
+)
 
 from mailfathom.errors import Refused, nearest
 
@@ -15,7 +22,9 @@ def _beside_config(path: Path, info: ValidationInfo) -> Path:
 
 Location = Annotated[Path, AfterValidator(_beside_config)]
 Kind = Literal["maildir", "mbox", "eml"]
-_ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+_ANY_CASE = BeforeValidator(
+    lambda value: value.strip().lower() if isinstance(value, str) else value
+)
 
 
 class _Table(BaseModel):
@@ -83,4 +92,6 @@ class Config(_Table):
         for id_, account in self.accounts.items():
             if name.strip().casefold() in (id_.casefold(), account.display_name.casefold() or None):
                 return id_
-        raise Refused(f"There is no account {name[:80]!r}. The nearest: {nearest(name[:80], self.accounts, 10)}.")
+        raise Refused(
+            f"There is no account {name[:80]!r}. The nearest: {nearest(name[:80], self.accounts, 10)}."
+        )

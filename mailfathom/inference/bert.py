@@ -44,19 +44,28 @@ class _Bert:
         graph = helper.make_graph(
             self._nodes,
             "bert",
-            [helper.make_tensor_value_info(name, TensorProto.INT64, [1, "tokens"]) for name in ("ids", "types", "positions")],
+            [
+                helper.make_tensor_value_info(name, TensorProto.INT64, [1, "tokens"])
+                for name in ("ids", "types", "positions")
+            ],
             [helper.make_tensor_value_info(result, TensorProto.FLOAT, None)],
             self._constants,
         )
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]
-        return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString())
+        return bytes(
+            helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString()
+        )
 
     def _embeddings(self) -> str:
         table, scales = _quantise(self._weights["embeddings.word_embeddings.weight"], 127)
         words = self._op("Cast", self._op("Gather", table, "ids"), to=TensorProto.FLOAT)
         words = self._op("Mul", words, self._op("Gather", scales[:, None], "ids"))
-        types = self._op("Gather", self._weights["embeddings.token_type_embeddings.weight"], "types")
-        places = self._op("Gather", self._weights["embeddings.position_embeddings.weight"], "positions")
+        types = self._op(
+            "Gather", self._weights["embeddings.token_type_embeddings.weight"], "types"
+        )
+        places = self._op(
+            "Gather", self._weights["embeddings.position_embeddings.weight"], "positions"
+        )
         return self._add_and_norm("embeddings.LayerNorm", words, self._op("Add", types, places))
 
     def _layer(self, name: str, states: str, first_only: bool) -> str:
@@ -79,7 +88,9 @@ class _Bert:
         query = by_head("query", asking, [1, 0, 2], scale=(width // heads) ** -0.5)
         scores = self._op("MatMul", query, by_head("key", states, [1, 2, 0]))
         mixed = self._op("MatMul", self._op("Softmax", scores), by_head("value", states, [1, 0, 2]))
-        return self._op("Reshape", self._op("Transpose", mixed, perm=[1, 0, 2]), np.array([1, -1, width]))
+        return self._op(
+            "Reshape", self._op("Transpose", mixed, perm=[1, 0, 2]), np.array([1, -1, width])
+        )
 
     def _dense(self, name: str, states: str, scale: float = 1) -> str:
         weight, scales = _quantise(self._weights[f"{name}.weight"] * scale, _LARGEST_WEIGHT)
@@ -90,7 +101,9 @@ class _Bert:
         """A few tokens have huge activations here, and would use up the others' precision."""
         weight, scales = _quantise(self._weights[f"{name}.weight"], _LARGEST_WEIGHT)
         # GELU never goes below -0.17, so this is positive.
-        peaks = self._op("Add", self._op("ReduceMax", states, axes=[-1]), np.array([0.2], np.float32))
+        peaks = self._op(
+            "Add", self._op("ReduceMax", states, axes=[-1]), np.array([0.2], np.float32)
+        )
         level = self._op("Div", states, peaks)
         product = self._op("DynamicQuantizeMatMul", level, weight.T, scales, domain=_FUSED)
         return self._op("Add", self._op("Mul", product, peaks), self._weights[f"{name}.bias"])
@@ -98,7 +111,9 @@ class _Bert:
     def _add_and_norm(self, name: str, states: str, skip: str) -> str:
         gain, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
         epsilon = self._config["layer_norm_eps"]
-        return self._op("LayerNormalization", self._op("Add", states, skip), gain, bias, epsilon=epsilon)
+        return self._op(
+            "LayerNormalization", self._op("Add", states, skip), gain, bias, epsilon=epsilon
+        )
 
     def _op(self, kind: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
         names = []

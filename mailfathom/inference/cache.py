@@ -8,6 +8,7 @@ from pathlib import Path
 
 import platformdirs
 
+from mailfathom.config.locks import locked
 from mailfathom.errors import ModelUnavailable
 from mailfathom.inference.manifest import Manifest
 
@@ -31,7 +32,9 @@ def model_files(manifest: Manifest, models_folder: Path | None) -> tuple[bytes, 
             return files
     except FileNotFoundError:
         pass
-    raise ModelUnavailable(f"The model in {folder} is damaged. Delete that folder to have it made again.")
+    raise ModelUnavailable(
+        f"The model in {folder} is damaged. Delete that folder to have it made again."
+    )
 
 
 def _sources(manifest: Manifest, models_folder: Path | None) -> list[Path]:
@@ -60,17 +63,17 @@ def _sources(manifest: Manifest, models_folder: Path | None) -> list[Path]:
 
 
 def _convert(manifest: Manifest, sources: list[Path], folder: Path) -> None:
-    from filelock import FileLock
-
     from mailfathom.inference.bert import build_graph
 
     config, tokenizer, weights = sources
     with weights.open("rb") as file:
         if hashlib.file_digest(file, "sha256").hexdigest() != manifest.weights_sha256:
-            raise ModelUnavailable(f"{weights.resolve()} is damaged. Delete it to have it fetched again.")
+            raise ModelUnavailable(
+                f"{weights.resolve()} is damaged. Delete it to have it fetched again."
+            )
     files = build_graph(weights, config, manifest.pooling), tokenizer.read_bytes()
     folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / "lock"):
+    with locked(folder / "lock"):
         if not (folder / "checksum").exists():
             (folder / "model.onnx").write_bytes(files[0])
             (folder / "tokenizer.json").write_bytes(files[1])

@@ -25,7 +25,9 @@ class Models:
         try:
             return load.result(None if deadline is None else max(0, deadline - time.monotonic()))
         except TimeoutError:
-            raise ModelUnavailable(f"The model {manifest.name} is still being fetched or loaded.") from None
+            raise ModelUnavailable(
+                f"The model {manifest.name} is still being fetched or loaded."
+            ) from None
 
     def start(self, manifest: Manifest, folder: Path | None) -> tuple[float, Future[Engine]]:
         """Begin to load a model, unless that has been done or has just failed."""

@@ -1,11 +1,9 @@
 """Stage two: works off the backlog of messages without vectors, a batch at a time."""
 
-from filelock import Timeout
-
+from mailfathom.config.locks import job_lock
 from mailfathom.inference.engine import Engine, quantise
 from mailfathom.inference.manifest import ENGLISH, MULTILINGUAL, Manifest
 from mailfathom.ingest.progress import Progress, unwatched
-from mailfathom.ingest.workers import job_lock
 from mailfathom.library import Library
 from mailfathom.mail.ids import key_of
 from mailfathom.mail.language import is_foreign
@@ -30,11 +28,8 @@ def embed(library: Library, progress: Progress = unwatched) -> None:
             left = vectors.backlog_size(db, stage)
             with progress(title, left) as advance:
                 while left and db.meta("model") == manifest.fingerprint:
-                    try:
-                        with job_lock(library.home, "embed").acquire(timeout=1):
-                            _embed_batch(db, manifest, engine)
-                    except Timeout:
-                        pass
+                    with job_lock(library.home, "embed"):
+                        _embed_batch(db, manifest, engine)
                     before, left = left, vectors.backlog_size(db, stage)
                     advance(max(0, before - left))
 
@@ -53,7 +48,9 @@ def _choose_model(db: Database) -> None:
         share = sum(is_foreign(body.text) for body in sample) / len(sample)
         with db.writing():
             db.set_meta("chosen_model", MULTILINGUAL if share >= _FOREIGN_SHARE else ENGLISH)
-            db.set_meta("chosen_because", f"{share:.0%} of the mail was not English at the first index")
+            db.set_meta(
+                "chosen_because", f"{share:.0%} of the mail was not English at the first index"
+            )
 
 
 def _embed_batch(db: Database, manifest: Manifest, engine: Engine) -> None:
@@ -64,9 +61,13 @@ def _embed_batch(db: Database, manifest: Manifest, engine: Engine) -> None:
     keys: dict[int, list[int]] = {}
     for mail in batch[: _BATCH[stage]]:
         own = [with_subject(mail.subject, passage) for passage in passages(mail.body)]
-        by_key = {key_of(text): text for text in own[: 1 if stage == vectors.FIRST else None] if text}
+        by_key = {
+            key_of(text): text for text in own[: 1 if stage == vectors.FIRST else None] if text
+        }
         texts |= by_key
         keys[mail.message] = list(by_key)
     new = list(texts.keys() - vectors.passage_ids(db, texts))
-    found = quantise(engine.run([manifest.passage_prefix + texts[key] for key in new])) if new else []
+    found = (
+        quantise(engine.run([manifest.passage_prefix + texts[key] for key in new])) if new else []
+    )
     vectors.save(db, manifest.fingerprint, stage, keys, dict(zip(new, found, strict=True)))

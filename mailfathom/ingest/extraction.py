@@ -11,12 +11,11 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, suppress
 
-from filelock import Timeout
-
+from mailfathom.config.locks import job_lock
 from mailfathom.errors import UnreadableMail
 from mailfathom.ingest.originals import Originals
 from mailfathom.ingest.progress import Progress, unwatched
-from mailfathom.ingest.workers import job_lock, worker_pool
+from mailfathom.ingest.workers import worker_pool
 from mailfathom.library import Library
 from mailfathom.mail import mime
 from mailfathom.mail.documents.kinds import Document, kind_of
@@ -70,15 +69,21 @@ def _extract_within_caps(part: mime.Part, seconds: float) -> Document:
 def _guard(done: threading.Event, deadline: float) -> None:
     unit = 1 if sys.platform == "darwin" else 1024
     while not done.wait(0.05):
-        if time.monotonic() > deadline or resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit > MAX_BYTES:
+        if (
+            time.monotonic() > deadline
+            or resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit > MAX_BYTES
+        ):
             os.killpg(0, signal.SIGKILL)
 
 
 def index_attachments(library: Library, progress: Progress = unwatched) -> None:
-    """Work off the attachments that have not been read, unless another process is at it."""
-    with suppress(Timeout), job_lock(library.home, "attachments").acquire(timeout=0), library.writer() as db:
+    """Work off the attachments that have not been read."""
+    with job_lock(library.home, "attachments"), library.writer() as db:
         pending, originals = attachments.messages_pending(db), Originals(library)
-        with progress("Reading attachments", len(pending)) as advance, closing(Extractor()) as extractor:
+        with (
+            progress("Reading attachments", len(pending)) as advance,
+            closing(Extractor()) as extractor,
+        ):
             for row in pending:
                 advance(1)
                 with db.reading():

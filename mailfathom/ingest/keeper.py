@@ -7,12 +7,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from mailfathom.config.locks import job_lock
 from mailfathom.config.settings import Account
 from mailfathom.errors import MailFathomError
 from mailfathom.ingest import accounts
 from mailfathom.ingest.embedding import embed
 from mailfathom.ingest.extraction import index_attachments
-from mailfathom.ingest.workers import job_lock
 from mailfathom.library import Library
 from mailfathom.sources.kinds import open_source
 from mailfathom.store.faults import describe
@@ -20,7 +20,7 @@ from mailfathom.store.faults import describe
 _log = logging.getLogger(__name__)
 _DEBOUNCE_SECONDS = 0.05
 _FIRST_RETRY_SECONDS = 2
-_LOOK_SECONDS = 1.0  # between looks at the config, the index and another process's lock
+_LOOK_SECONDS = 1.0  # between looks at the config and the index
 
 
 def keep_fresh(library: Library) -> None:
@@ -46,14 +46,12 @@ def keep_fresh(library: Library) -> None:
             has_synced.clear()
 
 
-def catch_up(library: Library, names: list[str] | None = None, rebuild: bool = False) -> None:
-    """Both stages, once."""
-    _logged(partial(accounts.rebuild if rebuild else accounts.sync, library, names))
-    _logged(partial(embed, library))
-    _logged(partial(index_attachments, library))
+def do_slow_work(library: Library) -> None:
+    for job in (embed, index_attachments):
+        logged(partial(job, library))
 
 
-def _logged(work: Callable[[], object]) -> None:
+def logged(work: Callable[[], object]) -> None:
     try:
         work()
     except Exception as error:
@@ -71,13 +69,15 @@ class _Job:
         while True:
             self.wake.wait(600)
             self.wake.clear()
-            _logged(work)
+            logged(work)
 
 
 class _Follower:
     """Syncs one account whenever it may have changed."""
 
-    def __init__(self, library: Library, name: str, account: Account, on_sync: Callable[[], None]) -> None:
+    def __init__(
+        self, library: Library, name: str, account: Account, on_sync: Callable[[], None]
+    ) -> None:
         self.account = account
         self._library, self._name, self._on_sync = library, name, on_sync
         self._wake, self._stopped = threading.Event(), threading.Event()
@@ -90,13 +90,13 @@ class _Follower:
 
     def _run(self) -> None:
         while not self._stopped.is_set():
-            _logged(self._follow)
+            logged(self._follow)
             self._failures += 1
             self._stopped.wait(min(_FIRST_RETRY_SECONDS * 2 ** min(self._failures - 1, 10), 300))
 
     def _follow(self) -> None:
         """Returns when a sync fails, and so lets a process that can read the source take over."""
-        with job_lock(self._library.home, f"watch {self._name}").acquire(poll_interval=_LOOK_SECONDS):
+        with job_lock(self._library.home, f"watch {self._name}"):
             source = open_source(self._name, self.account, self._library.home)
             with source.watch(self._wake.set):
                 while not self._stopped.is_set():

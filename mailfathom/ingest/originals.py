@@ -26,7 +26,9 @@ class Originals:
             with suppress(UnreadableMail):
                 if identify(*open_mail(raw))[0] == mail.stored_id:
                     return raw
-        raise UnreadableMail("the mail has been moved or deleted since the last sync, or its source cannot be read")
+        raise UnreadableMail(
+            "the mail has been moved or deleted since the last sync, or its source cannot be read"
+        )
 
     def attachments(self, mail: StoredMail) -> list[Part]:
         return attachment_parts(open_mail(self.read(mail))[1])
@@ -36,7 +38,9 @@ class Originals:
         for place in mail.locations:
             if account := accounts.get(place.account):
                 if place.account not in self._sources:
-                    self._sources[place.account] = open_source(place.account, account, self._library.home)
+                    self._sources[place.account] = open_source(
+                        place.account, account, self._library.home
+                    )
                 with suppress(MailFathomError, OSError):
                     found = self._sources[place.account].fetch(place.feed, [place.key])
                     yield from (raw for raw in found if isinstance(raw, bytes))

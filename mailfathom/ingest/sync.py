@@ -78,9 +78,14 @@ class AccountSync:
         changes = dict(self._changes(feeds[name] for name in names))
         folders = [folder for change in changes.values() for folder in change.folders]
         self._check_exclusions(folders)
-        self._has_all_mail = any(all(f.role == "All" for f in c.folders) for c in changes.values() if c.folders)
+        self._has_all_mail = any(
+            all(f.role == "All" for f in c.folders) for c in changes.values() if c.folders
+        )
         total = sum(change.total for change in changes.values())
-        with progress(f"Indexing {self._report.account}", total) as advance, closing(Parser()) as parser:
+        with (
+            progress(f"Indexing {self._report.account}", total) as advance,
+            closing(Parser()) as parser,
+        ):
             self._commit_in_groups(parser.in_order(self._steps(changes)), advance)
         gone = [feeds[name] for name in feeds.keys() - names if not self._is_under_failure(name)]
         self._finish(feeds.values(), gone, [f for f in folders if not self._is_excluded([f])])
@@ -94,17 +99,25 @@ class AccountSync:
 
     def _check_exclusions(self, folders: list[Folder]) -> None:
         """A misspelt exclusion would expose the folder that it was meant to hide."""
-        covered = {e for e in self._account.exclude_folders if any(Account.covers(e, f.path) for f in folders)}
+        covered = {
+            e
+            for e in self._account.exclude_folders
+            if any(Account.covers(e, f.path) for f in folders)
+        }
         with self._db.writing():
             matched = self._ledger.matched_exclusions(covered)
         for name in set(self._account.exclude_folders) - matched:
             if self._failed:
                 raise next(iter(self._failed.values()))
             similar = nearest(name, {folder.path for folder in folders})
-            raise Refused(f"exclude_folders names {name!r}, which is no folder. The nearest is {similar}.")
+            raise Refused(
+                f"exclude_folders names {name!r}, which is no folder. The nearest is {similar}."
+            )
 
     def _is_excluded(self, folders: Iterable[Folder]) -> bool:
-        return bool(self._account.exclude_folders) and any(self._account.excludes(f.path) for f in folders)
+        return bool(self._account.exclude_folders) and any(
+            self._account.excludes(f.path) for f in folders
+        )
 
     def _is_under_failure(self, name: str) -> bool:
         return any(name.startswith(f"{feed.name}/") for feed in self._failed)
@@ -119,7 +132,9 @@ class AccountSync:
             except (SourceUnavailable, OSError) as error:
                 self._failed[feed] = error
 
-    def _steps_of_page(self, feed: Feed, page: Page, seen: set[str]) -> Iterator[tuple[_Step, list[Raw]]]:
+    def _steps_of_page(
+        self, feed: Feed, page: Page, seen: set[str]
+    ) -> Iterator[tuple[_Step, list[Raw]]]:
         # What an earlier page said of a key may not be written yet.
         known = self._ledger.known(feed, [e.key for e in page.entries if e.key not in seen])
         last = _Step(feed, removed=list(page.removed), cursor=page.cursor)
@@ -161,7 +176,9 @@ class AccountSync:
                 yield step, batch
                 step, batch, size = _Step(feed), [], 0
 
-    def _commit_in_groups(self, results: Iterable[tuple[_Step, list[Parsed]]], advance: Advance) -> None:
+    def _commit_in_groups(
+        self, results: Iterable[tuple[_Step, list[Parsed]]], advance: Advance
+    ) -> None:
         """FTS5 writes a segment for each transaction, so they are as large as patience allows."""
         group: list[tuple[_Step, list[Parsed]]] = []
         mails, started = 0, time.monotonic()
@@ -192,13 +209,23 @@ class AccountSync:
         """The mails of a step that go into the index. The others are noted as skipped."""
         for entry, error in step.unreadable:
             if not isinstance(error, FileNotFoundError):
-                self._fail(step.feed, entry.key, "" if isinstance(error, OSError) else entry.stamp, reason_for(error))
+                self._fail(
+                    step.feed,
+                    entry.key,
+                    "" if isinstance(error, OSError) else entry.stamp,
+                    reason_for(error),
+                )
         for entry, record in zip(step.fetched, parsed, strict=True):
             if self._is_excluded(entry.folders):
-                self._ledger.exclude(step.feed, entry, "" if isinstance(record, str) else record.stored_id)
+                self._ledger.exclude(
+                    step.feed, entry, "" if isinstance(record, str) else record.stored_id
+                )
             elif isinstance(record, str):
                 self._fail(step.feed, entry.key, entry.stamp, record)
-            elif not (self._account.exclude_folders and self._ledger.withhold(step.feed, entry, record.stored_id)):
+            elif not (
+                self._account.exclude_folders
+                and self._ledger.withhold(step.feed, entry, record.stored_id)
+            ):
                 yield entry, record
 
     def _fail(self, feed: Feed, key: str, stamp: str, problem: str) -> None:
@@ -216,8 +243,12 @@ class AccountSync:
         if self._failed:
             feed, error = next(iter(self._failed.items()))
             others = f" (and {len(self._failed) - 1} more)" if len(self._failed) > 1 else ""
-            self._report.problem = f"{feed.name or 'Its top folder'}{others} cannot be read. {reason_for(error)}"
-        stale = [feed for feed in feeds if feed in self._failed or self._is_under_failure(feed.name)]
+            self._report.problem = (
+                f"{feed.name or 'Its top folder'}{others} cannot be read. {reason_for(error)}"
+            )
+        stale = [
+            feed for feed in feeds if feed in self._failed or self._is_under_failure(feed.name)
+        ]
         with self._db.writing():
             self._report.removed += sum(map(self._ledger.drop_feed, gone))
             self._ledger.finish(folders, stale, self._report.problem)

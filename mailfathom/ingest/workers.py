@@ -6,10 +6,6 @@ import signal
 import threading
 from concurrent.futures import ProcessPoolExecutor
 
-from filelock import FileLock
-
-from mailfathom.config.home import Home
-
 # Not fork: the parent has threads, and connections that must not be shared.
 PROCESSES = multiprocessing.get_context("spawn")
 
@@ -29,8 +25,3 @@ def _end_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(0)
-
-
-def job_lock(home: Home, job: str) -> FileLock:
-    """Lets one process at a time do a job. The system frees it when its holder dies."""
-    return FileLock(home.lock_file(job), mode=0o600)

@@ -62,7 +62,9 @@ class StyleSheet:
             # XPath is slow, so it runs only for compound selectors that may match.
             if _SIMPLE_SELECTOR.fullmatch(selector):
                 elements = by_name.get(selector, [])
-            elif re.search(r"[\[(\\]", selector) or all(n in by_name for n in _NAMES.findall(selector)):
+            elif re.search(r"[\[(\\]", selector) or all(
+                n in by_name for n in _NAMES.findall(selector)
+            ):
                 elements = root.xpath(rule.xpath)  # type: ignore[assignment]
             else:
                 continue

@@ -23,7 +23,9 @@ _LINES = frozenset(
     " main form fieldset figure figcaption details summary option".split()
 )
 _CLIENT_QUOTE = re.compile(r"gmail_quote|protonmail_quote")
-_CLIENT_SIGNATURE = re.compile(r"^(gmail_signature|moz-signature|signature|applemailsignature)\b", re.I)
+_CLIENT_SIGNATURE = re.compile(
+    r"^(gmail_signature|moz-signature|signature|applemailsignature)\b", re.I
+)
 _CLOSING_TAGS = re.compile(r"</(?:body|html)\s*>", re.I)  # browsers show what follows them
 _WORD = re.compile(r"[^\W_]")
 _LONGEST_CELL = 100  # a longer one is page layout, not a column of data
@@ -32,7 +34,9 @@ _DEEPEST_INDENT = 8
 
 def html_to_text(html: str, links: Links) -> tuple[str, bool]:
     """The visible text, and whether other text was hidden."""
-    parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
+    parser = etree.HTMLParser(
+        encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True
+    )
     root = etree.fromstring(_CLOSING_TAGS.sub("", html).encode("utf-8", "replace"), parser)
     if any("depth" in error.message for error in parser.error_log):
         raise UnreadableMail("its HTML is nested more than 2048 deep")
@@ -154,7 +158,9 @@ class _Renderer:
             self._start_item()
         elif _is_quote(element):
             page.quote_depth += 1
-        elif tag in ("div", "pre") and _CLIENT_SIGNATURE.match(element.get("class") or element.get("id") or ""):
+        elif tag in ("div", "pre") and _CLIENT_SIGNATURE.match(
+            element.get("class") or element.get("id") or ""
+        ):
             page.write("--")
             page.end_line()
 

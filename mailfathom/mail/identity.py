@@ -20,12 +20,16 @@ def identify(fields: Headers, root: Part) -> tuple[str, int]:
     """A message's id, and the key that it shares with its copies."""
     date = fields.first("date")
     texts = [part.content for part in root.leaves() if part.media_type.startswith("text/")]
-    content = _digest(
-        _addresses(fields.first("from")),
-        str(headers.timestamp(date) or date).encode("latin-1"),
-        headers.decode_words(fields.first("subject"), _as_bytes).encode("latin-1"),
-        _unescaped(texts[0] if texts else b""),
-    ).hex().encode()
+    content = (
+        _digest(
+            _addresses(fields.first("from")),
+            str(headers.timestamp(date) or date).encode("latin-1"),
+            headers.decode_words(fields.first("subject"), _as_bytes).encode("latin-1"),
+            _unescaped(texts[0] if texts else b""),
+        )
+        .hex()
+        .encode()
+    )
     names = "/".join(part.name for part in root.leaves() if part.name).encode()
     if internet_id := "".join(headers.message_ids(fields.first("message-id"))[:1]):
         own = _digest(content, internet_id.encode("latin-1"))

@@ -23,4 +23,6 @@ def is_foreign(text: str) -> bool:
     """Whether a text looks like another language than English. Its start decides."""
     words = tokens(text[:1500])
     foreign = sum(word in _FOREIGN or not word.isascii() for word in words)
-    return foreign > sum(len(word) > 1 and word in STOP_WORDS for word in words) and foreign * 12 > len(words)
+    return foreign > sum(
+        len(word) > 1 and word in STOP_WORDS for word in words
+    ) and foreign * 12 > len(words)

@@ -103,7 +103,11 @@ def _from_standard(node: StandardMessage, depth: int) -> Part:
         node.get_content_disposition() or "",
         node.get("content-id", "").strip("<> "),
     )
-    inner = [part for part in node.get_payload() if isinstance(part, StandardMessage)] if node.is_multipart() else []
+    inner = (
+        [part for part in node.get_payload() if isinstance(part, StandardMessage)]
+        if node.is_multipart()
+        else []
+    )
     if not inner:
         content = node.get_payload(decode=True)
         part.content = content if isinstance(content, bytes) else b""
@@ -112,7 +116,9 @@ def _from_standard(node: StandardMessage, depth: int) -> Part:
     elif part.media_type.startswith("multipart/"):
         part.children = [_from_standard(child, depth + 1) for child in inner]
     else:
-        part.content = b"".join(child.as_bytes(policy=Compat32(max_line_length=0)) for child in inner)
+        part.content = b"".join(
+            child.as_bytes(policy=Compat32(max_line_length=0)) for child in inner
+        )
     return part
 
 

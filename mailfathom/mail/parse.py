@@ -54,7 +54,8 @@ def parse(raw: bytes, arrived_at: int | None = None) -> Message:
         ],
         sent_at=sent_at,
         received_at=_last_hop(fields) or sent_at or headers.plausible(arrived_at),
-        is_from_list=any(name in fields for name in _LIST_FIELDS) or fields.first("precedence").lower() in ("list", "bulk"),
+        is_from_list=any(name in fields for name in _LIST_FIELDS)
+        or fields.first("precedence").lower() in ("list", "bulk"),
         is_automatic=sender.is_robot or _is_automatic(fields),
         attachments=[
             Attachment(mime.attachment_name(part), part.media_type, len(part.content))
@@ -65,7 +66,10 @@ def parse(raw: bytes, arrived_at: int | None = None) -> Message:
 
 
 def _ids(value: str) -> list[str]:
-    return [id_ if id_.isascii() and id_.isprintable() else headers.text(id_) for id_ in headers.message_ids(value)]
+    return [
+        id_ if id_.isascii() and id_.isprintable() else headers.text(id_)
+        for id_ in headers.message_ids(value)
+    ]
 
 
 def _references(fields: Headers) -> list[str]:

@@ -9,6 +9,7 @@ from mailfathom.mail.message import Body, Voice
 
 MOST_PASSAGES = 6
 _BYTES = 420  # about 100 tokens, in English and in Chinese alike
+_LOOKED_AT = 3 * MOST_PASSAGES * _BYTES  # characters
 # What says nothing about the subject: quote marks, header lines, addresses, URLs and rules.
 _NOISE = re.compile(
     r"^[ \t>]*+(?:(?:from|to|cc|bcc|sent|date|sent by):.*|-{2,}.{0,120}-{2,}$)|^[ \t>]++|https?://\S++"
@@ -18,10 +19,10 @@ _NOISE = re.compile(
 _SENTENCE_END = re.compile(r".*(?:[.!?](?= )|[。！？])")
 
 
-def passages(body: Body) -> list[str]:
+def passages(body: Body, most: int = MOST_PASSAGES) -> list[str]:
     """The sender's own words come first, since the first passage stands for the mail."""
-    voices = (body.spoken_by(voice)[: 3 * MOST_PASSAGES * _BYTES] for voice in (Voice.OWN, Voice.QUOTED))
-    return list(islice(_cut(gist("\n".join(voices))), MOST_PASSAGES)) or [""]
+    text = "\n".join(body.spoken_by(voice)[:_LOOKED_AT] for voice in (Voice.OWN, Voice.QUOTED))
+    return list(islice(_cut(gist(text)), most)) or [""]
 
 
 def gist(text: str) -> str:

@@ -25,7 +25,9 @@ _SUBJECT = (
     "subject|betreff|objet|sujet|asunto|assunto|oggetto|onderwerp|emne|ämne|temat|předmět"
     "|predmet|aihe|tárgy|konu|subiect|тема|主题|件名"
 )
-_HEADER_BLOCK = re.compile(rf"{_label(f'{_FROM}|to')}.*+(?:\n\n?.++){{0,12}}?\n?{_label(_SUBJECT)}", re.I)
+_HEADER_BLOCK = re.compile(
+    rf"{_label(f'{_FROM}|to')}.*+(?:\n\n?.++){{0,12}}?\n?{_label(_SUBJECT)}", re.I
+)
 _SENT_LABEL = re.compile(_label(_SENT), re.I)
 _ORIGINAL = re.compile(
     r"\n[ \t]*+[-_]{2,}+ ?(?:original (?:message|mail)|ursprüngliche nachricht|original-?nachricht"
@@ -50,7 +52,9 @@ _WROTE = re.compile(
     re.I,
 )
 _DATE_OR_TIME = re.compile(r"\b(?:19|20)\d\d|\d[:./]\d\d")
-_OPENS_ATTRIBUTION = re.compile(r"(?:On|Am|Le|El|Il|Em|Op|Den|På|Dne|W dniu|Dnia|In data|At) |\d|\w{2,4}[.,]* \d")
+_OPENS_ATTRIBUTION = re.compile(
+    r"(?:On|Am|Le|El|Il|Em|Op|Den|På|Dne|W dniu|Dnia|In data|At) |\d|\w{2,4}[.,]* \d"
+)
 _QUOTED_LINES = re.compile(r"(?:\n ?>(?!From ).*+)++(?:\n?(?:\n ?>.*+)++)*+")
 _SIGNATURE = re.compile(
     r"\n(?:--(?=\n)|(?:Sent (?:from|via|with) (?:my \w+|Outlook|Mail|Yahoo|Gmail|Proton)|Get Outlook for"
@@ -115,7 +119,9 @@ def _forward_start(text: str, end: int) -> int:
     marks = [(found.start(), found[1]) for found in _RULED_LINE.finditer(text, 0, end)]
     for colon in _ENDS_IN_COLON.finditer(text, 0, end + 1):
         start = text.rfind("\n", 0, colon.start())
-        if colon.end() - start < 60 and not _WROTE.search(line := text[start + 1 : colon.end() - 1]):
+        if colon.end() - start < 60 and not _WROTE.search(
+            line := text[start + 1 : colon.end() - 1]
+        ):
             marks.append((start, line))
     return min((start for start, line in marks if _FORWARD_MARK.match(line)), default=len(text) + 1)
 
@@ -159,7 +165,9 @@ def _own_and_signature(text: str, start: int, end: int) -> list[tuple[Voice, int
         lines = [line for line in text[mark.end() : stop].split("\n") if line]
         if mark[0] != "\n--" and lines and not postscript:
             stop = mark.end()  # "Sent from my phone" is one line, and may stand above the text
-        elif len(lines) > _LONGEST_SIGNATURE or any(len(line) > _LONGEST_SIGNATURE_LINE for line in lines):
+        elif len(lines) > _LONGEST_SIGNATURE or any(
+            len(line) > _LONGEST_SIGNATURE_LINE for line in lines
+        ):
             continue
         return [(Voice.OWN, mark.start()), (Voice.SIGNATURE, stop), (Voice.OWN, end)]
     return [(Voice.OWN, end)]

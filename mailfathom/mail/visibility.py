@@ -102,10 +102,16 @@ class Look(NamedTuple):
 
 def _is_removed(style: Declarations) -> bool:
     def below(limit: float, *names: str) -> bool:
-        sizes = (pixels(style[name], em=100 if name != "opacity" else 1) for name in names if name in style)
+        sizes = (
+            pixels(style[name], em=100 if name != "opacity" else 1)
+            for name in names
+            if name in style
+        )
         return any(size is not None and size <= limit for size in sizes)
 
-    clipped = any(style.get(name) in ("hidden", "clip") for name in ("overflow", "overflow-x", "overflow-y"))
+    clipped = any(
+        style.get(name) in ("hidden", "clip") for name in ("overflow", "overflow-x", "overflow-y")
+    )
     return bool(
         style.get("display") == "none"
         or below(_FAINTEST, "opacity")
@@ -113,7 +119,11 @@ def _is_removed(style: Declarations) -> bool:
         or (clipped and below(1, "height", "width", "max-height", "max-width"))
         or below(_OFF_SCREEN, "text-indent", "margin-left", "margin-top")
         or (style.get("position", "static") != "static" and below(_OFF_SCREEN, "left", "top"))
-        or any(_COLLAPSED.search(style[name]) for name in ("clip", "clip-path", "transform") if name in style)
+        or any(
+            _COLLAPSED.search(style[name])
+            for name in ("clip", "clip-path", "transform")
+            if name in style
+        )
     )
 
 

@@ -28,7 +28,11 @@ from mailfathom.store.database import Mask
 
 class FindAttachmentsRequest(Paged):
     query_text: str = Field("", max_length=512, description="Words in the name or inside the file")
-    type: str = Field("", max_length=100, description="pdf, spreadsheet, document, image, calendar…, an extension or a media type")
+    type: str = Field(
+        "",
+        max_length=100,
+        description="pdf, spreadsheet, document, image, calendar…, an extension or a media type",
+    )
     sort: Literal["relevance", "newest", "oldest", "largest"] = "relevance"
 
 
@@ -53,8 +57,13 @@ class Findings(NamedTuple):
 def find_attachments(view: View, selection: Selection, request: FindAttachmentsRequest) -> Findings:
     catalog = view.catalog
     owners = catalog.attachments("message")
-    chosen = selection.messages[owners] & catalog.until_mail_changes(("type", request.type), lambda: _of_type(view, request.type))
-    pending, unreadable = (int(chosen[attachments.in_state(view.database, state)].sum()) for state in ("pending", "unreadable"))
+    chosen = selection.messages[owners] & catalog.until_mail_changes(
+        ("type", request.type), lambda: _of_type(view, request.type)
+    )
+    pending, unreadable = (
+        int(chosen[attachments.in_state(view.database, state)].sum())
+        for state in ("pending", "unreadable")
+    )
     ids, query = np.flatnonzero(chosen), parse_query(request.query_text)
     scores = np.zeros(len(ids))
     if request.query_text.strip():
@@ -71,20 +80,32 @@ def find_attachments(view: View, selection: Selection, request: FindAttachmentsR
     texts = attachments.texts(view.database, [file.id for file in files] if query.terms else [])
     highlighter = Highlighter(query.terms, [1] * len(query.terms))
     shown = selection.show(view, [file.message for file in files])
-    found = [Found(file, mail, highlighter.snippets(texts.get(file.id, ""), 2)) for file, mail in zip(files, shown, strict=True)]
+    found = [
+        Found(file, mail, highlighter.snippets(texts.get(file.id, ""), 2))
+        for file, mail in zip(files, shown, strict=True)
+    ]
     return Findings(found, page, pending, unreadable)
 
 
 def _of_type(view: View, wanted: str) -> Mask:
     wanted = wanted.strip().lower().lstrip("*.").removesuffix("*")
-    if wanted and wanted not in KINDS and not re.fullmatch(r"[a-z0-9]{1,5}|[\w.+-]+/[\w.+-]*", wanted):
-        raise Refused(f"Invalid argument 'type': give one of {', '.join(KINDS)}, an extension or a media type.")
+    if (
+        wanted
+        and wanted not in KINDS
+        and not re.fullmatch(r"[a-z0-9]{1,5}|[\w.+-]+/[\w.+-]*", wanted)
+    ):
+        raise Refused(
+            f"Invalid argument 'type': give one of {', '.join(KINDS)}, an extension or a media type."
+        )
     mask = np.zeros(len(view.catalog.attachments("message")), bool)
     mask[
         [
             id_
             for id_, name, media_type in attachments.names_and_types(view.database)
-            if not wanted or wanted == ending_of(name) or ("/" in wanted and media_type.startswith(wanted)) or wanted == kind_of(name, media_type)
+            if not wanted
+            or wanted == ending_of(name)
+            or ("/" in wanted and media_type.startswith(wanted))
+            or wanted == kind_of(name, media_type)
         ]
     ] = True
     return mask
@@ -95,7 +116,9 @@ def attachment_part(library: Library, request: AttachmentRequest) -> Part:
     with library.view() as view:
         mail = lookup.find(view, request.stored_email_id).mail
     if request.position >= len(mail.attachments):
-        raise Refused(f"Invalid argument 'position': this mail has {len(mail.attachments)} attachments, counted from 0.")
+        raise Refused(
+            f"Invalid argument 'position': this mail has {len(mail.attachments)} attachments, counted from 0."
+        )
     try:
         return Originals(library).attachments(mail)[request.position]
     except UnreadableMail as error:

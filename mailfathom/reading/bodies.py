@@ -12,7 +12,8 @@ _MOST_COMPARED = 200_000  # characters of one mail
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 _PARAGRAPH_BREAK = re.compile(r"(?<=\n)[> ]*\n")
 _FRAMING = re.compile(  # what a mail program writes around a quotation
-    r"^[> \t]*+(?:\*?[\w -]{1,16}\*? ?:[ \t].{0,300}|.{0,200}\d.{0,200}:|[-_]{3}.*)$|\[link [^\]]*\]|\(http\S*\)", re.M
+    r"^[> \t]*+(?:\*?[\w -]{1,16}\*? ?:[ \t].{0,300}|.{0,200}\d.{0,200}:|[-_]{3}.*)$|\[link [^\]]*\]|\(http\S*\)",
+    re.M,
 )
 
 
@@ -25,11 +26,21 @@ class Reading(NamedTuple):
 def alone(body: Body) -> Reading:
     """The sender's own words, and of a quotation only what an inline reply needs."""
     stretches = list(body.stretches())
-    last_own = max((i for i, (voice, _) in enumerate(stretches) if voice == Voice.OWN), default=None)
+    last_own = max(
+        (i for i, (voice, _) in enumerate(stretches) if voice == Voice.OWN), default=None
+    )
     if last_own is None:
         return Reading(body.text)
     return _reading(
-        (voice, text, text if voice == Voice.OWN else _context(text) if voice == Voice.QUOTED and i < last_own else "")
+        (
+            voice,
+            text,
+            text
+            if voice == Voice.OWN
+            else _context(text)
+            if voice == Voice.QUOTED and i < last_own
+            else "",
+        )
         for i, (voice, text) in enumerate(stretches)
     )
 
@@ -45,7 +56,9 @@ class ThreadReader:
         stretches = list(body.stretches())
         kept = []
         for i, (voice, text) in enumerate(stretches):
-            shown = text if voice == Voice.OWN else self._unseen(text) if voice == Voice.QUOTED else ""
+            shown = (
+                text if voice == Voice.OWN else self._unseen(text) if voice == Voice.QUOTED else ""
+            )
             is_answered = any(later == Voice.OWN for later, _ in stretches[i + 1 : i + 2])
             if voice == Voice.QUOTED and not shown and is_answered:
                 shown = _context(text, _CONTEXT // 5)
@@ -65,7 +78,9 @@ class ThreadReader:
         novelty = [self._is_new(paragraph) for paragraph in paragraphs]
         if True not in novelty:
             return ""
-        return "\n".join(p for p, is_new in zip(paragraphs, novelty, strict=True) if is_new is not False)
+        return "\n".join(
+            p for p, is_new in zip(paragraphs, novelty, strict=True) if is_new is not False
+        )
 
     def _is_new(self, paragraph: str) -> bool | None:
         """None for framing, which says nothing by itself."""

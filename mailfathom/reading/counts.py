@@ -29,14 +29,27 @@ class Group(NamedTuple):
     size: int
 
 
-def count_groups(view: View, selection: Selection, request: CountRequest, by: GroupBy) -> tuple[list[Group], Page]:
+def count_groups(
+    view: View, selection: Selection, request: CountRequest, by: GroupBy
+) -> tuple[list[Group], Page]:
     """The largest groups first, or months from the newest. A mail may be in several groups."""
     keys, examples = _memberships(view, selection, by)
     distinct, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
-    page = page_of(request, request.cursor, request.page_size, -distinct if by == "month" else -counts, distinct)
-    chosen = zip(distinct[page.positions].tolist(), examples[firsts[page.positions]].tolist(), strict=True)
+    page = page_of(
+        request,
+        request.cursor,
+        request.page_size,
+        -distinct if by == "month" else -counts,
+        distinct,
+    )
+    chosen = zip(
+        distinct[page.positions].tolist(), examples[firsts[page.positions]].tolist(), strict=True
+    )
     names = _names(view, by, list(chosen))
-    return [Group(*name, size) for name, size in zip(names, counts[page.positions].tolist(), strict=True)], page
+    return [
+        Group(*name, size)
+        for name, size in zip(names, counts[page.positions].tolist(), strict=True)
+    ], page
 
 
 def _memberships(view: View, selection: Selection, by: GroupBy) -> tuple[Integers, Integers]:
@@ -49,15 +62,21 @@ def _memberships(view: View, selection: Selection, by: GroupBy) -> tuple[Integer
         case "thread":
             return catalog.messages("thread")[rows], rows
         case "month":
-            return np.searchsorted(_month_starts(), catalog.messages("received_at")[rows], side="right"), rows
+            return np.searchsorted(
+                _month_starts(), catalog.messages("received_at")[rows], side="right"
+            ), rows
         case "folder":
             places = catalog.locations
-            folders = once_each(places.message[selection.locations], places.folder[selection.locations])
+            folders = once_each(
+                places.message[selection.locations], places.folder[selection.locations]
+            )
             return folders, folders
         case "recipient":
             recipients = catalog.recipients
             chosen = selection.messages[recipients.message] & (recipients.field <= message.Field.CC)
-            people = once_each(recipients.message[chosen], first_with_address(view)[recipients.person[chosen]])
+            people = once_each(
+                recipients.message[chosen], first_with_address(view)[recipients.person[chosen]]
+            )
             return people, people
 
 
@@ -65,7 +84,9 @@ def first_with_address(view: View) -> Integers:
     """For each person, one that stands for all who have that address under any name."""
 
     def compute() -> Integers:
-        _, firsts, groups = np.unique(view.catalog.people("address_key"), return_index=True, return_inverse=True)
+        _, firsts, groups = np.unique(
+            view.catalog.people("address_key"), return_index=True, return_inverse=True
+        )
         return firsts[groups]
 
     return view.catalog.until_mail_changes("addresses", compute)
@@ -85,7 +106,10 @@ def _names(view: View, by: GroupBy, groups: list[tuple[int, int]]) -> list[tuple
     examples = [example for _, example in groups]
     match by:
         case "month":
-            return [(f"{1980 + (key - 1) // 12}-{(key - 1) % 12 + 1:02}" if key else "undated", "") for key, _ in groups]
+            return [
+                (f"{1980 + (key - 1) // 12}-{(key - 1) % 12 + 1:02}" if key else "undated", "")
+                for key, _ in groups
+            ]
         case "folder":
             return [(view.folders[key].path, view.folders[key].account) for key, _ in groups]
         case "thread":

@@ -25,17 +25,22 @@ class Page(NamedTuple):
 
 def page_of(request: Request, cursor: str, size: int, first: Integers, second: Integers) -> Page:
     """The next items in ascending order of two keys, which together must be unique."""
-    fingerprint = zlib.crc32(repr([item for item in request if item[0] not in _MAY_CHANGE]).encode()) & 0xFFFF
+    fingerprint = (
+        zlib.crc32(repr([item for item in request if item[0] not in _MAY_CHANGE]).encode()) & 0xFFFF
+    )
     left = np.arange(len(first))
     if cursor:
         last_first, last_second = _decode(cursor, fingerprint)
-        left = np.flatnonzero((first > last_first) | ((first == last_first) & (second > last_second)))
+        left = np.flatnonzero(
+            (first > last_first) | ((first == last_first) & (second > last_second))
+        )
     has_more = len(left) > size
     if has_more:
         left = left[first[left] <= np.partition(first[left], size)[size]]
     positions = left[np.lexsort((second[left], first[left]))][:size].tolist()
     cursors: list[str | None] = [
-        urlsafe_b64encode(_LAYOUT.pack(fingerprint, first[p], second[p])).decode() for p in positions
+        urlsafe_b64encode(_LAYOUT.pack(fingerprint, first[p], second[p])).decode()
+        for p in positions
     ]
     if positions and not has_more:
         cursors[-1] = None
@@ -46,7 +51,11 @@ def _decode(cursor: str, fingerprint: int) -> tuple[int, int]:
     try:
         made_for, first, second = _LAYOUT.unpack(urlsafe_b64decode(cursor))
     except (ValueError, struct.error):
-        raise Refused("Invalid argument 'cursor': pass a nextCursor unchanged, or none to start over.") from None
+        raise Refused(
+            "Invalid argument 'cursor': pass a nextCursor unchanged, or none to start over."
+        ) from None
     if made_for != fingerprint:
-        raise Refused("This cursor belongs to other filters or another order. Repeat those, or leave the cursor out.")
+        raise Refused(
+            "This cursor belongs to other filters or another order. Repeat those, or leave the cursor out."
+        )
     return first, second

@@ -29,9 +29,17 @@ class TriageRequest(Paged):
     around: str = Field("", max_length=100, description="Take the text at this word, such as Total")
 
 
-def list_mail(view: View, selection: Selection, request: Paged, oldest_first: bool = False) -> tuple[list[Shown], Page]:
+def list_mail(
+    view: View, selection: Selection, request: Paged, oldest_first: bool = False
+) -> tuple[list[Shown], Page]:
     rows, sign = np.flatnonzero(selection.messages), 1 if oldest_first else -1
-    page = page_of(request, request.cursor, request.page_size, sign * view.catalog.messages("received_at")[rows], sign * rows)
+    page = page_of(
+        request,
+        request.cursor,
+        request.page_size,
+        sign * view.catalog.messages("received_at")[rows],
+        sign * rows,
+    )
     return selection.show(view, rows[page.positions].tolist()), page
 
 

@@ -14,7 +14,9 @@ GONE = "No mail has this id. It may have been deleted; search for it again."
 
 def row_of(view: View, stored_id: str) -> int | None:
     if not STORED_ID.fullmatch(stored_id.lower()):
-        raise Refused(f"{stored_id[:40]!r} is no storedEmailId. Use one from a result: 16 letters and digits.")
+        raise Refused(
+            f"{stored_id[:40]!r} is no storedEmailId. Use one from a result: 16 letters and digits."
+        )
     row = view.reader.row_of(stored_id.lower())
     return row if row and everything(view).messages[row] else None
 
@@ -28,7 +30,9 @@ def find(view: View, stored_id: str) -> Shown:
 def thread_rows(view: View, thread_id: str) -> Integers:
     """The mail of a thread, oldest first, and of each set of copies one."""
     catalog = view.catalog
-    rows = np.flatnonzero((catalog.messages("thread") == thread_of(view, thread_id)) & everything(view).messages)
+    rows = np.flatnonzero(
+        (catalog.messages("thread") == thread_of(view, thread_id)) & everything(view).messages
+    )
     if not len(rows):
         raise Refused(f"No thread has the threadId {thread_id}. Its mail may have been deleted.")
     rows = rows[np.argsort(catalog.messages("received_at")[rows], kind="stable")]

@@ -27,28 +27,44 @@ class PendingRequest(Paged):
     older_than: str = Field("", description="Such as 3d, 2w, 1m")
 
 
-def pending(view: View, selection: Selection, request: PendingRequest) -> tuple[Integers, list[str]]:
+def pending(
+    view: View, selection: Selection, request: PendingRequest
+) -> tuple[Integers, list[str]]:
     """The last mail of each pending thread, and notices."""
     exchange = _Exchange(view)
     notices = []
     if not exchange.mine.any():
-        notices.append("No sent mail is indexed, so replies cannot be seen, and mail may be listed that was answered.")
+        notices.append(
+            "No sent mail is indexed, so replies cannot be seen, and mail may be listed that was answered."
+        )
     if not exchange.me.any():
         notices.append("Your addresses are unknown. Set identity.addresses in the config.")
     is_owed = request.direction == "owed"
-    rows = view.catalog.until_mail_changes(("pending", is_owed), lambda: exchange.unanswered(is_owed))
-    rows = rows[view.catalog.mask(view.catalog.locations.message[selection.locations & ~exchange.trash])[rows]]
+    rows = view.catalog.until_mail_changes(
+        ("pending", is_owed), lambda: exchange.unanswered(is_owed)
+    )
+    rows = rows[
+        view.catalog.mask(view.catalog.locations.message[selection.locations & ~exchange.trash])[
+            rows
+        ]
+    ]
     received, end = view.catalog.messages("received_at")[rows], time.time()
     if request.older_than:
         if not (moment := ago(request.older_than)):
             raise Refused("Invalid argument 'olderThan': write an age such as 12h, 3d, 2w or 1m.")
         end = moment.timestamp()
     kept = received <= end if request.older_than else received >= 0
-    if not (request.received_on_or_after or request.received_before or "date:" in request.filter.lower()):
+    if not (
+        request.received_on_or_after or request.received_before or "date:" in request.filter.lower()
+    ):
         # An age near the window's own would leave nothing, so the window then ends at that age.
-        start = (end if end < time.time() - (DEFAULT_DAYS - 2) * 86_400 else time.time()) - DEFAULT_DAYS * 86_400
+        start = (
+            end if end < time.time() - (DEFAULT_DAYS - 2) * 86_400 else time.time()
+        ) - DEFAULT_DAYS * 86_400
         kept &= received >= start
-        notices.append(f"Only mail since {time.strftime('%Y-%m-%d', time.localtime(start))} is listed; receivedOnOrAfter goes further back.")
+        notices.append(
+            f"Only mail since {time.strftime('%Y-%m-%d', time.localtime(start))} is listed; receivedOnOrAfter goes further back."
+        )
     return rows[kept], notices
 
 
@@ -78,7 +94,10 @@ class _Exchange:
         personal = traits & (Trait.LIST | Trait.AUTOMATIC).value == 0
         if is_owed:
             asking, answering = self._theirs & personal, self.mine
-            asking &= np.bincount(recipients.message[addressed], minlength=catalog.size) <= _MOST_RECIPIENTS
+            asking &= (
+                np.bincount(recipients.message[addressed], minlength=catalog.size)
+                <= _MOST_RECIPIENTS
+            )
             if self.me.any():
                 asking &= catalog.mask(recipients.message[addressed & to_me])
         else:
@@ -97,7 +116,11 @@ class _Exchange:
     def _answered_by_subject(self, rows: Integers, answering: Mask, is_owed: bool) -> Mask:
         """Some mail programs send no References. Then a later "Re:" between the same people counts."""
         catalog = self._catalog
-        loose = answering & (catalog.messages("parent_key") == 0) & (catalog.messages("traits") & Trait.REPLY.value != 0)
+        loose = (
+            answering
+            & (catalog.messages("parent_key") == 0)
+            & (catalog.messages("traits") & Trait.REPLY.value != 0)
+        )
         answers, answer_keys = self._conversations(loose, by_sender=not is_owed)
         askers, asked_keys = self._conversations(catalog.mask(rows), by_sender=is_owed)
         received = catalog.messages("received_at")
@@ -105,7 +128,9 @@ class _Exchange:
             return np.zeros(len(rows), bool)
         order = np.lexsort((received[answers], answer_keys))
         latest = order[np.searchsorted(answer_keys[order], asked_keys, side="right") - 1]
-        is_answered = (answer_keys[latest] == asked_keys) & (received[answers[latest]] >= received[askers])
+        is_answered = (answer_keys[latest] == asked_keys) & (
+            received[answers[latest]] >= received[askers]
+        )
         return np.isin(rows, askers[is_answered])
 
     def _conversations(self, messages: Mask, by_sender: bool) -> tuple[Integers, Integers]:
@@ -116,5 +141,8 @@ class _Exchange:
             people = catalog.messages("sender")[rows]
         else:
             chosen = messages[recipients.message]
-            rows, people = recipients.message[chosen].astype(np.int64), recipients.person[chosen].astype(np.int64)
+            rows, people = (
+                recipients.message[chosen].astype(np.int64),
+                recipients.person[chosen].astype(np.int64),
+            )
         return rows, catalog.messages("topic_key")[rows] ^ catalog.people("address_key")[people]

@@ -20,7 +20,11 @@ from mailfathom.store.database import Integers
 
 
 class PeopleRequest(Scoped):
-    name: str = Field(min_length=1, max_length=200, description="Part of a name, address or domain; may be misspelt")
+    name: str = Field(
+        min_length=1,
+        max_length=200,
+        description="Part of a name, address or domain; may be misspelt",
+    )
     result_limit: int = Field(10, ge=1, le=100)
 
 
@@ -46,7 +50,9 @@ class _Directory:
     def fit(self, word: str) -> NDArray[np.float32]:
         """How well each person has a word: whole, as a start, inside, or with a slip or two."""
         slips = 0 if len(word) < 4 else 1 if len(word) < 8 else 2
-        near = process.extract(word, self._words, scorer=OSA.distance, score_cutoff=slips, limit=None)
+        near = process.extract(
+            word, self._words, scorer=OSA.distance, score_cutoff=slips, limit=None
+        )
         fits = {other: 1 if not distance else 0.7 - 0.1 * distance for other, distance, _ in near}
         for other in self._words:
             if word in other and other != word and (len(word) > 2 or other.startswith(word)):
@@ -57,7 +63,9 @@ class _Directory:
         return fit
 
 
-def find_people(view: View, selection: Selection, request: PeopleRequest) -> tuple[list[Correspondent], int]:
+def find_people(
+    view: View, selection: Selection, request: PeopleRequest
+) -> tuple[list[Correspondent], int]:
     """The best fitting and most written with, and how many fit at all."""
     if not (words := tokens(request.name)[:12]):
         raise Refused("Invalid argument 'name': it holds no letters or digits.")
@@ -72,18 +80,29 @@ def find_people(view: View, selection: Selection, request: PeopleRequest) -> tup
     recipients, received_at = catalog.recipients, catalog.messages("received_at")
     by = np.flatnonzero(selection.messages & fitting[catalog.messages("sender")])
     to = np.flatnonzero(fitting[recipients.person])
-    to = to[selection.messages[recipients.message[to]] & (recipients.field[to] <= message.Field.BCC)]
+    to = to[
+        selection.messages[recipients.message[to]] & (recipients.field[to] <= message.Field.BCC)
+    ]
     people = np.concatenate([catalog.messages("sender")[by], recipients.person[to]])
     sent = np.bincount(addresses[people[: len(by)]], minlength=len(fit))
-    got = np.bincount(once_each(recipients.message[to], addresses[people[len(by) :]]), minlength=len(fit))
+    got = np.bincount(
+        once_each(recipients.message[to], addresses[people[len(by) :]]), minlength=len(fit)
+    )
     last = np.zeros(len(fit), np.int64)
-    np.maximum.at(last, addresses[people], received_at[np.concatenate([by, recipients.message[to]])])
+    np.maximum.at(
+        last, addresses[people], received_at[np.concatenate([by, recipients.message[to]])]
+    )
 
     found = np.flatnonzero(sent + got)
     best = found[np.lexsort((-(sent + got)[found], -fit[found].round(2)))][: request.result_limit]
     uses = np.bincount(people, minlength=len(fit))
     return [
-        Correspondent(*_named(view, np.flatnonzero((addresses == i) & (uses > 0)), uses), int(sent[i]), int(got[i]), int(last[i]))
+        Correspondent(
+            *_named(view, np.flatnonzero((addresses == i) & (uses > 0)), uses),
+            int(sent[i]),
+            int(got[i]),
+            int(last[i]),
+        )
         for i in best.tolist()
     ], len(found)
 

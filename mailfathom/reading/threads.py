@@ -25,13 +25,18 @@ _PEOPLE_WEIGHT = 0.2
 
 def reply_tree(view: View, rows: Integers) -> list[tuple[int, int]]:
     """Each row and its depth, every mail followed by the replies to it."""
-    own, parents = (view.catalog.messages(name)[rows].tolist() for name in ("internet_key", "parent_key"))
+    own, parents = (
+        view.catalog.messages(name)[rows].tolist() for name in ("internet_key", "parent_key")
+    )
     row_by_key = dict(zip(own[::-1], rows.tolist()[::-1], strict=True))
     replies: dict[int | None, list[int]] = defaultdict(list)
     for row, parent in zip(rows.tolist(), parents, strict=True):
         replies[row_by_key.get(parent)].append(row)
     depths: dict[int, int] = {}
-    for top in (*replies[None], *rows.tolist()):  # the latter are left only if references form a loop
+    for top in (
+        *replies[None],
+        *rows.tolist(),
+    ):  # the latter are left only if references form a loop
         pending = [(top, 0)]
         while pending:
             row, depth = pending.pop()
@@ -55,7 +60,9 @@ def related_threads(view: View, rows: Integers, selected: Mask, limit: int) -> l
     matter = np.maximum(*signals.values()) * 0.6 + np.minimum(*signals.values()) * 0.2
     people = _by_people(view, rows)
     scores = matter + _PEOPLE_WEIGHT * people
-    others = np.flatnonzero(selected & (threads != threads[rows[0]]) & (matter > 0) & (scores >= _LEAST_RELATED))
+    others = np.flatnonzero(
+        selected & (threads != threads[rows[0]]) & (matter > 0) & (scores >= _LEAST_RELATED)
+    )
     others = others[np.lexsort((-catalog.messages("received_at")[others], -scores[others]))]
     found: list[Related] = []
     seen = set(copy_keys[rows].tolist())
@@ -64,7 +71,11 @@ def related_threads(view: View, rows: Integers, selected: Mask, limit: int) -> l
             break
         if not seen & (keys := {int(threads[row]), int(copy_keys[row])}):
             seen |= keys
-            reasons = [name for name, signal in (*signals.items(), ("people", people)) if signal[row] > 0.25]
+            reasons = [
+                name
+                for name, signal in (*signals.items(), ("people", people))
+                if signal[row] > 0.25
+            ]
             found.append(Related(row, float(scores[row]), reasons))
     return found
 
@@ -97,9 +108,15 @@ def _by_content(view: View, rows: Integers, selected: Mask) -> NDArray[np.float3
 def _by_people(view: View, rows: Integers) -> NDArray[np.float32]:
     """Half for a sender who takes part in the thread, half for such a recipient; I do not count."""
     catalog = view.catalog
-    keys, senders, recipients = catalog.people("address_key"), catalog.messages("sender"), catalog.recipients
+    keys, senders, recipients = (
+        catalog.people("address_key"),
+        catalog.messages("sender"),
+        catalog.recipients,
+    )
     addressed = recipients.field <= Field.CC
-    taking_part = np.concatenate([senders[rows], recipients.person[catalog.mask(rows)[recipients.message] & addressed]])
+    taking_part = np.concatenate(
+        [senders[rows], recipients.person[catalog.mask(rows)[recipients.message] & addressed]]
+    )
     known = np.isin(keys, np.setdiff1d(keys[taking_part], my_address_keys(view)))
     received = catalog.mask(recipients.message[known[recipients.person] & addressed])
     return np.asarray(known[senders] * 0.5 + received * 0.5, np.float32)

@@ -61,22 +61,35 @@ class Conditions:
             known = [f"role:{role}" for role in ROLES if any(f.role == role for f in folders)]
         else:
             tree = wanted.removesuffix("**") if wanted.endswith("/**") else None
-            found = {f.id for f in folders if f.path.casefold() == wanted or (tree and f"{f.path.casefold()}/".startswith(tree))}
+            found = {
+                f.id
+                for f in folders
+                if f.path.casefold() == wanted
+                or (tree and f"{f.path.casefold()}/".startswith(tree))
+            }
             known = [] if found else [f.path for f in folders]
         if not folders:
-            raise Refused("The index has no folders yet. Run `mailfathom index`, or wait for the first sync.")
+            raise Refused(
+                "The index has no folders yet. Run `mailfathom index`, or wait for the first sync."
+            )
         if not found:
-            raise Refused(f"There is no folder {name[:80]!r}. The nearest: {nearest(name[:80], known, 5)}. list_accounts has all.")
+            raise Refused(
+                f"There is no folder {name[:80]!r}. The nearest: {nearest(name[:80], known, 5)}. list_accounts has all."
+            )
         self.named_folders |= found
         return found
 
     def with_keyword(self, keyword: str) -> Mask:
-        by_keyword = self._catalog.until_mail_changes("keywords", self._view.reader.locations_by_keyword)
+        by_keyword = self._catalog.until_mail_changes(
+            "keywords", self._view.reader.locations_by_keyword
+        )
         return _among(self._locations.id, by_keyword.get(keyword.strip().casefold(), []))
 
     def received(self, start: float | None, end: float | None) -> Mask:
         moments = self._catalog.messages("received_at")
-        return self._where((moments > 0) & (moments >= (start or 0)) & (moments < (np.inf if end is None else end)))
+        return self._where(
+            (moments > 0) & (moments >= (start or 0)) & (moments < (np.inf if end is None else end))
+        )
 
     def with_subject(self, fragment: str) -> Mask:
         return self.of_messages(self._view.reader.with_subject_fragment(fragment))
@@ -90,7 +103,9 @@ class Conditions:
 
     def sent_to(self, people: Mask, last_field: Field) -> Mask:
         recipients = self._catalog.recipients
-        return self.of_messages(recipients.message[people[recipients.person] & (recipients.field <= last_field)])
+        return self.of_messages(
+            recipients.message[people[recipients.person] & (recipients.field <= last_field)]
+        )
 
     def of_messages(self, rows: NDArray[np.integer[Any]]) -> Mask:
         return self._where(self._catalog.mask(rows))
@@ -112,7 +127,10 @@ class Conditions:
                 return self.served()
             case "from" | "to" | "with":
                 people = self._people(field, value)
-                sent, got = self.sent_by(people), field != "from" and self.sent_to(people, Field.BCC)
+                sent, got = (
+                    self.sent_by(people),
+                    field != "from" and self.sent_to(people, Field.BCC),
+                )
                 return np.asarray((sent & (field != "to")) | got)
             case "tag":
                 return self._tag(value.casefold())
@@ -121,23 +139,31 @@ class Conditions:
             case "account":
                 return self.in_folders(self.folders_of([value]))
             case "id":
-                rows = np.flatnonzero(self._catalog.messages("internet_key") == ids.key_of(value.strip("<>")))
+                rows = np.flatnonzero(
+                    self._catalog.messages("internet_key") == ids.key_of(value.strip("<>"))
+                )
                 return self.of_messages(np.append(rows, self._view.reader.row_of(value) or 0))
             case "thread":
                 return self._where(self._catalog.messages("thread") == thread_of(self._view, value))
             case "mimetype":
-                return self.of_messages(attachments.messages_with_type(self._view.database, value.lower().strip("*")))
+                return self.of_messages(
+                    attachments.messages_with_type(self._view.database, value.lower().strip("*"))
+                )
             case "date":
                 return self.received(*date_range(value))
             case "attachment" if value == "*":
                 return self.with_trait(Trait.HAS_ATTACHMENTS)
-        return self.of_messages(self._view.words.holding(_words(field, value), _WORD_COLUMNS[field]))
+        return self.of_messages(
+            self._view.words.holding(_words(field, value), _WORD_COLUMNS[field])
+        )
 
     def _people(self, field: str, value: str) -> Mask:
         keys = self._catalog.people("address_key")
         if value.casefold() == "me":
             if not len(mine := my_address_keys(self._view)):
-                raise Refused('filter: "me" is unknown, as no sent mail is indexed. Set identity.addresses in the config.')
+                raise Refused(
+                    'filter: "me" is unknown, as no sent mail is indexed. Set identity.addresses in the config.'
+                )
             return np.isin(keys, mine)
         # A whole address is no part of a longer one, nor a name that imitates it.
         if "@" in value[1:] and "." in value.rpartition("@")[2] and " " not in value:
@@ -153,14 +179,18 @@ class Conditions:
         elif tag in _FLAG_TAGS:
             found |= self.flagged(_FLAG_TAGS[tag])
         elif tag in _ROLE_TAGS:  # notmuch has these tags itself, whatever the folder
-            own_tags = [name for name, a in self._view.config.accounts.items() if a.kind == "notmuch"]
+            own_tags = [
+                name for name, a in self._view.config.accounts.items() if a.kind == "notmuch"
+            ]
             found |= self.with_role(_ROLE_TAGS[tag]) & ~self.in_folders(self.folders_of(own_tags))
         return found
 
 
 def thread_of(view: View, thread_id: str) -> int:
     if not ids.THREAD_ID.fullmatch(thread_id.lower()):
-        raise Refused(f"{thread_id[:40]!r} is no threadId. Use one from a result: 13 letters and digits.")
+        raise Refused(
+            f"{thread_id[:40]!r} is no threadId. Use one from a result: 13 letters and digits."
+        )
     return view.reader.current_thread(ids.thread_key(thread_id))
 
 

@@ -16,7 +16,9 @@ def instant(text: str) -> float:
     try:
         return datetime.fromisoformat(text.strip().upper()).timestamp()
     except (ValueError, OverflowError, OSError):
-        raise ValueError("write it as ISO 8601, such as 2026-03-31 or 2026-03-31T14:00:00Z") from None
+        raise ValueError(
+            "write it as ISO 8601, such as 2026-03-31 or 2026-03-31T14:00:00Z"
+        ) from None
 
 
 def ago(age: str) -> datetime | None:

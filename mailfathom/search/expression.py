@@ -12,7 +12,9 @@ FIELDS = (
 MAX_NESTING = 30
 _SYNONYMS = {"is": "tag", "mid": "id"}
 _ONE_OF = ("folder", "account", "id", "thread")  # side by side they mean "or", as in notmuch
-_TOKEN = re.compile(r'\s*(?:(\))|(-)(?=[^\s)])|(?:([A-Za-z]+):)?(?:(\()|"((?:[^"]|"")*)"|([^\s()"]+)))')
+_TOKEN = re.compile(
+    r'\s*(?:(\))|(-)(?=[^\s)])|(?:([A-Za-z]+):)?(?:(\()|"((?:[^"]|"")*)"|([^\s()"]+)))'
+)
 
 
 class Term(NamedTuple):
@@ -72,7 +74,9 @@ def _check_bare(field: str, word: str) -> None:
         raise Refused(f"filter: {word} needs a value right after the colon.")
     if not field and re.fullmatch(r"(?i:xor)|(NEAR|ADJ)(/\d+)?", word):
         raise Refused(f"filter: {word} is not supported. Use and, or, not, or a phrase.")
-    if word.startswith(("/", "{")) or (word.endswith("*") and word != "*" and field not in ("folder", "mimetype")):
+    if word.startswith(("/", "{")) or (
+        word.endswith("*") and word != "*" and field not in ("folder", "mimetype")
+    ):
         raise Refused(f"filter: {word[:60]} is a pattern, which is not supported. Use whole words.")
 
 
@@ -116,4 +120,6 @@ def _one(tokens: list[_Token], field: str, depth: int) -> Expression:
                 raise Refused("filter: a ( is not closed.")
             tokens.pop()
             return inner
-    raise Refused(f"filter: a term is missing before {'the end' if token.kind == 'end' else token.kind}.")
+    raise Refused(
+        f"filter: a term is missing before {'the end' if token.kind == 'end' else token.kind}."
+    )

@@ -14,7 +14,9 @@ _ADDRESS = re.compile(r"[^@\s<>,;]+@[^@\s<>,;]+")
 class Request(BaseModel):
     """Arguments of a call. Nothing unknown is dropped, and nothing is coerced."""
 
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, alias_generator=to_camel, defer_build=True)
+    model_config = ConfigDict(
+        extra="forbid", strict=True, frozen=True, alias_generator=to_camel, defer_build=True
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -26,7 +28,9 @@ class Request(BaseModel):
 
 def _address(text: str) -> str:
     if not _ADDRESS.fullmatch(text.strip()):
-        raise ValueError('it must be one whole address; for a name or a domain use filter "from:…" or "to:…"')
+        raise ValueError(
+            'it must be one whole address; for a name or a domain use filter "from:…" or "to:…"'
+        )
     return text.strip().lower()
 
 
@@ -37,11 +41,17 @@ def _date(text: str) -> str:
 
 Address = Annotated[str, AfterValidator(_address)]
 Date = Annotated[str, AfterValidator(_date)]
-Names = Annotated[list[str], AfterValidator(lambda names: [n for n in names if n]), Field(max_length=64)]
+Names = Annotated[
+    list[str], AfterValidator(lambda names: [n for n in names if n]), Field(max_length=64)
+]
 
 
 class Scoped(Request):
-    filter: str = Field("", max_length=2000, description='notmuch-style: from:ana and date:7d.. and not folder:Lists')
+    filter: str = Field(
+        "",
+        max_length=2000,
+        description="notmuch-style: from:ana and date:7d.. and not folder:Lists",
+    )
     scope: str = Field("", description='A named filter (list_accounts), or "all"')
     include_junk_mail: bool = False
 

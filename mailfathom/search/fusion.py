@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mailfathom.library import View
-from mailfathom.search.ranking import Ranking
 from mailfathom.store.database import Integers
 
 DEPTH = 100  # how many of each leg take part
@@ -22,7 +21,8 @@ class Candidate:
     bm25: float = 0  # as a share of the best
     cosine: float = 0
     coverage: float = 0
-    relevance: float | None = None  # the reranker's
+    blend: float = 0
+    answers: float | None = None  # the reranker's logit that it answers the query
 
 
 def in_order(view: View, rows: Integers, scores: NDArray[np.floating]) -> Integers:
@@ -43,11 +43,6 @@ def in_order(view: View, rows: Integers, scores: NDArray[np.floating]) -> Intege
         enough *= 8
 
 
-def lexical_weight(coverage: float, ranking: Ranking) -> float:
-    """When some mail holds most of the query's words, they are the writer's own: trust them."""
-    return float(np.interp(coverage, ranking.coverage_range, ranking.lexical_weights))
-
-
 def fuse(view: View, legs: list[tuple[Integers, float]], k: int) -> list[Candidate]:
     """Each leg is its rows in order, and its weight."""
     copy_keys, received = view.catalog.messages("copy_key"), view.catalog.messages("received_at")
@@ -59,4 +54,6 @@ def fuse(view: View, legs: list[tuple[Integers, float]], k: int) -> list[Candida
             if copy_key not in by_copy:
                 by_copy[copy_key] = Candidate(row, received_at)
             by_copy[copy_key].fused += weight / total * (k + 1) / (k + rank)
-    return sorted(by_copy.values(), key=lambda candidate: (-candidate.fused, -candidate.received_at))
+    return sorted(
+        by_copy.values(), key=lambda candidate: (-candidate.fused, -candidate.received_at)
+    )

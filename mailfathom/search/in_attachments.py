@@ -9,7 +9,9 @@ from mailfathom.store.database import Integers, Mask
 from mailfathom.store.words import Phrase, WordIndex
 
 
-def attachment_scores(view: View, query: Query, chosen: Mask) -> tuple[Integers, NDArray[np.float64]]:
+def attachment_scores(
+    view: View, query: Query, chosen: Mask
+) -> tuple[Integers, NDArray[np.float64]]:
     """The chosen attachments that hold any word, and their scores.
 
     A score depends on nothing but the file and the query, so a cursor holds while mail arrives.
@@ -39,4 +41,8 @@ def count_holding_all(view: View, query: Query, selected: Mask) -> int:
     phrases = [term.spellings[0] for term in query.terms if term.is_essential]
     if len(owners) < 2 or not phrases:
         return 0
-    return int(selected[owners[WordIndex(view.database, "attachment_words").holding_all(phrases, "text")]].sum())
+    return int(
+        selected[
+            owners[WordIndex(view.database, "attachment_words").holding_all(phrases, "text")]
+        ].sum()
+    )

@@ -1,7 +1,7 @@
 """The lexical leg: BM25 over any of the query's words."""
 
 import math
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,7 +39,9 @@ class Lexical:
         self.terms = terms
         self.holders = [self._holders(term) for term in terms]
         total = max(view.catalog.message_count, 1)
-        self.idf = np.array([math.log(1 + (total - len(rows) + 0.5) / (len(rows) + 0.5)) for rows in self.holders])
+        self.idf = np.array(
+            [math.log(1 + (total - len(rows) + 0.5) / (len(rows) + 0.5)) for rows in self.holders]
+        )
         self._essential = np.array([term.is_essential for term in terms], bool)
 
     def _holders(self, term: Term) -> Integers:
@@ -52,7 +54,9 @@ class Lexical:
 
     def held_by(self, rows: Integers) -> Mask:
         """For each term, whether each of the rows holds it."""
-        return np.array([_among(rows, holders) for holders in self.holders], bool).reshape(len(self.terms), len(rows))
+        return np.array([_among(rows, holders) for holders in self.holders], bool).reshape(
+            len(self.terms), len(rows)
+        )
 
     def coverage(self, rows: Integers) -> NDArray[np.float64]:
         """The share of the query's information that each row holds."""
@@ -61,18 +65,28 @@ class Lexical:
 
     def missing_words(self, rows: Integers) -> list[list[str]]:
         lacking = ~self.held_by(rows) & self._essential[:, None]
-        return [[term.word for term, lacks in zip(self.terms, column, strict=True) if lacks] for column in lacking.T.tolist()]
+        return [
+            [term.word for term, lacks in zip(self.terms, column, strict=True) if lacks]
+            for column in lacking.T.tolist()
+        ]
 
     def scores(self, allowed: Mask, ranking: Ranking) -> tuple[Integers, NDArray[np.float64]]:
         """The most promising rows, and their scores."""
         used = [i for i in np.argsort(-self.idf).tolist() if len(self.holders[i])][:_MOST_TERMS]
-        if not len(candidates := self._candidates(used, allowed)):
-            return candidates, np.zeros(0)
+        rows = self._candidates(used, allowed)
+        scores = ranking.part_bonus * (self.idf * ~self._essential) @ self.held_by(rows)
+        if not len(rows) or not (used := sorted(i for i in used if self._essential[i])):
+            return rows, scores
         phrases = [spelling for i in used for spelling in self.terms[i].spellings]
-        rows, scores = self._view.words.bm25(phrases, ranking.field_weights, self._view.catalog.mask(candidates))
-        for first, second in pairwise(sorted(used)) if ranking.near_bonus else ():
-            near = self._view.words.near(self.terms[first].spellings[-1], self.terms[second].spellings[-1])
-            scores += _among(rows, near) * ranking.near_bonus * min(self.idf[first], self.idf[second])
+        scored, bm25 = self._view.words.bm25(
+            phrases, ranking.field_weights, self._view.catalog.mask(rows)
+        )
+        scores[np.searchsorted(rows, scored)] += bm25
+        for (first, second), (gap, bonus) in product(pairwise(used), ranking.near_bonuses):
+            near = self._view.words.near(
+                self.terms[first].spellings[-1], self.terms[second].spellings[-1], gap
+            )
+            scores += _among(rows, near) * bonus * min(self.idf[first], self.idf[second])
         for i in used:
             if column := self.terms[i].column:
                 named = holding(self._view, self.terms[i].spellings[-1], column)
@@ -88,8 +102,11 @@ class Lexical:
         if len(rows) > _CANDIDATES:
             rows = rows[mass[rows] >= np.partition(mass[rows], -_CANDIDATES)[-_CANDIDATES]]
         if len(rows) > _MOST_CANDIDATES:  # a word that much mail holds: the newest will do
-            order = mass[rows].astype(np.float64) * 1e13 + self._view.catalog.messages("received_at")[rows]
-            rows = rows[np.argpartition(-order, _MOST_CANDIDATES)[:_MOST_CANDIDATES]]
+            order = (
+                mass[rows].astype(np.float64) * 1e13
+                + self._view.catalog.messages("received_at")[rows]
+            )
+            rows = np.sort(rows[np.argpartition(-order, _MOST_CANDIDATES)[:_MOST_CANDIDATES]])
         return rows
 
 

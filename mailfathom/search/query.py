@@ -10,7 +10,9 @@ from mailfathom.store.words import Phrase
 
 _ITEM = re.compile(r'(?<!\S)(-)?"([^"]*)"|"([^"]*)"|(?<!\S)(-(?=\w))?([^\s"]+)|([^\s"]+)')
 _QUOTES = dict.fromkeys(map(ord, "“”„«»"), '"')
-_CLITIC = re.compile(r"(?<=\w)['’](?:s|d|m|ll|re|ve)\b|(?<=\w)n['’]t\b|\b[ldjnmtsc]['’](?=[aeiouhéè])", re.I)
+_CLITIC = re.compile(
+    r"(?<=\w)['’](?:s|d|m|ll|re|ve)\b|(?<=\w)n['’]t\b|\b[ldjnmtsc]['’](?=[aeiouhéè])", re.I
+)
 _EXACT = re.compile(r"\d|@|\w[._]\w")  # numbers, ids, addresses and file names
 _ROLES = {"from": "sender", "by": "sender", "to": "recipients"}
 
@@ -51,7 +53,9 @@ def parse_query(text: str) -> Query:
     items = [item for group in groups for item in group]
     query.text = " ".join(item for item, _ in items)
     query.required = [
-        [tuple(tokens(item)) for item, _ in group] for group in groups if all(quoted for _, quoted in group)
+        [tuple(tokens(item)) for item, _ in group]
+        for group in groups
+        if all(quoted for _, quoted in group)
     ]
     query.terms = _terms(items, STOP_WORDS) or _terms(items, frozenset())
     return query
@@ -61,7 +65,11 @@ def _terms(items: list[tuple[str, bool]], ignored: frozenset[str]) -> list[Term]
     terms: dict[Phrase, Term] = {}
     is_shouted = not any(letter.islower() for item, _ in items for letter in item)
     for (before, _), (item, is_quoted) in pairwise([("", False), *items]):
-        for term in [Term(item, [tuple(tokens(item))], is_literal=True)] if is_quoted else _terms_of_word(item):
+        for term in (
+            [Term(item, [tuple(tokens(item))], is_literal=True)]
+            if is_quoted
+            else _terms_of_word(item)
+        ):
             is_acronym = len(item) > 1 and term.word.isupper() and not is_shouted  # "IT", "WHO"
             if is_quoted or is_acronym or not ignored.issuperset(term.spellings[0]):
                 term.column = _ROLES.get(before.lower(), "")
@@ -78,5 +86,8 @@ def _terms_of_word(word: str) -> list[Term]:
     terms = []
     for unspaced, run in ((key, tuple(group)) for key, group in groupby(words, is_unspaced)):
         parts: list[Phrase] = [*pairwise(run)] or [run] if unspaced else [(part,) for part in run]
-        terms += [Term("".join(part), [part], not is_exact, is_literal=is_exact or unspaced) for part in parts]
+        terms += [
+            Term("".join(part), [part], not is_exact, is_literal=is_exact or unspaced)
+            for part in parts
+        ]
     return [*terms, Term(label, [words], is_essential=is_exact, is_literal=True)]

@@ -20,7 +20,15 @@ from mailfathom.store.reader import Location, StoredFolder, StoredMail
 from mailfathom.store.records import Trait
 
 # Of the places that hold a mail, the one that says most about it is reported.
-_ROLE_ORDER = {"Inbox": -2, "Sent": -1, "Flagged": 1, "Important": 1, "All": 2, "Trash": 3, "Junk": 4}
+_ROLE_ORDER = {
+    "Inbox": -2,
+    "Sent": -1,
+    "Flagged": 1,
+    "Important": 1,
+    "All": 2,
+    "Trash": 3,
+    "Junk": 4,
+}
 
 
 class Shown(NamedTuple):
@@ -44,7 +52,11 @@ class Selection:
         folders, ids = view.folders, view.catalog.locations.id
         shown = []
         for mail in view.reader.mails(rows):
-            places = [p for p in mail.locations if p.folder in folders and not p.flags & Flag.DELETED.value]
+            places = [
+                p
+                for p in mail.locations
+                if p.folder in folders and not p.flags & Flag.DELETED.value
+            ]
             if len(places) > 1:
                 places.sort(
                     key=lambda p: (
@@ -82,12 +94,18 @@ def _select(view: View, filters: Filters) -> Selection:
         notices.append(f'Only mail in the scope "{scope}" was considered; scope "all" lifts that.')
     if not filters.include_junk_mail:
         junk = {folder for folder in folders if view.folders[folder].role == "Junk"}
-        if junk & where.named_folders or (locations.any() and not (locations & ~where.junk()).any()):
-            notices.append("Junk mail was left out. Naming its folder does not include it; includeJunkMail does.")
+        if junk & where.named_folders or (
+            locations.any() and not (locations & ~where.junk()).any()
+        ):
+            notices.append(
+                "Junk mail was left out. Naming its folder does not include it; includeJunkMail does."
+            )
         locations &= ~where.junk()
         folders -= junk
     messages = view.catalog.mask(view.catalog.locations.message[locations])
-    return Selection(locations, messages, frozenset(folders), filters.include_junk_mail, tuple(notices))
+    return Selection(
+        locations, messages, frozenset(folders), filters.include_junk_mail, tuple(notices)
+    )
 
 
 def _conditions(where: Conditions, filters: Filters) -> Iterator[Mask]:
@@ -113,7 +131,9 @@ def _conditions(where: Conditions, filters: Filters) -> Iterator[Mask]:
 
 def _scope(view: View, where: Conditions, name: str) -> Mask:
     if name not in view.config.scopes:
-        raise Refused(f"There is no scope {name[:80]!r}. There are: {', '.join(['all', *view.config.scopes])}.")
+        raise Refused(
+            f"There is no scope {name[:80]!r}. There are: {', '.join(['all', *view.config.scopes])}."
+        )
     try:
         return where.matching(parse_filter(view.config.scopes[name].filter))
     except Refused as error:

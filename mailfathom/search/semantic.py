@@ -31,7 +31,9 @@ def semantic_coverage(view: View, served: Mask) -> float:
 
 
 class Semantic:
-    def __init__(self, vectors: VectorCache, engine: Engine, text: str, allowed: Mask, ranking: Ranking) -> None:
+    def __init__(
+        self, vectors: VectorCache, engine: Engine, text: str, allowed: Mask, ranking: Ranking
+    ) -> None:
         self._vectors = vectors
         self._query = quantise(engine.run([text]))[0]
         first, best = vectors.similarities(self._query, allowed)

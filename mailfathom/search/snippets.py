@@ -50,7 +50,10 @@ class Highlighter:
             for phrase in term.spellings:
                 wanted = [_stem(token) for token in phrase]
                 # What all forms of the first word start with, for the fast str.find.
-                start = commonprefix([phrase[0], wanted[0][: max(2, len(wanted[0]) - 1)]]) or phrase[0][0]
+                start = (
+                    commonprefix([phrase[0], wanted[0][: max(2, len(wanted[0]) - 1)]])
+                    or phrase[0][0]
+                )
                 self._patterns.append((number, start, wanted))
 
     def hits(self, text: str) -> list[Hit]:
@@ -65,7 +68,9 @@ class Highlighter:
             position = plain.find(start)
             while position >= 0 and found < _MOST_HITS:
                 before = plain[position - 1] if position else " "
-                if not before.isalnum() or (not is_ascii and is_unspaced(before + start) | is_unspaced(start)):
+                if not before.isalnum() or (
+                    not is_ascii and is_unspaced(before + start) | is_unspaced(start)
+                ):
                     end = position
                     for stem in wanted:
                         if not (word := token.search(source, end)) or _stem(word[0]) != stem:
@@ -100,7 +105,17 @@ class Highlighter:
             start, end = _window(text, run[0].start)
             inside = [hit for hit in hits if start <= hit.start and hit.end <= end] or run[:1]
             shown |= {hit.term for hit in (*inside, run[0])}
-            found.append((start, _marked(text, start, max(end, min(inside[-1].end, start + WORDS * _LONGEST_WORD)), inside)))
+            found.append(
+                (
+                    start,
+                    _marked(
+                        text,
+                        start,
+                        max(end, min(inside[-1].end, start + WORDS * _LONGEST_WORD)),
+                        inside,
+                    ),
+                )
+            )
         return [snippet for _, snippet in found]
 
     def opening(self, text: str) -> list[str]:
@@ -120,13 +135,20 @@ def _window(text: str, position: int) -> tuple[int, int]:
 
 _WORDS = re.compile(r"\S+")
 _MIXED_WORDS = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+")
-_END = re.compile(rf"(?:[\s>]*+(?:[{UNSPACED}]{{1,2}}+|[^\s{UNSPACED}]{{1,{_LONGEST_WORD}}}+)){{0,{WORDS}}}")
+_END = re.compile(
+    rf"(?:[\s>]*+(?:[{UNSPACED}]{{1,2}}+|[^\s{UNSPACED}]{{1,{_LONGEST_WORD}}}+)){{0,{WORDS}}}"
+)
 
 
 def _marked(text: str, start: int, end: int, hits: list[Hit]) -> str:
     pieces, position = ["…" if text[:start][-80:].strip() else ""], start
     for first, last in _joined(hits):
-        pieces += [_CLUTTER.sub(" ", text[position:first]), "**", text[first : (position := min(last, end))], "**"]
+        pieces += [
+            _CLUTTER.sub(" ", text[position:first]),
+            "**",
+            text[first : (position := min(last, end))],
+            "**",
+        ]
     pieces += [_CLUTTER.sub(" ", text[position:end]).rstrip(), "…" if end < len(text) else ""]
     return " ".join("".join(pieces).split())
 

@@ -37,17 +37,25 @@ def widen(view: View, query: Query, served: Mask) -> dict[str, str]:
 
 def _near_spellings(view: View, word: str, least: int) -> list[str]:
     """The index holds stems, so each word that one slip leads to is stemmed and looked up."""
-    words = sorted(set(_one_slip_away(word)) - {word}, key=lambda near: (abs(len(near) - len(word)), near))
+    words = sorted(
+        set(_one_slip_away(word)) - {word}, key=lambda near: (abs(len(near) - len(word)), near)
+    )
     by_stem: dict[str, str] = {}
     for near, stem in zip(words, stems(words), strict=True):
         by_stem.setdefault(stem, near)
     by_stem.pop(stems([word])[0], None)
     counts = view.words.frequencies(by_stem)
-    return [by_stem[stem] for stem in sorted(counts, key=lambda stem: -counts[stem])[:8] if counts[stem] > least]
+    return [
+        by_stem[stem]
+        for stem in sorted(counts, key=lambda stem: -counts[stem])[:8]
+        if counts[stem] > least
+    ]
 
 
 def _one_slip_away(word: str) -> Iterator[str]:
-    alphabet = string.ascii_lowercase if word.isascii() else set(word) | set(_alphabet_of(max(word)))
+    alphabet = (
+        string.ascii_lowercase if word.isascii() else set(word) | set(_alphabet_of(max(word)))
+    )
     for cut in range(len(word) + 1):
         head, tail = word[:cut], word[cut:]
         yield head + tail[1:]

@@ -25,7 +25,7 @@ def open_source(name: str, account: Account, home: Home) -> Source:
             return EmlFolder(account.path)
 
 
-def recognise(path: Path) -> list[Kind]:
+def recognise(path: Path) -> list[tuple[Kind, Path]]:
     """Every kind of mail at `path`, so that none in a mixed folder is passed over."""
     if not path.exists():
         raise Refused(f"{path} does not exist.")
@@ -34,7 +34,7 @@ def recognise(path: Path) -> list[Kind]:
     kinds = _kind_of_file(path) if path.is_file() else _kinds_in_tree(path) if path.is_dir() else []
     if not kinds:
         raise Refused(f"{path} holds no mail that MailFathom can read: {_EXPECTED}.")
-    return kinds
+    return [(kind, path) for kind in kinds]
 
 
 def _kind_of_file(path: Path) -> list[Kind]:

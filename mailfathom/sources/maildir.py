@@ -12,7 +12,13 @@ from mailfathom.sources.source import Changes, Entry, Flag, Folder, listing
 
 Keywords = tuple[tuple[str, str], ...]  # letters, and the keywords that they stand for
 
-FLAG_LETTERS = {"D": Flag.DRAFT, "F": Flag.FLAGGED, "R": Flag.ANSWERED, "S": Flag.SEEN, "T": Flag.DELETED}
+FLAG_LETTERS = {
+    "D": Flag.DRAFT,
+    "F": Flag.FLAGGED,
+    "R": Flag.ANSWERED,
+    "S": Flag.SEEN,
+    "T": Flag.DELETED,
+}
 # Flags and sync tools' notes are appended to a name; what comes before them stays.
 _UNIQUE = re.compile(r"(?:[^,:;!_]++|_(?!2,))*+")
 _INFO = re.compile(r"[:;!_]2,([A-Za-z]*)$")
@@ -25,7 +31,11 @@ class Maildir(files.FileSource):
         self._names: dict[Path, dict[str, str]] = {}  # in each folder, the file of each key
 
     def feeds(self) -> list[str]:
-        found = [name for name, children in files.walk(self.root) if children is None or files.is_maildir(children)]
+        found = [
+            name
+            for name, children in files.walk(self.root)
+            if children is None or files.is_maildir(children)
+        ]
         return self._name_feeds(folder_paths(found, self.root.name))
 
     def changes(self, feed: str, cursor: str | None) -> Changes:
@@ -37,7 +47,10 @@ class Maildir(files.FileSource):
         if (now := files.summary(stamps, keywords, folder)) == cursor:
             return Changes([folder])
         self._names[directory] = _by_key(stamps)
-        entries = (_entry(key, name, stamps[name], folder, keywords) for key, name in self._names[directory].items())
+        entries = (
+            _entry(key, name, stamps[name], folder, keywords)
+            for key, name in self._names[directory].items()
+        )
         return Changes([folder], listing(entries, now), len(stamps))
 
     def fetch(self, feed: str, keys: Sequence[str]) -> Iterator[bytes | Exception]:
@@ -87,7 +100,9 @@ def key_of(name: str) -> str:
 @lru_cache(maxsize=1024)
 def _meaning(letters: str, keywords: Keywords) -> tuple[int, tuple[str, ...]]:
     flags = sum(int(flag) for letter, flag in FLAG_LETTERS.items() if letter in letters)
-    return flags, tuple(word for letter, word in (*keywords, ("P", "$Forwarded")) if letter in letters)
+    return flags, tuple(
+        word for letter, word in (*keywords, ("P", "$Forwarded")) if letter in letters
+    )
 
 
 def _dovecot_keywords(directory: Path) -> Keywords:

@@ -36,7 +36,9 @@ _NAMES = {
     " posta in uscita, caixa de saída, postvak uit, исходящие, 发件箱, 送信トレイ",
 }
 ROLES = tuple(_NAMES)
-_BY_NAME = {tuple(tokens(name)): role for role, names in _NAMES.items() for name in names.split(",")}
+_BY_NAME = {
+    tuple(tokens(name)): role for role, names in _NAMES.items() for name in names.split(",")
+}
 
 
 def role_named(name: str) -> str:

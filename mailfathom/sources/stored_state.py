@@ -15,14 +15,27 @@ _FIELD = re.compile(
     rb"\n(Status|X-Status|X-Keywords|X-Mozilla-(?:Status2?|Keys)|X-Gmail-Labels):(.*(?:\n[ \t].*)*)",
     re.I,
 )
-_STATUS_LETTERS = {"R": Flag.SEEN, "A": Flag.ANSWERED, "F": Flag.FLAGGED, "T": Flag.DRAFT, "D": Flag.DELETED}
+_STATUS_LETTERS = {
+    "R": Flag.SEEN,
+    "A": Flag.ANSWERED,
+    "F": Flag.FLAGGED,
+    "T": Flag.DRAFT,
+    "D": Flag.DELETED,
+}
 _MOZILLA_BITS = {0x1: Flag.SEEN, 0x2: Flag.ANSWERED, 0x4: Flag.FLAGGED}
 _MOZILLA_EXPUNGED, _MOZILLA_IMAP_DELETED = 0x8, 0x200000
-_MOZILLA_TAGS = {f"$label{n}": tag for n, tag in enumerate(("Important", "Work", "Personal", "To Do", "Later"), 1)}
+_MOZILLA_TAGS = {
+    f"$label{n}": tag
+    for n, tag in enumerate(("Important", "Work", "Personal", "To Do", "Later"), 1)
+}
 # Takeout writes these states as labels, in the account's language.
 _UNREAD = "unread, ungelesen, non lus, no leídos, da leggere, não lidas, ongelezen, непрочитанные, 未读, 未読"
 _OPENED = "opened, geöffnet, ouvert, ouverts, abierto, abiertos, aperti, abertos, geopend, åpnet, 已打开, 開封済み"
-_STATES = {tuple(tokens(name)): names is _UNREAD for names in (_UNREAD, _OPENED) for name in names.split(",")}
+_STATES = {
+    tuple(tokens(name)): names is _UNREAD
+    for names in (_UNREAD, _OPENED)
+    for name in names.split(",")
+}
 _ROLE_FLAGS = {"Flagged": Flag.FLAGGED, "Drafts": Flag.DRAFT, "Junk": Flag.JUNK}
 
 
@@ -40,9 +53,16 @@ def stored_state(head: bytes) -> State:
 @lru_cache(maxsize=4096)
 def _state(found: tuple[tuple[bytes, bytes], ...]) -> State:
     # The first of each name is the mail program's. A later one came with the mail.
-    fields = {name.decode().lower(): headers.text(value.decode("latin-1")) for name, value in reversed(found)}
+    fields = {
+        name.decode().lower(): headers.text(value.decode("latin-1"))
+        for name, value in reversed(found)
+    }
     letters = fields.get("status", "") + fields.get("x-status", "")
-    flags = sum(flag for letter, flag in _STATUS_LETTERS.items() if letter in letters and re.fullmatch("[ROAFTDN]*", letters))
+    flags = sum(
+        flag
+        for letter, flag in _STATUS_LETTERS.items()
+        if letter in letters and re.fullmatch("[ROAFTDN]*", letters)
+    )
     mozilla = _hexadecimal(fields.get("x-mozilla-status", ""))
     flags |= sum(flag for bit, flag in _MOZILLA_BITS.items() if mozilla & bit)
     if _hexadecimal(fields.get("x-mozilla-status2", "")) & _MOZILLA_IMAP_DELETED:

@@ -12,11 +12,16 @@ from watchdog.observers import Observer
 _log = logging.getLogger(__name__)
 # Not opening or closing, which our own reads cause.
 _KINDS: list[type[events.FileSystemEvent]] = [
-    *(events.FileCreatedEvent, events.FileDeletedEvent, events.FileModifiedEvent, events.FileMovedEvent),
+    *(
+        events.FileCreatedEvent,
+        events.FileDeletedEvent,
+        events.FileModifiedEvent,
+        events.FileMovedEvent,
+    ),
     *(events.DirCreatedEvent, events.DirDeletedEvent, events.DirMovedEvent),
 ]
 # Our own files, should the home be inside the tree, and what reading a database touches.
-_NOT_MAIL = re.compile(r"(/(index|mail)\.(db(-wal)?|lock)|-shm|/locks/\w+|/server\.log)$")
+_NOT_MAIL = re.compile(r"(/(index|mail)\.db(-wal)?|-shm|/locks/\w+|/server\.log)$")
 
 
 class _Handler(events.FileSystemEventHandler):
@@ -36,7 +41,9 @@ def watching(root: Path, wake: Callable[[], None]) -> Iterator[None]:
     # A single file is replaced when it is compacted, so its folder is watched.
     watched = root if root.is_dir() else root.parent
     try:
-        observer.schedule(_Handler(root, wake), str(watched), recursive=root.is_dir(), event_filter=_KINDS)
+        observer.schedule(
+            _Handler(root, wake), str(watched), recursive=root.is_dir(), event_filter=_KINDS
+        )
         observer.start()
     except OSError as error:
         _log.warning("Changes to %s are found only by the periodic scan: %s.", root, error.strerror)

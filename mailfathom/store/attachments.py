@@ -36,7 +36,9 @@ def messages_with_type(db: Database, part_of_type: str) -> Integers:
 
 
 def messages_pending(db: Database) -> list[int]:
-    return db.values("SELECT DISTINCT message FROM attachments WHERE state = 'pending' ORDER BY 1 DESC")
+    return db.values(
+        "SELECT DISTINCT message FROM attachments WHERE state = 'pending' ORDER BY 1 DESC"
+    )
 
 
 def pending_of(db: Database, message: int) -> list[StoredAttachment]:
@@ -48,9 +50,15 @@ def save_text(db: Database, attachment: StoredAttachment, text: str | None) -> N
     """None says that it cannot be read."""
     state = "unreadable" if text is None else "read"
     with db.writing():
-        is_held = db.rows("UPDATE attachments SET state = ? WHERE id = ? RETURNING 1", state, attachment.id)
+        is_held = db.rows(
+            "UPDATE attachments SET state = ? WHERE id = ? RETURNING 1", state, attachment.id
+        )
         if is_held and text:
-            db.rows("INSERT OR REPLACE INTO attachment_texts VALUES (?, ?)", attachment.id, compress(text.encode()))
+            db.rows(
+                "INSERT OR REPLACE INTO attachment_texts VALUES (?, ?)",
+                attachment.id,
+                compress(text.encode()),
+            )
             db.rows(
                 "INSERT OR REPLACE INTO attachment_words (rowid, name, text) VALUES (?, ?, ?)",
                 attachment.id, fold(attachment.name), fold(text),
@@ -58,5 +66,7 @@ def save_text(db: Database, attachment: StoredAttachment, text: str | None) -> N
 
 
 def texts(db: Database, ids: Iterable[int]) -> dict[int, str]:
-    rows = db.rows(f"SELECT attachment, text FROM attachment_texts WHERE attachment {IN}", among(ids))
+    rows = db.rows(
+        f"SELECT attachment, text FROM attachment_texts WHERE attachment {IN}", among(ids)
+    )
     return {id_: decompress(text).decode() for id_, text in rows}

@@ -99,7 +99,9 @@ class Catalog:
     def _column(self, table: str, column: str, size: int) -> Integers:
         held = self._columns.get((table, column), np.zeros(0, np.int64))
         if len(held) < size:
-            rows, values = self._db.integers(f"id, {column}", f"{table} NOT INDEXED WHERE id >= ?", len(held))
+            rows, values = self._db.integers(
+                f"id, {column}", f"{table} NOT INDEXED WHERE id >= ?", len(held)
+            )
             held = np.concatenate([held, np.zeros(size - len(held), np.int64)])
             held[rows] = values
             self._columns[table, column] = held
@@ -109,7 +111,9 @@ class Catalog:
     def recipients(self) -> Recipients:
         start, held = self._recipients or (0, None)
         if held is None or start < self.size:
-            rows, lengths = self._db.integers("message, length(packed)", "recipients WHERE message >= ?", start)
+            rows, lengths = self._db.integers(
+                "message, length(packed)", "recipients WHERE message >= ?", start
+            )
             blobs = self._db.values("SELECT packed FROM recipients WHERE message >= ?", start)
             packed = np.frombuffer(b"".join(blobs), PACKED)
             owners = np.repeat(rows.astype(np.int32), lengths // PACKED.itemsize)
@@ -137,7 +141,15 @@ class Catalog:
 
     @property
     def message_count(self) -> int:
-        return self.until_mail_changes("count", lambda: int(self.mask(self._locations.message).sum()))
+        return self.until_mail_changes(
+            "count", lambda: int(self.mask(self._locations.message).sum())
+        )
+
+    @property
+    def folder_sizes(self) -> dict[int, int]:
+        return self.until_mail_changes(
+            "sizes", lambda: dict(enumerate(np.bincount(self._locations.folder).tolist()))
+        )
 
     def until_any_write(self, key: Hashable, compute: Callable[[], T]) -> T:
         return _remembered(self._current, key, compute)

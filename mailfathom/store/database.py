@@ -13,6 +13,7 @@ import sqlite_vec
 from numpy.typing import NDArray
 
 from mailfathom.config.home import private_folder
+from mailfathom.config.locks import locked
 from mailfathom.errors import MailFathomError
 
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -52,13 +53,13 @@ class Database:
         """The schema's version is the number of scripts that have run."""
         version = self.value("PRAGMA user_version")
         if version > len(scripts):
-            raise MailFathomError(f"{self.path} was written by a newer MailFathom. Upgrade to open it.")
+            raise MailFathomError(
+                f"{self.path} was written by a newer MailFathom. Upgrade to open it."
+            )
         if version == len(scripts):
             return
-        from filelock import FileLock
-
         # SQLite does not wait for another process that is switching to WAL.
-        with FileLock(self.path.with_suffix(".lock"), mode=0o600):
+        with locked(private_folder(self.path.parent / "locks") / "migrate"):
             self.execute("PRAGMA page_size = 8192; PRAGMA journal_mode = WAL").fetchall()
             with self.writing():
                 for script in scripts[self.value("PRAGMA user_version") :]:

@@ -65,9 +65,15 @@ class Ledger:
 
     def matched_exclusions(self, now: Iterable[str]) -> set[str]:
         """The excluded folders that have ever been seen, these included."""
-        stored = self._db.value("SELECT matched_exclusions FROM accounts WHERE id = ?", self._account)
+        stored = self._db.value(
+            "SELECT matched_exclusions FROM accounts WHERE id = ?", self._account
+        )
         matched = {*json.loads(stored), *now}
-        self._db.rows("UPDATE accounts SET matched_exclusions = ? WHERE id = ?", among(sorted(matched)), self._account)
+        self._db.rows(
+            "UPDATE accounts SET matched_exclusions = ? WHERE id = ?",
+            among(sorted(matched)),
+            self._account,
+        )
         return matched
 
     def feeds(self, names: Iterable[str] = ()) -> dict[str, Feed]:
@@ -76,7 +82,11 @@ class Ledger:
         feeds = {row[1]: Feed(*row) for row in rows}
         for name in names:
             if name not in feeds:
-                row = self._db.value("INSERT INTO feeds (account, name) VALUES (?, ?) RETURNING id", self._account, name)
+                row = self._db.value(
+                    "INSERT INTO feeds (account, name) VALUES (?, ?) RETURNING id",
+                    self._account,
+                    name,
+                )
                 feeds[name] = Feed(row, name, None)
         return feeds
 
@@ -84,7 +94,9 @@ class Ledger:
         if folder not in self._folder_ids:
             find = "SELECT id, role FROM folders WHERE account = ? AND path = ?"
             if not (found := self._db.rows(find, self._account, folder.path)):
-                add = "INSERT INTO folders (account, path, role) VALUES (?, ?, ?) RETURNING id, role"
+                add = (
+                    "INSERT INTO folders (account, path, role) VALUES (?, ?, ?) RETURNING id, role"
+                )
                 found = self._db.rows(add, self._account, *folder)
                 self._db.announce("mail")
             elif found[0][1] != folder.role:
@@ -109,7 +121,9 @@ class Ledger:
             feed.id,
             wanted,
         )
-        return known | {key: Known(stamp, is_excluded=bool(excluded)) for key, stamp, excluded in skipped}
+        return known | {
+            key: Known(stamp, is_excluded=bool(excluded)) for key, stamp, excluded in skipped
+        }
 
     def is_current(self, entry: Entry, known: Known) -> bool:
         return (
@@ -120,11 +134,16 @@ class Ledger:
 
     def keys(self, feed: Feed) -> list[str]:
         return self._db.values(
-            "SELECT key FROM locations WHERE feed = ?1 UNION ALL SELECT key FROM skipped WHERE feed = ?1", feed.id
+            "SELECT key FROM locations WHERE feed = ?1 UNION ALL SELECT key FROM skipped WHERE feed = ?1",
+            feed.id,
         )
 
     def has_mail(self, feeds: Iterable[Feed]) -> bool:
-        return bool(self._db.value(f"SELECT 1 FROM locations WHERE feed {IN} LIMIT 1", among(f.id for f in feeds)))
+        return bool(
+            self._db.value(
+                f"SELECT 1 FROM locations WHERE feed {IN} LIMIT 1", among(f.id for f in feeds)
+            )
+        )
 
     def place(self, feed: Feed, placed: Sequence[tuple[Entry, int]]) -> None:
         """Record that each entry holds a message, in place of whatever it held."""
@@ -134,7 +153,17 @@ class Ledger:
         self._db.executemany(
             "INSERT INTO locations VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             [
-                (message, self.folder_id(folder), e.flags, "\n".join(e.keywords), feed.id, e.key, e.stamp, e.size, e.remote_id)
+                (
+                    message,
+                    self.folder_id(folder),
+                    e.flags,
+                    "\n".join(e.keywords),
+                    feed.id,
+                    e.key,
+                    e.stamp,
+                    e.size,
+                    e.remote_id,
+                )
                 for e, message in placed
                 for folder in e.folders
             ],
@@ -148,27 +177,48 @@ class Ledger:
         return self._delete_locations(f"feed = ? AND key {IN}", feed.id, among(keys))
 
     def _forget_skipped(self, condition: str, *parameters: int | str) -> None:
-        if any(self._db.values(f"DELETE FROM skipped WHERE {condition} RETURNING excluded_id", *parameters)):
+        if any(
+            self._db.values(
+                f"DELETE FROM skipped WHERE {condition} RETURNING excluded_id", *parameters
+            )
+        ):
             self._db.rows("UPDATE feeds SET cursor = NULL WHERE account = ?", self._account)
             self.has_released = True
 
     def _delete_locations(self, condition: str, *parameters: int | str) -> int:
-        keys = set(self._db.values(f"DELETE FROM locations WHERE {condition} RETURNING key", *parameters))
+        keys = set(
+            self._db.values(f"DELETE FROM locations WHERE {condition} RETURNING key", *parameters)
+        )
         if keys:
             self._db.announce("mail", "locations", "may_have_orphans")
         return len(keys)
 
     def fail(self, feed: Feed, key: str, stamp: str, problem: str) -> None:
         """The entry is tried again when its stamp is another. What it held before is kept."""
-        self._db.rows("INSERT OR REPLACE INTO skipped VALUES (?, ?, ?, ?, NULL, NULL)", feed.id, key, stamp, problem)
+        self._db.rows(
+            "INSERT OR REPLACE INTO skipped VALUES (?, ?, ?, ?, NULL, NULL)",
+            feed.id,
+            key,
+            stamp,
+            problem,
+        )
 
     def exclude(self, feed: Feed, entry: Entry, stored_id: str) -> None:
         """Keep a message that is in an excluded folder out of the account's other folders."""
-        self._db.rows("INSERT OR REPLACE INTO skipped VALUES (?, ?, ?, NULL, ?, NULL)", feed.id, entry.key, entry.stamp, stored_id)
+        self._db.rows(
+            "INSERT OR REPLACE INTO skipped VALUES (?, ?, ?, NULL, ?, NULL)",
+            feed.id,
+            entry.key,
+            entry.stamp,
+            stored_id,
+        )
         held = f"message = (SELECT id FROM messages WHERE stored_id = ?) AND feed {_OWN_FEEDS}"
-        twins = self._db.rows(f"SELECT feed, key, stamp FROM locations WHERE {held}", stored_id, self._account)
+        twins = self._db.rows(
+            f"SELECT feed, key, stamp FROM locations WHERE {held}", stored_id, self._account
+        )
         self._db.executemany(
-            "INSERT OR IGNORE INTO skipped VALUES (?, ?, ?, NULL, NULL, ?)", [(*twin, stored_id) for twin in twins]
+            "INSERT OR IGNORE INTO skipped VALUES (?, ?, ?, NULL, NULL, ?)",
+            [(*twin, stored_id) for twin in twins],
         )
         if self._delete_locations(held, stored_id, self._account):
             self._db.announce("must_purge")
@@ -178,7 +228,13 @@ class Ledger:
         find = f"SELECT 1 FROM skipped WHERE excluded_id = ? AND feed {_OWN_FEEDS}"
         if not self._db.value(find, stored_id, self._account):
             return False
-        self._db.rows("INSERT OR REPLACE INTO skipped VALUES (?, ?, ?, NULL, NULL, ?)", feed.id, entry.key, entry.stamp, stored_id)
+        self._db.rows(
+            "INSERT OR REPLACE INTO skipped VALUES (?, ?, ?, NULL, NULL, ?)",
+            feed.id,
+            entry.key,
+            entry.stamp,
+            stored_id,
+        )
         return True
 
     def set_cursor(self, feed: Feed, cursor: str | None) -> None:
@@ -190,18 +246,28 @@ class Ledger:
         self._db.rows("DELETE FROM feeds WHERE id = ?", feed.id)
         return self._delete_locations("feed = ?", feed.id)
 
-    def finish(self, declared: Iterable[Folder], failed: Iterable[Feed], problem: str | None) -> None:
+    def finish(
+        self, declared: Iterable[Folder], failed: Iterable[Feed], problem: str | None
+    ) -> None:
         """Note the end of a sync, and drop the folders that are gone."""
         now = int(time.time())
-        stale = among(self._db.values(f"SELECT DISTINCT folder FROM locations WHERE feed {IN}", among(f.id for f in failed)))
+        stale = among(
+            self._db.values(
+                f"SELECT DISTINCT folder FROM locations WHERE feed {IN}",
+                among(f.id for f in failed),
+            )
+        )
         self._db.rows(
             f"UPDATE folders SET is_stale = id {IN}, synced_at = iif(id {IN}, synced_at, ?) WHERE account = ?",
             stale, stale, now, self._account,
         )  # fmt: skip
         kept = among(map(self.folder_id, declared))
-        undeclared = self._db.values(f"SELECT id FROM folders WHERE account = ? AND id NOT {IN}", self._account, kept)
+        undeclared = self._db.values(
+            f"SELECT id FROM folders WHERE account = ? AND id NOT {IN}", self._account, kept
+        )
         if undeclared and self._db.rows(
-            f"DELETE FROM folders WHERE id {IN} AND id NOT IN (SELECT folder FROM locations) RETURNING 1", among(undeclared)
+            f"DELETE FROM folders WHERE id {IN} AND id NOT IN (SELECT folder FROM locations) RETURNING 1",
+            among(undeclared),
         ):
             self._db.announce("mail")
         self._db.rows(

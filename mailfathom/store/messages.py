@@ -26,7 +26,9 @@ class MessageWriter:
     def add(self, records: Iterable[Record]) -> dict[str, int]:
         """Store what is new or outdated, and return the row of each stored id."""
         unique = {record.stored_id: record for record in records}
-        held = self._db.rows(f"SELECT stored_id, id, pipeline FROM messages WHERE stored_id {IN}", among(unique))
+        held = self._db.rows(
+            f"SELECT stored_id, id, pipeline FROM messages WHERE stored_id {IN}", among(unique)
+        )
         rows: dict[str, int] = {stored_id: row for stored_id, row, _ in held}
         outdated = {stored_id: row for stored_id, row, pipeline in held if pipeline != PIPELINE}
         if outdated:
@@ -34,7 +36,9 @@ class MessageWriter:
             self._db.announce("messages")
         new = [stored_id for stored_id in unique if stored_id not in rows]
         rows |= {stored_id: row for row, stored_id in enumerate(new, self._db.next_id("messages"))}
-        self._insert(sorted((rows[stored_id], unique[stored_id]) for stored_id in (*outdated, *new)))
+        self._insert(
+            sorted((rows[stored_id], unique[stored_id]) for stored_id in (*outdated, *new))
+        )
         return rows
 
     def _insert(self, records: Sequence[tuple[int, Record]]) -> None:
@@ -46,7 +50,12 @@ class MessageWriter:
             [
                 (
                     *(row, r.received_at, r.copy_key, thread, people[r.people[0]], r.topic_key),
-                    *(r.lineage[-1], r.lineage[-2] if len(r.lineage) > 1 else 0, r.traits, PIPELINE),
+                    *(
+                        r.lineage[-1],
+                        r.lineage[-2] if len(r.lineage) > 1 else 0,
+                        r.traits,
+                        PIPELINE,
+                    ),
                     *(r.stored_id, r.sent_at, r.internet_id, r.subject),
                     None if r.subject.isascii() else r.subject.casefold(),
                 )
@@ -58,20 +67,33 @@ class MessageWriter:
         insert(
             "INSERT INTO recipients VALUES (?, ?)",
             [
-                (row, np.array([people[p] * 4 + f for p, f in zip(r.people[1:], r.fields, strict=True)], PACKED).tobytes())
+                (
+                    row,
+                    np.array(
+                        [people[p] * 4 + f for p, f in zip(r.people[1:], r.fields, strict=True)],
+                        PACKED,
+                    ).tobytes(),
+                )
                 for row, r in records
             ],
         )
-        files = [(row, position, *file) for row, r in records for position, file in enumerate(r.attachments)]
+        files = [
+            (row, position, *file)
+            for row, r in records
+            for position, file in enumerate(r.attachments)
+        ]
         first = self._db.next_id("attachments")
-        insert("INSERT INTO attachments (message, position, name, media_type, size) VALUES (?, ?, ?, ?, ?)", files)
+        insert(
+            "INSERT INTO attachments (message, position, name, media_type, size) VALUES (?, ?, ?, ?, ?)",
+            files,
+        )
         insert(
             "INSERT INTO attachment_words (rowid, name) VALUES (?, ?)",
             [(row, fold(file[2])) for row, file in enumerate(files, first)],
         )
         insert(
-            "INSERT INTO message_words (rowid, subject, sender, recipients, own, quoted, file_names)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO message_words (rowid, subject, sender, recipients, own, quoted, file_names, lead)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             [(row, *r.words) for row, r in records],
         )
 
@@ -79,10 +101,16 @@ class MessageWriter:
         version = self._db.meta("people")
         if version != self._people_version or len(self._people) > _MOST_PEOPLE_REMEMBERED:
             self._people, self._people_version = {}, version
-        unknown = {p: key_of(p[0]) for record in records for p in record.people if p not in self._people}
-        held = self._db.rows(f"SELECT address, name, id FROM people WHERE address_key {IN}", among(unknown.values()))
+        unknown = {
+            p: key_of(p[0]) for record in records for p in record.people if p not in self._people
+        }
+        held = self._db.rows(
+            f"SELECT address, name, id FROM people WHERE address_key {IN}", among(unknown.values())
+        )
         self._people |= {(address, name): row for address, name, row in held}
-        new = list(enumerate((p for p in unknown if p not in self._people), self._db.next_id("people")))
+        new = list(
+            enumerate((p for p in unknown if p not in self._people), self._db.next_id("people"))
+        )
         self._db.executemany(
             "INSERT INTO people (id, address_key, domain_key, is_robot, address, name, words) VALUES (?, ?, ?, ?, ?, ?, ?)",
             [(row, unknown[person], *_describe(Person(*person))) for row, person in new],
@@ -93,7 +121,9 @@ class MessageWriter:
     def _threads(self, lineages: list[list[int]]) -> list[int]:
         """Join all the references of each message in the thread of its first."""
         keys = among({key for lineage in lineages for key in lineage})
-        stored = dict(self._db.rows(f"SELECT key, thread FROM thread_references WHERE key {IN}", keys))
+        stored = dict(
+            self._db.rows(f"SELECT key, thread FROM thread_references WHERE key {IN}", keys)
+        )
         parents = dict(stored)
 
         def root(key: int) -> int:
@@ -110,9 +140,13 @@ class MessageWriter:
                     parents[root(other)] = root(first)
         # Each of these was a root until now. Its id still resolves, through its new row.
         joined = [(root(key), key) for key in list(parents) if key not in stored]
-        merged = self._db.values(f"SELECT DISTINCT thread FROM messages WHERE thread {IN}", among(k for _, k in joined))
+        merged = self._db.values(
+            f"SELECT DISTINCT thread FROM messages WHERE thread {IN}", among(k for _, k in joined)
+        )
         if merged:
-            self._db.executemany("UPDATE messages SET thread = ? WHERE thread = ?", [(root(k), k) for k in merged])
+            self._db.executemany(
+                "UPDATE messages SET thread = ? WHERE thread = ?", [(root(k), k) for k in merged]
+            )
             self._db.announce("threads")
         self._db.executemany("UPDATE thread_references SET thread = ? WHERE thread = ?", joined)
         self._db.executemany("INSERT INTO thread_references (thread, key) VALUES (?, ?)", joined)
@@ -133,10 +167,15 @@ def collect(db: Database) -> int:
         db.set_meta("may_have_orphans", None)
         if not (rows := db.values(orphans)):
             return 0
-        threads = among(db.values(f"SELECT DISTINCT thread FROM messages WHERE id {IN}", among(rows)))
+        threads = among(
+            db.values(f"SELECT DISTINCT thread FROM messages WHERE id {IN}", among(rows))
+        )
         _delete_text(db, among(rows))
         vectors.forget(db, rows)
-        db.rows(f"DELETE FROM thread_references WHERE thread {IN} AND thread NOT IN (SELECT thread FROM messages)", threads)
+        db.rows(
+            f"DELETE FROM thread_references WHERE thread {IN} AND thread NOT IN (SELECT thread FROM messages)",
+            threads,
+        )
         _collect_people(db)
         db.announce("mail")
     return len(rows)

@@ -80,7 +80,9 @@ class Reader:
         return {row[0]: StoredAccount(*row[1:]) for row in rows}
 
     def folders(self) -> list[StoredFolder]:
-        rows = self._db.rows("SELECT id, account, path, role, synced_at, is_stale FROM folders ORDER BY account, path")
+        rows = self._db.rows(
+            "SELECT id, account, path, role, synced_at, is_stale FROM folders ORDER BY account, path"
+        )
         return [StoredFolder(*row) for row in rows]
 
     def failures(self) -> list[Failure]:
@@ -89,6 +91,13 @@ class Reader:
             " JOIN feeds ON feeds.id = feed WHERE problem IS NOT NULL ORDER BY 1, 2"
         )
         return [Failure(*row) for row in rows]
+
+    def failure_counts(self) -> dict[str, int]:
+        return dict(
+            self._db.rows(
+                "SELECT account, count(*) FROM skipped JOIN feeds ON feeds.id = feed WHERE problem IS NOT NULL GROUP BY 1"
+            )
+        )
 
     def row_of(self, stored_id: str) -> int | None:
         row: int | None = self._db.value("SELECT id FROM messages WHERE stored_id = ?", stored_id)
@@ -108,10 +117,22 @@ class Reader:
             f" FROM messages JOIN recipients r ON r.message = id JOIN bodies b ON b.message = id WHERE id {IN}",
             wanted,
         )
-        to = {row[0]: [p >> 2 for p in np.frombuffer(row[8], PACKED).tolist() if p & 3 == Field.TO] for row in found}
-        people = self.people([row[7] for row in found] + [p for ids in to.values() for p in ids[:_FIRST_RECIPIENTS]])
+        to = {
+            row[0]: [p >> 2 for p in np.frombuffer(row[8], PACKED).tolist() if p & 3 == Field.TO]
+            for row in found
+        }
+        people = self.people(
+            [row[7] for row in found] + [p for ids in to.values() for p in ids[:_FIRST_RECIPIENTS]]
+        )
         mails = {
-            row: StoredMail(row, *head, people[sender], [people[p] for p in to[row][:_FIRST_RECIPIENTS]], len(to[row]), body)
+            row: StoredMail(
+                row,
+                *head,
+                people[sender],
+                [people[p] for p in to[row][:_FIRST_RECIPIENTS]],
+                len(to[row]),
+                body,
+            )
             for row, *head, sender, _, body in found
         }
         attachments = f"SELECT message, name, media_type, size FROM attachments WHERE message {IN} ORDER BY message, position"
@@ -148,13 +169,17 @@ class Reader:
 
     def with_subject_fragment(self, fragment: str) -> Integers:
         return self._db.integers(
-            "id", r"messages WHERE coalesce(folded_subject, subject) LIKE ? ESCAPE '\'", _containing(fragment.casefold())
+            "id",
+            r"messages WHERE coalesce(folded_subject, subject) LIKE ? ESCAPE '\'",
+            _containing(fragment.casefold()),
         )[0]
 
     def locations_by_keyword(self) -> dict[str, list[int]]:
         """For each keyword, case-folded, the locations that have it."""
         by_keyword = defaultdict(list)
-        for keywords, ids in self._db.rows("SELECT keywords, group_concat(id) FROM locations WHERE keywords != '' GROUP BY 1"):
+        for keywords, ids in self._db.rows(
+            "SELECT keywords, group_concat(id) FROM locations WHERE keywords != '' GROUP BY 1"
+        ):
             for keyword in keywords.casefold().splitlines():
                 by_keyword[keyword] += np.fromstring(ids, np.int64, sep=",").tolist()
         return dict(by_keyword)

@@ -14,6 +14,7 @@ from mailfathom.mail.message import Attachment, Body, Field, Message, Person, Vo
 
 # Raise it when parsing, cleaning, folding or passages change: the next sync derives all text again.
 PIPELINE = 1
+_LEAD = 230  # characters
 
 
 class Trait(IntFlag):
@@ -45,9 +46,19 @@ def record_of(message: Message) -> Record:
     own, quoted = body.spoken_by(Voice.OWN, Voice.SIGNATURE), body.spoken_by(Voice.QUOTED)
     if body.links:
         own, quoted = links.MARKER.sub("", own), links.MARKER.sub("", quoted)
-    addressed = dict.fromkeys(person for field, person in message.recipients if field != Field.REPLY_TO)
+    addressed = dict.fromkeys(
+        person for field, person in message.recipients if field != Field.REPLY_TO
+    )
     names = "\n".join(attachment.name for attachment in message.attachments)
-    words = message.subject, _named(message.sender), "\n".join(map(_named, addressed)), own, quoted, names
+    texts = (
+        message.subject,
+        _named(message.sender),
+        "\n".join(map(_named, addressed)),
+        own,
+        quoted,
+        names,
+    )
+    words = tuple(map(fold, texts))
     is_reply = bool(message.references) or subjects.is_reply(message.subject)
     return Record(
         message.stored_id,
@@ -55,7 +66,10 @@ def record_of(message: Message) -> Record:
         message.copy_key,
         [key_of(id_) for id_ in (*message.references, message.internet_id or message.stored_id)],
         key_of(topic) if topic else 0,
-        bool(message.attachments) | is_reply << 1 | message.is_from_list << 2 | message.is_automatic << 3,
+        bool(message.attachments)
+        | is_reply << 1
+        | message.is_from_list << 2
+        | message.is_automatic << 3,
         message.sent_at,
         message.internet_id,
         message.subject,
@@ -63,8 +77,13 @@ def record_of(message: Message) -> Record:
         bytes(field for field, _ in message.recipients),
         message.attachments,
         pack_body(body),
-        tuple(map(fold, words)),
+        (*words, _lead(words[3])),
     )
+
+
+def _lead(text: str) -> str:
+    start = " ".join(text[: 2 * _LEAD].split())
+    return f"{start} "[:_LEAD].rpartition(" ")[0]  # half a word would be another word
 
 
 def _named(person: Person) -> str:
@@ -80,7 +99,9 @@ def pack_body(body: Body) -> bytes:
 def unpack_body(packed: bytes) -> Body:
     notes, _, text = decompress(packed).decode().partition("\n")
     spans, targets, had_hidden_text, is_encrypted = json.loads(notes)
-    return Body(text, [(Voice(voice), end) for voice, end in spans], targets, had_hidden_text, is_encrypted)
+    return Body(
+        text, [(Voice(voice), end) for voice, end in spans], targets, had_hidden_text, is_encrypted
+    )
 
 
 class _Codecs(threading.local):

@@ -8,7 +8,6 @@ from mailfathom.store.database import Database
 from mailfathom.store.faults import DAMAGE
 
 
-
 def compact(db: Database) -> None:
     """Merge the FTS segments: searches get faster, and deleted words finally go."""
     with db.writing():

@@ -41,19 +41,28 @@ class VectorCache:
     def _append_vectors(self, db: Database) -> None:
         """Reads sqlite-vec's own tables a chunk at a time, ten times faster than row by row."""
         last = int(self._passages[-1]) if len(self._passages) else 0
-        ids, chunks, offsets = db.integers("rowid, chunk_id, chunk_offset", "vectors_rowids WHERE rowid > ?", last)
+        ids, chunks, offsets = db.integers(
+            "rowid, chunk_id, chunk_offset", "vectors_rowids WHERE rowid > ?", last
+        )
         if not len(ids):
             return
-        start, width = len(self._passages), db.value("SELECT length(vector) FROM vectors WHERE rowid = ?", int(ids[0]))
+        start, width = (
+            len(self._passages),
+            db.value("SELECT length(vector) FROM vectors WHERE rowid = ?", int(ids[0])),
+        )
         if start + len(ids) > len(self._matrix):
-            grown = np.empty((2 * (start + len(ids)), width), np.int8)  # untouched pages cost nothing
+            grown = np.empty(
+                (2 * (start + len(ids)), width), np.int8
+            )  # untouched pages cost nothing
             grown[:start] = self._matrix[:start].reshape(start, width)
             self._matrix = grown
         order = np.argsort(chunks, kind="stable")
         chunk_ids, firsts = np.unique(chunks[order], return_index=True)
         for chunk, rows in zip(chunk_ids.tolist(), np.split(order, firsts[1:]), strict=True):
             blob = db.value("SELECT vectors FROM vectors_vector_chunks00 WHERE rowid = ?", chunk)
-            self._matrix[start + rows] = np.frombuffer(blob, np.int8).reshape(-1, width)[offsets[rows]]
+            self._matrix[start + rows] = np.frombuffer(blob, np.int8).reshape(-1, width)[
+                offsets[rows]
+            ]
         self._passages = np.concatenate([self._passages, ids])
 
     def __len__(self) -> int:

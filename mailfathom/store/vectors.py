@@ -59,19 +59,31 @@ def passage_ids(db: Database, keys: Iterable[int]) -> dict[int, int]:
 
 
 def save(
-    db: Database, fingerprint: str, stage: int, keys: Mapping[int, Sequence[int]], new: Mapping[int, NDArray[np.int8]]
+    db: Database,
+    fingerprint: str,
+    stage: int,
+    keys: Mapping[int, Sequence[int]],
+    new: Mapping[int, NDArray[np.int8]],
 ) -> None:
     """Store new vectors, and give each message the passages with these keys."""
     with db.writing():
         if db.meta("model") != fingerprint:
             return
         ids = passage_ids(db, {key for listed in keys.values() for key in listed})
-        still_waiting = db.values(f"SELECT message FROM backlog WHERE stage = ? AND message {IN}", stage, among(keys))
+        still_waiting = db.values(
+            f"SELECT message FROM backlog WHERE stage = ? AND message {IN}", stage, among(keys)
+        )
         # Since the texts were read, a sync may have deleted a message or a passage.
         done = [m for m in still_waiting if all(key in ids or key in new for key in keys[m])]
-        for key in dict.fromkeys(key for message in done for key in keys[message] if key not in ids):
+        for key in dict.fromkeys(
+            key for message in done for key in keys[message] if key not in ids
+        ):
             ids[key] = db.value("INSERT INTO passages (text_key) VALUES (?) RETURNING id", key)
-            db.rows("INSERT INTO vectors (rowid, vector) VALUES (?, vec_int8(?))", ids[key], new[key].tobytes())
+            db.rows(
+                "INSERT INTO vectors (rowid, vector) VALUES (?, vec_int8(?))",
+                ids[key],
+                new[key].tobytes(),
+            )
         held = f"SELECT id, passage, message, position FROM message_passages WHERE message {IN}"
         wanted = {(ids[key], m, position) for m in done for position, key in enumerate(keys[m])}
         before = {tuple(row[1:]): row[0] for row in db.rows(held, among(done))}
@@ -80,7 +92,11 @@ def save(
             sorted(wanted - before.keys()),
         )
         # After a change of the pipeline a message may have other passages than before.
-        outdated = [row for link, row in before.items() if link not in wanted and (stage == REST or not link[2])]
+        outdated = [
+            row
+            for link, row in before.items()
+            if link not in wanted and (stage == REST or not link[2])
+        ]
         if outdated:
             _unlink(db, f"id {IN}", among(outdated))
         if stage == FIRST:
@@ -95,8 +111,12 @@ def forget(db: Database, messages: list[int]) -> None:
 
 def _unlink(db: Database, condition: str, parameter: str) -> None:
     """Delete links, and the vectors that no other message needs."""
-    passages = set(db.values(f"DELETE FROM message_passages WHERE {condition} RETURNING passage", parameter))
+    passages = set(
+        db.values(f"DELETE FROM message_passages WHERE {condition} RETURNING passage", parameter)
+    )
     if passages:
-        passages -= set(db.values(f"SELECT passage FROM message_passages WHERE passage {IN}", among(passages)))
+        passages -= set(
+            db.values(f"SELECT passage FROM message_passages WHERE passage {IN}", among(passages))
+        )
         db.rows(f"DELETE FROM passages WHERE id {IN}", among(passages))
         db.executemany("DELETE FROM vectors WHERE rowid = ?", [(passage,) for passage in passages])

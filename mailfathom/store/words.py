@@ -27,13 +27,19 @@ class WordIndex:
 
     def holding_all(self, phrases: Iterable[Phrase], column: str = "") -> Integers:
         query = " AND ".join(map(_quoted, phrases))
-        return self._db.integers("rowid", f"{self._table}(?)", f"{column}: ({query})" if column else query)[0]
+        return self._db.integers(
+            "rowid", f"{self._table}(?)", f"{column}: ({query})" if column else query
+        )[0]
 
-    def near(self, first: Phrase, second: Phrase) -> Integers:
-        """The rows in which two phrases stand at most two words apart, ascending."""
-        return self._db.integers("rowid", f"{self._table}(?)", f"NEAR({_quoted(first)} {_quoted(second)}, 2)")[0]
+    def near(self, first: Phrase, second: Phrase, gap: int) -> Integers:
+        """The rows in which at most `gap` words stand between two phrases, ascending."""
+        return self._db.integers(
+            "rowid", f"{self._table}(?)", f"NEAR({_quoted(first)} {_quoted(second)}, {gap:d})"
+        )[0]
 
-    def bm25(self, phrases: Iterable[Phrase], weights: Sequence[float], rows: Mask) -> tuple[Integers, NDArray[np.float64]]:
+    def bm25(
+        self, phrases: Iterable[Phrase], weights: Sequence[float], rows: Mask
+    ) -> tuple[Integers, NDArray[np.float64]]:
         """The score of each of `rows` that holds any of the phrases."""
         found = self._db.rows(
             f"SELECT rowid, -bm25({self._table}{', ?' * len(weights)}) FROM {self._table}(?)"
@@ -42,11 +48,15 @@ class WordIndex:
             " OR ".join(map(_quoted, phrases)),
             rows.tobytes(),
         )
-        return np.array([row for row, _ in found], np.int64), np.array([score for _, score in found])
+        return np.array([row for row, _ in found], np.int64), np.array(
+            [score for _, score in found]
+        )
 
     def frequencies(self, stems: Iterable[str]) -> dict[str, int]:
         """Those of the stems that the messages have, and in how many."""
-        return dict(self._db.rows(f"SELECT term, doc FROM vocabulary WHERE term {IN}", among(stems)))
+        return dict(
+            self._db.rows(f"SELECT term, doc FROM vocabulary WHERE term {IN}", among(stems))
+        )
 
 
 @cache
@@ -57,6 +67,10 @@ def _tokenizer() -> apsw.FTS5Tokenizer:
 def stems(tokens: Sequence[str]) -> list[str]:
     """What the index makes of each token."""
     found = _tokenizer()(
-        " ".join(tokens).encode(), apsw.FTS5_TOKENIZE_QUERY, None, include_offsets=False, include_colocated=False
+        " ".join(tokens).encode(),
+        apsw.FTS5_TOKENIZE_QUERY,
+        None,
+        include_offsets=False,
+        include_colocated=False,
     )
     return found  # type: ignore[return-value]

@@ -47,8 +47,12 @@ def extract(part: Part) -> Document:
     except MemoryError:
         raise UnreadableMail("reading it takes too much memory") from None
     except Exception as error:
-        raise UnreadableMail(f"it is damaged, or not what its name says ({type(error).__name__})") from None
-    return Document(text[:MAX_CHARACTERS], None, reader.cleaner.hid_text, len(text) > MAX_CHARACTERS)
+        raise UnreadableMail(
+            f"it is damaged, or not what its name says ({type(error).__name__})"
+        ) from None
+    return Document(
+        text[:MAX_CHARACTERS], None, reader.cleaner.hid_text, len(text) > MAX_CHARACTERS
+    )
 
 
 class _Reader:
@@ -91,7 +95,9 @@ class _Reader:
         if data.startswith(_OLE) and "EncryptedPackage".encode("utf-16-le") in data:
             raise UnreadableMail("it is protected by a password")
         if data.startswith(_OLE) and kind != "spreadsheet":
-            data = _through_libreoffice(data, *(("doc", "docx") if kind == "document" else ("ppt", "pptx")))
+            data = _through_libreoffice(
+                data, *(("doc", "docx") if kind == "document" else ("ppt", "pptx"))
+            )
         if not data.startswith(_OLE):
             office.check_size(zipfile.ZipFile(io.BytesIO(data)))
         reader = office.sheets if kind == "spreadsheet" else office.paragraphs
@@ -111,14 +117,28 @@ class _Reader:
 
     def _winmail(self, data: bytes, depth: int) -> Iterator[str]:
         container = TNEF(data, do_checksum=False)
-        bodies = {"text/html": container.htmlbody, "text/plain": container.body, "text/rtf": container.rtfbody}
+        bodies = {
+            "text/html": container.htmlbody,
+            "text/plain": container.body,
+            "text/rtf": container.rtfbody,
+        }
         for media_type, body in bodies.items():
             if body:
-                yield self.text(Part(media_type, content=body.encode() if isinstance(body, str) else body), depth + 1)
+                yield self.text(
+                    Part(media_type, content=body.encode() if isinstance(body, str) else body),
+                    depth + 1,
+                )
                 break
         files = [(one_line(file.long_filename()), file.data) for file in container.attachments]
         yield from self._enclosed(
-            (Part(mimetypes.guess_type(name)[0] or "application/octet-stream", name=name, content=content) for name, content in files),
+            (
+                Part(
+                    mimetypes.guess_type(name)[0] or "application/octet-stream",
+                    name=name,
+                    content=content,
+                )
+                for name, content in files
+            ),
             depth,
         )
 
@@ -138,7 +158,9 @@ def _pdf_pages(data: bytes) -> Iterator[str]:
         document = pypdfium2.PdfDocument(data)
     except pypdfium2.PdfiumError as error:
         is_locked = "password" in str(error).lower()
-        raise UnreadableMail("it is protected by a password" if is_locked else "it is a damaged PDF") from None
+        raise UnreadableMail(
+            "it is protected by a password" if is_locked else "it is a damaged PDF"
+        ) from None
     has_text = False
     for number, page in enumerate(document, 1):
         if (text := page.get_textpage().get_text_bounded()).strip():
@@ -150,21 +172,29 @@ def _pdf_pages(data: bytes) -> Iterator[str]:
 
 
 def _through_libreoffice(data: bytes, old: str, new: str) -> bytes:
-    program = shutil.which("soffice") or shutil.which("/Applications/LibreOffice.app/Contents/MacOS/soffice")
+    program = shutil.which("soffice") or shutil.which(
+        "/Applications/LibreOffice.app/Contents/MacOS/soffice"
+    )
     if not program:
-        raise UnreadableMail(f"reading an old .{old} file needs LibreOffice, which is not installed")
+        raise UnreadableMail(
+            f"reading an old .{old} file needs LibreOffice, which is not installed"
+        )
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, f"file.{old}").write_bytes(data)
         profile = f"-env:UserInstallation={Path(folder, 'profile').as_uri()}"
         command = [program, profile, "--headless", "--convert-to", new, f"file.{old}"]
-        subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+        subprocess.run(
+            command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, check=True
+        )
         return Path(folder, f"file.{new}").read_bytes()
 
 
 def _picture(data: bytes) -> bytes:
     """As a JPEG of a size that a model takes, without the original's metadata."""
     try:
-        picture: Image.Image = Image.open(io.BytesIO(data), formats=["JPEG", "PNG", "GIF", "WEBP", "BMP", "TIFF", "AVIF"])
+        picture: Image.Image = Image.open(
+            io.BytesIO(data), formats=["JPEG", "PNG", "GIF", "WEBP", "BMP", "TIFF", "AVIF"]
+        )
     except Image.DecompressionBombError:
         raise UnreadableMail("it is a picture with too many pixels") from None
     picture.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))

@@ -13,7 +13,10 @@ _KINDS = {
     "html": ("html htm", "html"),
     "mail": ("eml", "message/rfc822 message/global"),
     "winmail": ("tnef", "tnef"),
-    "text": ("txt csv tsv md log json xml svg yaml yml toml patch diff vcf", "text/ message/ json xml"),
+    "text": (
+        "txt csv tsv md log json xml svg yaml yml toml patch diff vcf",
+        "text/ message/ json xml",
+    ),
     "image": ("jpg jpeg png gif webp bmp tif tiff avif heic", "image/"),
     "archive": ("zip 7z rar gz tgz tar bz2 xz", "zip compressed x-tar"),
 }
@@ -36,7 +39,11 @@ def ending_of(name: str) -> str:
 def kind_of(name: str, media_type: str, content: bytes = b"") -> str:
     """Mailers often call everything application/octet-stream, so the name counts for more."""
     by_content = (kind for start, kind in _SIGNATURES.items() if content.startswith(start))
-    by_type = (kind for kind, (_, words) in _KINDS.items() if any(word in media_type for word in words.split()))
+    by_type = (
+        kind
+        for kind, (_, words) in _KINDS.items()
+        if any(word in media_type for word in words.split())
+    )
     by_name = "winmail" if name.lower() == "winmail.dat" else _BY_ENDING.get(ending_of(name))
     if media_type == "message/rfc822":  # it is named after its subject, which may end in anything
         return "mail"

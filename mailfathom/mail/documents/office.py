@@ -17,13 +17,24 @@ MAX_UNPACKED_BYTES = 200 * 1024 * 1024
 _WORD_PARTS = re.compile(r"word/(document|footnotes|endnotes|header\d*|footer\d*)\.xml")
 _BREAKS = {"tab": "\t", "br": "\n", "line-break": "\n", "s": " "}
 # Deleted text, field codes, settings, and the second copy of a text box.
-_NOT_TEXT = {"del", "instrText", "tracked-changes", "Fallback", "pPr", "automatic-styles", "posOffset", "align"}
+_NOT_TEXT = {
+    "del",
+    "instrText",
+    "tracked-changes",
+    "Fallback",
+    "pPr",
+    "automatic-styles",
+    "posOffset",
+    "align",
+}
 
 
 def check_size(archive: zipfile.ZipFile) -> None:
     if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
         raise UnreadableMail(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB")
-    if "META-INF/manifest.xml" in archive.namelist() and b"encryption-data" in archive.read("META-INF/manifest.xml"):
+    if "META-INF/manifest.xml" in archive.namelist() and b"encryption-data" in archive.read(
+        "META-INF/manifest.xml"
+    ):
         raise UnreadableMail("it is protected by a password")
 
 
@@ -46,7 +57,9 @@ def _xml(archive: zipfile.ZipFile, name: str) -> etree._Element:
 
 
 def _slides(archive: zipfile.ZipFile) -> Iterator[str]:
-    targets = {r.get("Id"): r.get("Target", "") for r in _xml(archive, "ppt/_rels/presentation.xml.rels")}
+    targets = {
+        r.get("Id"): r.get("Target", "") for r in _xml(archive, "ppt/_rels/presentation.xml.rels")
+    }
     for slide in _xml(archive, "ppt/presentation.xml").iter("{*}sldId"):
         relation = next(value for name, value in slide.items() if str(name).endswith("}id"))
         yield posixpath.normpath(posixpath.join("/ppt", targets[str(relation)])).lstrip("/")
@@ -64,7 +77,10 @@ def _blocks(element: etree._Element) -> Pieces:
             yield from (("", True) for run in child.iter("{*}r") if _is_hidden(run))
         elif name in ("tr", "table-row"):
             cells = [list(_blocks(cell)) for cell in child]
-            yield " | ".join(" ".join(text for text, _ in cell).strip() for cell in cells if cell), False
+            yield (
+                " | ".join(" ".join(text for text, _ in cell).strip() for cell in cells if cell),
+                False,
+            )
             yield from (piece for cell in cells for piece in cell if piece[1])
         elif name not in _NOT_TEXT:
             yield from _blocks(child)

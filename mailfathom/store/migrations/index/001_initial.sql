@@ -103,9 +103,10 @@ CREATE TABLE recipients (
     packed BLOB NOT NULL                -- for each, an int32: person * 4 + Field
 );
 
--- Text is folded before it gets here (mail/folding.py).
+-- Text is folded before it gets here (mail/folding.py). `lead` repeats the first words of `own`,
+-- where a mail says what it is about, so that they can weigh more.
 CREATE VIRTUAL TABLE message_words USING fts5 (
-    subject, sender, recipients, own, quoted, file_names,
+    subject, sender, recipients, own, quoted, file_names, lead,
     tokenize = 'porter ascii', content = '', contentless_delete = 1
 );
 INSERT INTO message_words (message_words, rank) VALUES ('hashsize', 33554432);

@@ -1,0 +1,24 @@
+"""eval."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from mailfathom.cli.context import library_of
+from mailfathom.cli.reading import print_json
+from mailfathom.cli.terminal import progress_bar
+from mailfathom.evaluation import report
+from mailfathom.evaluation.harness import evaluate
+from mailfathom.evaluation.queries import read_queries
+
+
+def run_eval(arguments: Namespace) -> None:
+    path = Path(arguments.queries)
+    result = evaluate(library_of(arguments), read_queries(path), progress_bar)
+    if arguments.json:
+        print_json(result)
+    else:
+        print(report.as_text(result))
+    if arguments.html:
+        Path(arguments.html).write_text(
+            report.as_page(result, f"MailFathom on {path.name}"), "utf-8"
+        )

@@ -1,0 +1,114 @@
+"""Parses the command line, runs a command, and turns any failure into one plain message."""
+
+import os
+import sys
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
+from importlib import import_module
+from typing import NoReturn
+
+from mailfathom import __version__
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
+
+
+def build_parser() -> ArgumentParser:
+    # These may stand before or after the command, so neither place may set a default.
+    common = ArgumentParser(add_help=False, argument_default=SUPPRESS)
+    common.add_argument("--home", metavar="DIR", help="keep the config and the databases in DIR")
+    common.add_argument("--config", metavar="FILE", help="use this config file")
+    common.add_argument(
+        "--lexical", action="store_true", help="words only: fetch and load no model"
+    )
+    parser = _Parser(
+        prog="mailfathom",
+        parents=[common],
+        description="Search your own mail, and serve it to assistants over MCP.",
+    )
+    parser.add_argument("--version", action="version", version=f"mailfathom {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+
+    def command(name: str, module: str, text: str) -> ArgumentParser:
+        added = commands.add_parser(name, parents=[common], help=text, description=text)
+        added.set_defaults(run=(module, name))
+        return added
+
+    index = command("index", "indexing", "add mail, and bring the index up to date")
+    index.add_argument("paths", nargs="*", metavar="PATH", help="mail to save as an account")
+    index.add_argument("--name", help="that account's id")
+    index.add_argument("--no-embed", action="store_true", help="stop when the mail is searchable")
+    index.add_argument("--watch", action="store_true", help="go on following changes")
+
+    search = command("search", "reading", "search the mail")
+    search.add_argument(
+        "text", nargs="+", metavar="TEXT", help='words; "a phrase" is required, -word excludes'
+    )
+    search.add_argument("--filter", metavar="F", help="such as 'from:ana and date:7d..'")
+    search.add_argument("--scope", metavar="S", help="a named filter from the config")
+    search.add_argument("--limit", type=int, metavar="N", help="1 to 50 matches (default 20)")
+    search.add_argument("--json", action="store_true", help="print search_emails's result")
+
+    show = command("show", "reading", "read a mail or a thread")
+    show.add_argument("id", metavar="ID", help="a storedEmailId or a threadId")
+    show.add_argument("--quoted", action="store_true", help="with quoted mail and signatures")
+
+    serve = command("serve", "serving", "serve MCP (the default)")
+    serve.add_argument("--watch", action=BooleanOptionalAction, default=True, help="follow changes")
+    serve.add_argument("--no-sync", action="store_true", help="read the index as it is")
+
+    status = command("status", "reading", "counts, size, coverage and failures")
+    status.add_argument("--json", action="store_true", help="print index_status's result")
+    rebuild = command("rebuild", "indexing", "index everything afresh")
+    rebuild.add_argument("--no-embed", action="store_true", help="stop when the mail is searchable")
+    command("remove", "indexing", "forget an account and all its text").add_argument(
+        "account", metavar="ACCOUNT"
+    )
+
+    evaluate = command("eval", "evaluating", "score labelled queries in each mode")
+    evaluate.add_argument("queries", metavar="QUERIES.jsonl")
+    evaluate.add_argument("--json", action="store_true", help="print the numbers")
+    evaluate.add_argument("--html", metavar="FILE", help="write a page with charts")
+
+    demo = command("demo", "demo", "try it on a sample mailbox, through a real MCP client")
+    demo.add_argument("path", nargs="?", metavar="PATH", help="try it on this mail instead")
+    demo.add_argument("--query", metavar="TEXT", help="what to search for")
+    return parser
+
+
+def _with_command(words: list[str]) -> list[str]:
+    """`serve` is the default, with its options too."""
+    for before, word in zip(["", *words], words, strict=False):
+        is_value = before in ("--home", "--config", "--http", "--allow-export")
+        if word in ("-h", "--help", "--version") or not (word.startswith("-") or is_value):
+            return words
+    return ["serve", *words]
+
+
+def main() -> None:
+    os.umask(0o077)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads only slow numpy's import
+    arguments = build_parser().parse_args(_with_command(sys.argv[1:]))
+    module, name = arguments.run
+    try:
+        status = getattr(import_module(f"mailfathom.cli.{module}"), f"run_{name}")(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print("\nStopped. What was finished is kept.", file=sys.stderr)
+        status = 130
+    except BrokenPipeError:
+        status = 141
+    except Exception as error:
+        from mailfathom.cli.terminal import tell
+        from mailfathom.store.faults import describe
+
+        tell(f"mailfathom: {describe(error)}")
+        status = 1
+    _exit(status or 0)
+
+
+def _exit(status: int) -> NoReturn:
+    """Everything is committed by now. Tidying up would wait for threads, and take longer than a search."""
+    sys.stderr.flush()
+    os._exit(status)

@@ -1,0 +1,44 @@
+"""Writing to the terminal: colour only where it is wanted, and never an escape from mail."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mailfathom.ingest.progress import Advance
+from mailfathom.mail.invisible import strip_invisible
+
+BOLD, DIM, RED, GREEN, CYAN, HIGHLIGHT = "1", "2", "31", "32", "36", "1;33"
+
+
+def has_colour() -> bool:
+    return (
+        sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    )
+
+
+def styled(text: str, style: str = "") -> str:
+    text = strip_invisible(text)[0]
+    return f"\x1b[{style}m{text}\x1b[0m" if style and has_colour() else text
+
+
+def tell(text: str) -> None:
+    """Progress and problems go to standard error, so that standard output holds only data."""
+    print(styled(text), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress_bar(title: str, total: int) -> Iterator[Advance]:
+    if not total:
+        yield lambda steps: None
+        return
+    from tqdm import tqdm
+
+    tqdm.set_lock(threading.RLock())  # its default is a semaphore, which an exit would leak
+    layout = "{desc}: {percentage:3.0f}% |{bar}| {n:,}/{total:,}, {remaining} left"
+    interval = 0.2 if sys.stderr.isatty() else 10
+    with tqdm(
+        desc=styled(title), total=total, bar_format=layout, mininterval=interval, smoothing=0.05
+    ) as bar:
+        yield lambda steps: bar.update(min(steps, total - bar.n))

@@ -1,0 +1,1 @@
+"""Scores search on labelled queries."""

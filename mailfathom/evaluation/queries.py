@@ -1,0 +1,34 @@
+"""Reads a file of labelled queries: {"query": "…", "relevant": {"<Message-ID>": grade}} a line."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, Field, ValidationError
+
+from mailfathom.errors import Refused
+from mailfathom.validation import explain
+
+
+class LabelledQuery(BaseModel):
+    query: str = Field(pattern=r"\S", max_length=512)
+    relevant: dict[
+        str, Annotated[float, Field(allow_inf_nan=False)]
+    ]  # a grade of 0 or less is not relevant
+
+
+def read_queries(path: Path) -> list[LabelledQuery]:
+    try:
+        lines = path.read_text("utf-8-sig").split("\n")
+    except UnicodeDecodeError:
+        raise Refused(f"{path} is not UTF-8. Save it in that encoding.") from None
+    queries = []
+    for number, line in enumerate(lines, 1):
+        try:
+            queries += [LabelledQuery.model_validate_json(line)] if line.strip() else []
+        except ValidationError as error:
+            raise Refused(
+                f"{path}, line {number}: {explain(error, LabelledQuery, 'key')}"
+            ) from None
+    if not queries:
+        raise Refused(f"{path} holds no queries.")
+    return queries

@@ -1,0 +1,94 @@
+"""The state of the index and of each account, so that a gap never looks like "no matches"."""
+
+import time
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from mailfathom.config.locks import is_being_done
+from mailfathom.library import View
+from mailfathom.reading.counts import once_each
+from mailfathom.search.conditions import Conditions
+from mailfathom.sources.source import Flag
+from mailfathom.store.reader import StoredAccount, StoredFolder
+
+_STALE_SECONDS = 24 * 3600
+_MOST_NOTICES = 5
+State = Literal["unbuilt", "building", "stale", "ready"]
+
+
+class AccountStatus(NamedTuple):
+    id: str
+    state: State
+    stored: StoredAccount
+
+    @property
+    def notice(self) -> str | None:
+        problem, since = self.stored.problem, self.stored.complete_since
+        back_to = f" It is complete back to {_day(since)}." if since else ""
+        if self.state == "building":
+            return f"The index of {self.id} is still building, so mail may be missing.{back_to}"
+        if self.state == "unbuilt":
+            return f"The index of {self.id} has not been built yet, so mail is missing. Run `mailfathom index`.{back_to}"
+        if problem:
+            return f"The account {self.id} is stale, as its last sync failed. {problem}{back_to}"
+        if self.state == "stale":
+            return f"The account {self.id} is stale: it was last synced on {_day(self.stored.synced_at)}. Run `mailfathom index`."
+        return f"The account {self.id} holds mail only back to {_day(since)}." if since else None
+
+
+def _day(moment: int | None) -> str:
+    return time.strftime("%Y-%m-%d", time.localtime(moment))
+
+
+def is_stale(folder: StoredFolder) -> bool:
+    return bool(folder.is_stale) or (folder.synced_at or 0) < time.time() - _STALE_SECONDS
+
+
+def account_statuses(view: View) -> list[AccountStatus]:
+    stored = view.catalog.until_any_write("accounts", view.reader.accounts)
+    statuses = []
+    for name in view.config.accounts:
+        account = stored.get(name, StoredAccount())
+        state: State = "ready"
+        if account.synced_at is None and not account.problem:
+            is_running = view.library.is_kept_fresh or is_being_done(
+                view.library.home, f"sync {name}"
+            )
+            state = "building" if is_running else "unbuilt"
+        elif account.problem or (account.synced_at or 0) < time.time() - _STALE_SECONDS:
+            state = "stale"
+        statuses.append(AccountStatus(name, state, account))
+    return statuses
+
+
+def account_notices(view: View) -> list[str]:
+    if not view.config.accounts:
+        return [
+            "The index has not been built: no mail has been added. Run `mailfathom index PATH` or `mailfathom init`."
+        ]
+    found = [notice for status in account_statuses(view) if (notice := status.notice)]
+    others = [f"{len(found) - _MOST_NOTICES} more accounts need attention; see index_status."]
+    gaps = view.catalog.until_any_write("gaps", view.reader.failure_counts)
+    lacking = sum(count for name, count in gaps.items() if name in view.config.accounts)
+    missing = [f"{lacking} mails could not be indexed; index_status names them."] if lacking else []
+    return found[:_MOST_NOTICES] + others * (len(found) > _MOST_NOTICES) + missing
+
+
+def folder_counts(view: View) -> dict[int, tuple[int, int]]:
+    """For each folder, how many messages it holds and how many of them are unread."""
+    where, places = Conditions(view), view.catalog.locations
+    size = max(view.folders, default=0) + 1
+    total, unread = (
+        np.bincount(
+            once_each(places.message[chosen], places.folder[chosen]), minlength=size
+        ).tolist()
+        for chosen in (where.served(), where.served() & ~where.flagged(Flag.SEEN))
+    )
+    return {folder: (total[folder], unread[folder]) for folder in view.folders}
+
+
+def message_count(view: View, account: str) -> int:
+    where = Conditions(view)
+    chosen = where.served() & where.in_folders(where.folders_of([account]))
+    return int(view.catalog.mask(view.catalog.locations.message[chosen]).sum())

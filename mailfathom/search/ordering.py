@@ -1,0 +1,63 @@
+"""The final order of the best few, by their scores rather than their ranks."""
+
+import numpy as np
+
+from mailfathom.inference.engine import Engine
+from mailfathom.mail.passages import gist
+from mailfathom.search.fusion import Candidate
+from mailfathom.search.ranking import Ranking
+from mailfathom.search.snippets import Highlighter
+from mailfathom.store.reader import StoredMail
+
+_LEAD, _WINDOW = 150, 270  # characters of a mail that the reranker reads
+
+
+def by_scores(candidates: list[Candidate], trust: float, ranking: Ranking) -> list[Candidate]:
+    head = candidates[: ranking.final_depth]
+    for candidate in head:
+        candidate.blend = trust * candidate.bm25 + ranking.cosine_weight * candidate.cosine
+    return _best_first(head) + candidates[len(head) :]
+
+
+def in_doubt(candidates: list[Candidate], trust: float, ranking: Ranking) -> list[Candidate]:
+    """Those near enough to the first that the reranker could put them above it."""
+    reach = ranking.rerank_reach * _weight(trust, ranking)
+    head = candidates[: min(ranking.rerank_depth, ranking.final_depth)]
+    return [candidate for candidate in head if candidate.blend >= head[0].blend - reach]
+
+
+def rerank(
+    engine: Engine,
+    query: str,
+    texts: list[str],
+    doubtful: list[Candidate],
+    trust: float,
+    ranking: Ranking,
+) -> list[Candidate]:
+    scores = engine.run([(query, text) for text in texts]).ravel().tolist()
+    for candidate, score in zip(doubtful, scores, strict=True):
+        candidate.answers = score
+        candidate.blend += _weight(trust, ranking) * score
+    return _best_first(doubtful)
+
+
+def reranker_text(mail: StoredMail, highlighter: Highlighter) -> str:
+    """The subject, the sender, the first words, and the stretch with most of the query."""
+    text = mail.body.text
+    run = highlighter.densest(highlighter.hits(text), _WINDOW * 3 // 4)
+    start = (run[0].start + run[-1].end - _WINDOW) // 2 if run else 0
+    if start <= _LEAD * 1.2:
+        body = gist(text[: 3 * (_LEAD + _WINDOW)])[: _LEAD + _WINDOW]
+    else:
+        lead = gist(text[: 3 * _LEAD])[:_LEAD].rpartition(" ")[0]
+        body = f"{lead} … {gist(text[start : start + 2 * _WINDOW]).partition(' ')[2][:_WINDOW]}"
+    sender = mail.sender.name or mail.sender.address.partition("@")[0].replace(".", " ")
+    return f"{mail.subject[:120]} (from {sender[:60]}) {body}"
+
+
+def _weight(trust: float, ranking: Ranking) -> float:
+    return float(np.interp(trust, (0, 1), ranking.rerank_weights))
+
+
+def _best_first(candidates: list[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda candidate: (-candidate.blend, -candidate.received_at))

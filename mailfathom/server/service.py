@@ -1,0 +1,58 @@
+"""What stands behind a server: the library, its tools, and the background work."""
+
+import logging
+import threading
+from contextlib import suppress
+from typing import NamedTuple
+
+from mailfathom.errors import Refused, nearest
+from mailfathom.ingest import background
+from mailfathom.library import Library
+from mailfathom.logs import log_to
+from mailfathom.search.engines import load_engines
+from mailfathom.server.options import Options
+from mailfathom.server.tool import IMAGE
+from mailfathom.server.toolset import tools_for
+from mailfathom.server.wire import Json, to_text
+from mailfathom.store.faults import describe
+
+_log = logging.getLogger(__name__)
+_PATIENCE = 20  # seconds of a model's first download that searches wait for
+
+
+class Answer(NamedTuple):
+    text: str
+    result: Json | None = None  # None for an error
+    image: bytes | None = None
+
+
+class Service:
+    def __init__(self, options: Options) -> None:
+        log_to(options.home)
+        self._library = Library(options.home, options.lexical, _PATIENCE)
+        self.tools = {tool.name: tool for tool in tools_for(options)}
+        if options.sync:
+            self._library.is_kept_fresh = True
+            background.keep_fresh(self._library, options.watch)
+        threading.Thread(target=self._warm_up, daemon=True).start()
+
+    def _warm_up(self) -> None:
+        with suppress(Exception):  # the first search meets the same fault, and reports it
+            load_engines(self._library)
+
+    def call(self, name: str, arguments: Json) -> Answer:
+        try:
+            if name not in self.tools:
+                raise Refused(
+                    f"There is no tool {name[:60]!r}. The nearest is {nearest(name[:60], self.tools)}."
+                )
+            result = self.tools[name].call(self._library, arguments)
+        except Exception as error:
+            if not isinstance(error, Refused):  # a refusal is the caller's affair, and quotes it
+                _log.error("%s: %s", name, describe(error))
+            return Answer(describe(error))
+        image = result.pop(IMAGE, None)
+        return Answer(to_text(result), result, image)
+
+    def close(self) -> None:
+        background.stop_all()

@@ -1,0 +1,271 @@
+"""The tools that read mail and threads."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from mailfathom.library import Library, View
+from mailfathom.mail import message
+from mailfathom.mail.ids import thread_id
+from mailfathom.reading import bodies, lookup, threads
+from mailfathom.reading.listing import excerpt
+from mailfathom.search.filters import Request, Scoped
+from mailfathom.search.selection import Shown, everything, select
+from mailfathom.server import budget, wire
+from mailfathom.server.fence import Fence
+from mailfathom.server.wire import Json
+
+_MOST_MAILS = 10
+_MOST_PARTICIPANTS = 300
+_EARLIER_MAILS = 30  # whose text a continued thread counts as read
+_ROLES = dict(zip(message.Field, ("to", "cc", "bcc", "replyTo"), strict=True))
+
+
+class ContentRequest(Request):
+    stored_email_ids: list[str] | None = Field(None, min_length=1, max_length=_MOST_MAILS)
+    thread_id: str = ""
+    start_at: int = Field(0, ge=0, description="With threadId: the first mail to show, from 0")
+    head_chars: int | None = Field(None, ge=0, description="Cut each body to this length")
+    offset: int = Field(0, ge=0, description="Continue a cut body at its nextOffset")
+    include_quoted: bool = Field(False, description="Also quoted mail and signatures")
+    include_links: bool = Field(False, description="Give each [link N] in full")
+
+    @model_validator(mode="after")
+    def _check_choice(self) -> Self:
+        if bool(self.stored_email_ids) == bool(self.thread_id):
+            raise ValueError("Give either storedEmailIds or threadId")
+        if self.stored_email_ids and len(set(self.stored_email_ids)) < len(self.stored_email_ids):
+            raise ValueError("storedEmailIds holds an id twice")
+        if self.start_at and not self.thread_id:
+            raise ValueError("startAt goes with threadId")
+        return self
+
+
+def get_email_content(library: Library, request: ContentRequest) -> Json:
+    """Read up to 10 mails by id, or a whole thread in order without its repeated quotations.
+    Returns headers, cleaned text and the list of attachments."""
+    with library.view() as view:
+        selection, result, notices = everything(view), {}, []
+        reader = bodies.ThreadReader()
+        if request.thread_id:
+            rows = lookup.thread_rows(view, request.thread_id).tolist()
+            for mail in view.reader.mails(
+                rows[max(0, request.start_at - _EARLIER_MAILS) : request.start_at]
+            ):
+                reader.note(mail.body)
+            wanted, rest = (
+                rows[request.start_at :][:_MOST_MAILS],
+                rows[request.start_at + _MOST_MAILS :],
+            )
+            result = {"messageCount": len(rows)}
+            if rest:
+                result["unreadThreadMessages"] = [
+                    mail.stored_id for mail in view.reader.mails(rest[:50])
+                ]
+                notices.append(
+                    f"{len(rest)} more mails follow: call again with startAt {request.start_at + _MOST_MAILS}."
+                )
+        else:
+            by_id = {id_: lookup.row_of(view, id_) for id_ in request.stored_email_ids or ()}
+            wanted = list(dict.fromkeys(filter(None, by_id.values())))
+        read = reader.read if request.thread_id else bodies.alone
+        mails = selection.show(view, wanted)
+        readings = [
+            bodies.Reading(m.mail.body.text) if request.include_quoted else read(m.mail.body)
+            for m in mails
+        ]
+        emails = _within_budget(view, request, mails, readings, notices)
+        if not request.thread_id:
+            found = dict(zip(wanted, emails, strict=True))
+            failure = {"code": 53002, "message": lookup.GONE}
+            emails = [
+                found[row] if row else {"storedEmailId": id_, "failure": failure}
+                for id_, row in by_id.items()
+            ]
+        if any(reading.quoted_omitted or reading.signature_omitted for reading in readings):
+            notices.append("Quoted mail and signatures were left out; includeQuoted shows them.")
+        return {"emails": emails, **result, "notices": wire.notices(view, selection, notices)}
+
+
+def _within_budget(
+    view: View,
+    request: ContentRequest,
+    mails: list[Shown],
+    readings: list[bodies.Reading],
+    notices: list[str],
+) -> list[Json]:
+    """The mails share the budget, and a short one leaves its share to the longer ones."""
+    fence, left = Fence(), budget.BUDGET - 1200
+    emails: dict[int, Json] = {}
+    for i in sorted(range(len(mails)), key=lambda i: len(readings[i].text)):
+        share = left // (len(mails) - len(emails))
+        content = _content(view, mails[i], share // 5)
+        content["body"] = _body(
+            mails[i].mail.body, readings[i], request, fence, share - budget.tokens_in(content) - 150
+        )
+        emails[i] = {"storedEmailId": mails[i].mail.stored_id, "content": content}
+        left -= budget.tokens_in(emails[i])
+    if any("nextOffset" in email["content"]["body"]["plainText"] for email in emails.values()):
+        notices.append(
+            "A body was cut: call again for that mail alone, with its nextOffset as offset."
+        )
+    return [emails[i] for i in range(len(mails))]
+
+
+def _content(view: View, shown: Shown, room: int) -> Json:
+    """`room` is for each list whose length the mail's sender decides."""
+    mail = shown.mail
+    people = [
+        ("from", mail.sender),
+        *((_ROLES[field], person) for field, person in view.reader.recipients(mail.row)),
+    ]
+    participants = budget.fitting(
+        [
+            wire.filled({"role": role, "address": p.address, "displayName": p.name})
+            for role, p in people[:_MOST_PARTICIPANTS]
+        ],
+        room,
+    )
+    files = budget.fitting(
+        [
+            {
+                "position": position,
+                "fileName": file.name,
+                "mediaType": file.media_type,
+                "sizeBytes": file.size,
+            }
+            for position, file in enumerate(mail.attachments)
+        ],
+        room,
+    )
+    headers = {
+        "subject": wire.shortened(mail.subject, room),
+        "sentAt": wire.iso(mail.sent_at),
+        "receivedAt": wire.iso(mail.received_at),
+        "messageId": mail.internet_id and wire.shortened(f"<{mail.internet_id}>", room),
+        "participants": participants,
+        "participantCount": len(people) if len(people) > len(participants) else None,
+    }
+    return wire.filled(
+        {
+            "threadId": thread_id(mail.thread),
+            **wire.place(view, shown),
+            "sizeBytes": shown.location.size,
+            "headers": wire.filled(headers),
+            "attachmentCount": len(mail.attachments)
+            if len(mail.attachments) > len(files)
+            else None,
+        }
+    ) | {"attachments": files}
+
+
+def _body(
+    body: message.Body, reading: bodies.Reading, request: ContentRequest, fence: Fence, room: int
+) -> Json:
+    text, start = reading.text, request.offset
+    asked = text[start : None if request.head_chars is None else start + request.head_chars]
+    links = (
+        [{"number": number, "url": url} for number, url in enumerate(body.links, 1)]
+        if request.include_links
+        else []
+    )
+    shown = budget.fitting_text(asked, room * 2 // 3 if links else room)
+    # The links that stand in this part of the text come first.
+    links.sort(
+        key=lambda link: (
+            f"[link {link['number']}]" not in shown and f"[link {link['number']}:" not in shown
+        )
+    )
+    links = links[
+        : budget.largest(len(links), lambda n: budget.tokens_in([shown, links[:n]]) <= room)
+    ]
+    is_cut = start + len(shown) < len(text)
+    plain_text = {
+        "text": fence.around(shown),
+        "originalCharacterCount": len(text),
+        "truncatedBy": "readCharacterBudget"
+        if shown != asked
+        else "bodyCharacterLimit"
+        if is_cut
+        else "none",
+        "nextOffset": start + len(shown) if is_cut else None,
+    }
+    return wire.filled(
+        {
+            "plainText": wire.filled(plain_text),
+            "availability": "encryptedNotReadableLocally" if body.is_encrypted else "readable",
+            "hiddenTextRemoved": body.had_hidden_text or None,
+            "quotedCharactersOmitted": reading.quoted_omitted or None,
+            "signatureCharactersOmitted": reading.signature_omitted or None,
+            "linkCount": len(body.links) or None,
+            "links": links,
+        }
+    )
+
+
+class OverviewRequest(Request):
+    thread_id: str
+    start_at: int = Field(0, ge=0)
+
+
+def get_thread_overview(library: Library, request: OverviewRequest) -> Json:
+    """The reply tree of a thread, one line a mail: id, date, sender and first words. Cheaper than
+    reading a long thread."""
+    with library.view() as view:
+        rows = lookup.thread_rows(view, request.thread_id)
+        tree = threads.reply_tree(view, rows)[request.start_at :][:200]
+        lines = budget.fitting(
+            [
+                f"{'  ' * min(depth, 12)}{mail.stored_id} {(wire.iso(mail.received_at) or 'undated')[:16]} "
+                f"{wire.shortened(mail.sender.name or mail.sender.address, 40)}: {excerpt(mail.body, 80)[0]}"
+                f"{f' [{len(mail.attachments)} attached]' if mail.attachments else ''}"
+                for mail, (_, depth) in zip(
+                    view.reader.mails([row for row, _ in tree]), tree, strict=True
+                )
+            ]
+        )
+        shown = request.start_at + len(lines)
+        more = [f"{len(rows) - shown} more mails follow: call again with startAt {shown}."] * (
+            shown < len(rows)
+        )
+        (first,) = view.reader.mails(rows[:1].tolist())
+        return {
+            "threadId": thread_id(first.thread),
+            "subject": wire.shortened(first.subject, 300),
+            "messageCount": len(rows),
+            "overview": Fence().around("\n".join(lines)),
+            "notices": wire.notices(view, everything(view), more),
+        }
+
+
+class RelatedRequest(Scoped):
+    thread_id: str
+    result_limit: int = Field(10, ge=1, le=50)
+
+
+def find_related_threads(library: Library, request: RelatedRequest) -> Json:
+    """Other threads on the same matter as this one, judged by content, subject and people."""
+    with library.view() as view:
+        selection = select(view, request)
+        rows = lookup.thread_rows(view, request.thread_id)
+        related = threads.related_threads(view, rows, selection.messages, request.result_limit)
+        found = [
+            wire.filled(
+                {
+                    "threadId": thread_id(shown.mail.thread),
+                    "storedEmailId": shown.mail.stored_id,
+                    "subject": budget.fitting_text(shown.mail.subject, 120),
+                    "senderAddress": budget.fitting_text(shown.mail.sender.address, 60),
+                    "receivedAt": wire.iso(shown.mail.received_at),
+                    "relevanceRank": round(match.score, 3),
+                    "alikeIn": match.reasons,
+                }
+            )
+            for match, shown in zip(
+                related, selection.show(view, [match.row for match in related]), strict=True
+            )
+        ]
+        return {
+            "threads": found,
+            "notices": wire.notices(view, selection, has_mail_text=bool(found)),
+        }

@@ -1,0 +1,117 @@
+"""The shapes that several tools' results share."""
+
+import json
+import time
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import quote
+
+from mailfathom.library import View
+from mailfathom.mail.ids import thread_id
+from mailfathom.reading.status import account_notices, is_stale
+from mailfathom.search.selection import Selection, Shown
+from mailfathom.server.fence import THIRD_PARTY
+from mailfathom.sources.source import Flag
+from mailfathom.store.reader import Location
+
+Json = dict[str, Any]
+
+_MOST_FOLDERS = 20
+_MOST_NAMES = 20
+_FLAGS = {
+    "seen": Flag.SEEN,
+    "flagged": Flag.FLAGGED,
+    "answered": Flag.ANSWERED,
+    "draft": Flag.DRAFT,
+}
+_FLAG_BITS = [(name, flag.value) for name, flag in _FLAGS.items()]
+
+
+def to_text(result: object) -> str:
+    return json.dumps(result, ensure_ascii=False, separators=(",", ":"))
+
+
+def filled(fields: Json) -> Json:
+    """Without null and empty fields, which cost tokens and say nothing."""
+    return {name: value for name, value in fields.items() if value or value == 0}
+
+
+def iso(moment: int | None) -> str | None:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment)) if moment else None
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+def flags(location: Location) -> Json:
+    found: Json = {name: bool(location.flags & bit) for name, bit in _FLAG_BITS}
+    return found | {"keywords": location.keywords[:_MOST_NAMES]} if location.keywords else found
+
+
+def place(view: View, shown: Shown) -> Json:
+    """Where a mail is, and how to reach it there."""
+    mail, location, folder, others = shown
+    is_apple = view.config.accounts[folder.account].kind == "applemail" and mail.internet_id
+    return {
+        "accountId": folder.account,
+        "folderAlias": folder.path,
+        "alsoIn": [
+            f.path if f.account == folder.account else f"{f.account}: {f.path}"
+            for f in others[:_MOST_NAMES]
+        ],
+        "remoteFlags": flags(location),
+        "remoteId": location.remote_id,
+        "link": f"message://%3C{quote(mail.internet_id, safe='@')}%3E" if is_apple else None,
+    }
+
+
+def summary(view: View, shown: Shown) -> Json:
+    mail = shown.mail
+    return filled(
+        {
+            "storedEmailId": mail.stored_id,
+            "threadId": thread_id(mail.thread),
+            "internetMessageId": mail.internet_id and f"<{mail.internet_id}>",
+            "subject": shortened(mail.subject, 300),
+            "senderAddress": mail.sender.address,
+            "senderDisplayName": mail.sender.name,
+            "toAddresses": [person.address or person.name for person in mail.first_to],
+            "toCount": mail.to_count,
+            "receivedAt": iso(mail.received_at),
+            "attachmentNames": [file.name for file in mail.attachments[:_MOST_NAMES]],
+            "attachmentCount": len(mail.attachments)
+            if len(mail.attachments) > _MOST_NAMES
+            else None,
+            **place(view, shown),
+        }
+    )
+
+
+def freshness(view: View, selection: Selection) -> Json:
+    def compute() -> Json:
+        sizes = view.catalog.folder_sizes
+        folders = [view.folders[id_] for id_ in selection.folders]
+        folders.sort(
+            key=lambda f: (not is_stale(f), f.role != "Inbox", -sizes.get(f.id, 0), f.path)
+        )
+        listed = [
+            {
+                "accountId": folder.account,
+                "folderAlias": folder.path,
+                "synchronizedAt": iso(folder.synced_at),
+                "wasSynchronized": folder.synced_at is not None,
+            }
+            for folder in folders[:_MOST_FOLDERS]
+        ]
+        return {"folderFreshness": listed} | (
+            {"folderCount": len(folders)} if len(folders) > _MOST_FOLDERS else {}
+        )
+
+    return view.catalog.until_any_write(("freshness", selection.folders), compute)
+
+
+def notices(
+    view: View, selection: Selection, own: Iterable[str] = (), has_mail_text: bool = True
+) -> list[str]:
+    return [*account_notices(view), *selection.notices, *own, *[THIRD_PARTY] * has_mail_text]
