@@ -20,6 +20,14 @@ class SourceUnavailable(MailFathomError):
     """An account or a folder cannot be listed now, which never means that its mail is gone."""
 
 
+class Interrupted(MailFathomError):
+    """A server dropped the connection, stalled or throttled us. Trying again soon may work."""
+
+
+class ServerUnavailable(MailFathomError):
+    """A server cannot be reached or used now. Trying again later may work."""
+
+
 class ModelUnavailable(MailFathomError):
     """A model cannot be fetched or loaded."""
 

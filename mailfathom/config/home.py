@@ -30,6 +30,10 @@ class Home:
         return self.data / "index.db"
 
     @property
+    def mail_file(self) -> Path:
+        return self.data / "mail.db"
+
+    @property
     def log_file(self) -> Path:
         return self.data / "server.log"
 

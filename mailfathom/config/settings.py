@@ -1,14 +1,18 @@
 """The keys of config.toml."""
 
+from datetime import date
 from hashlib import sha256
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     ValidationInfo,
     model_validator,
 )
@@ -21,21 +25,72 @@ def _beside_config(path: Path, info: ValidationInfo) -> Path:
 
 
 Location = Annotated[Path, AfterValidator(_beside_config)]
-Kind = Literal["maildir", "mbox", "eml"]
+Kind = Literal["maildir", "mbox", "eml", "applemail", "thunderbird", "notmuch", "imap", "jmap"]
 _ANY_CASE = BeforeValidator(
     lambda value: value.strip().lower() if isinstance(value, str) else value
 )
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
+_REMOTE_KEYS = {"url", "user", "secret_env", "secret_command", "ca_file", "since", "max_message_mb"}
+_KEYS_OF_KIND = {
+    "applemail": {"path", "mail_account"},
+    "notmuch": {"path", "notmuch_config"},
+    "imap": _REMOTE_KEYS | {"auth"},
+    "jmap": _REMOTE_KEYS,
+}
+_SCHEMES = {"imap": ("imaps", "imap"), "jmap": ("https", "http")}
+
+
 class Account(_Table):
     kind: Annotated[Kind, _ANY_CASE]
-    path: Location
     display_name: str = ""
     exclude_folders: tuple[str, ...] = ()
+    path: Location = Path()
+    mail_account: str = ""  # which of Apple Mail's accounts, by its folder's name
+    notmuch_config: Location | None = None
+    url: str = ""
+    user: str = ""
+    auth: Annotated[Literal["password", "xoauth2"], _ANY_CASE] = "password"
+    secret_env: str = Field("", pattern=r"^[A-Za-z_]\w*$")
+    secret_command: tuple[str, ...] = ()
+    ca_file: Location | None = None
+    since: date | None = None
+    max_message_mb: float = Field(25, gt=0, le=100)
+
+    @model_validator(mode="after")
+    def _check_keys(self) -> Self:
+        own = _KEYS_OF_KIND.get(self.kind, {"path"}) | {"kind", "display_name", "exclude_folders"}
+        if stray := self.model_fields_set - own:
+            raise ValueError(f"{min(stray)} is no key of an account of kind {self.kind}")
+        needed = {"url", "user"} if self.kind == "imap" else own & {"url", "path"}
+        if missing := needed - self.model_fields_set:
+            raise ValueError(f"an account of kind {self.kind} needs {min(missing)}")
+        if self.secret_env and self.secret_command:
+            raise ValueError("give secret_env or secret_command, not both")
+        if self.is_remote:
+            url, schemes = urlsplit(self.url), _SCHEMES[self.kind]
+            if url.scheme not in schemes or not url.hostname or url.port == 0:
+                raise ValueError(f"url must look like {schemes[0]}://mail.example.org")
+            if url.username or url.password:
+                raise ValueError("url must hold no user and no password; use user and secret_env")
+            if url.scheme == "http" and not is_loopback(url.hostname):
+                raise ValueError("url must use https, except on this machine")
+        return self
+
+    @property
+    def is_remote(self) -> bool:
+        return self.kind in _SCHEMES
 
     def excludes(self, folder: str) -> bool:
         return any(self.covers(exclusion, folder) for exclusion in self.exclude_folders)
@@ -46,7 +101,12 @@ class Account(_Table):
 
     def what_is_indexed(self) -> str:
         """Differs when the account has to be listed again. A hash, as it names private folders."""
-        return sha256(self.model_dump_json(exclude={"display_name"}).encode()).hexdigest()
+        return sha256(
+            self.model_dump_json(
+                exclude={"display_name", "secret_env", "secret_command", "ca_file"},
+                exclude_defaults=True,
+            ).encode()
+        ).hexdigest()
 
 
 class Identity(_Table):
@@ -69,12 +129,22 @@ class Semantic(_Table):
     models_folder: Location | None = None
 
 
+class Drafts(_Table):
+    account: str = ""
+    sender: str = Field("", alias="from")
+    signature: str = ""
+    attach_from: tuple[Location, ...] = Field(
+        (Path("~/Documents"), Path("~/Downloads"), Path("~/Desktop")), validate_default=True
+    )
+
+
 class Config(_Table):
     accounts: dict[str, Account] = {}
     identity: Identity = Identity()
     scopes: dict[str, Scope] = {}
     search: Search = Search()
     semantic: Semantic = Semantic()
+    drafts: Drafts = Drafts()
 
     @model_validator(mode="after")
     def _check_scopes(self) -> Self:

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING
 
@@ -69,7 +70,8 @@ def _sync_once(
 
     result: list[Report] | str
     try:
-        result = (accounts.rebuild if rebuild else accounts.sync)(library, names)
+        reports = (accounts.rebuild if rebuild else accounts.sync)(library, names)
+        result = [replace(report, fault=None) for report in reports]
     except Exception as error:
         result = describe(error)
     with suppress(BrokenPipeError):  # the caller has stopped waiting

@@ -4,17 +4,17 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 
 from mailfathom.config.locks import job_lock
-from mailfathom.config.settings import Account
-from mailfathom.errors import MailFathomError
+from mailfathom.config.settings import Account, Config
+from mailfathom.errors import MailFathomError, Refused
 from mailfathom.ingest import accounts
 from mailfathom.ingest.embedding import embed
 from mailfathom.ingest.extraction import index_attachments
+from mailfathom.ingest.mirror import open_account
 from mailfathom.library import Library
-from mailfathom.sources.kinds import open_source
 from mailfathom.store.faults import describe
 
 _log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ def keep_fresh(library: Library) -> None:
             with suppress(MailFathomError):  # the config may be half edited; tools report that
                 configured = library.config.accounts
                 for name in followers.keys() | configured.keys():
-                    if name in followers and followers[name].account != configured.get(name):
+                    if name in followers and followers[name].is_outdated(library.config):
                         followers.pop(name).stop()
                     if name in configured and name not in followers:
                         followers[name] = _Follower(library, name, configured[name], has_synced.set)
@@ -82,7 +82,13 @@ class _Follower:
         self._library, self._name, self._on_sync = library, name, on_sync
         self._wake, self._stopped = threading.Event(), threading.Event()
         self._failures = 0
+        self.config, self.has_given_up = library.config, False
         threading.Thread(target=self._run, daemon=True).start()
+
+    def is_outdated(self, config: Config) -> bool:
+        return self.account != config.accounts.get(self._name) or (
+            self.has_given_up and config is not self.config
+        )
 
     def stop(self) -> None:
         self._stopped.set()
@@ -96,18 +102,28 @@ class _Follower:
 
     def _follow(self) -> None:
         """Returns when a sync fails, and so lets a process that can read the source take over."""
-        with job_lock(self._library.home, f"watch {self._name}"):
-            source = open_source(self._name, self.account, self._library.home)
-            with source.watch(self._wake.set):
-                while not self._stopped.is_set():
-                    self._wake.clear()
-                    reports = accounts.sync(self._library, [self._name])
-                    self._on_sync()
-                    if any(report.has_stopped for report in reports):
-                        if reports[0].needs_person:
-                            break
-                        return
-                    self._failures = 0
-                    self._wake.wait(source.poll_seconds)
-                    time.sleep(_DEBOUNCE_SECONDS)
-        self._stopped.wait()  # until the config changes
+        home, name = self._library.home, self._name
+        with (
+            job_lock(home, f"watch {name}"),
+            closing(open_account(home, name, self.account)) as source,
+            ExitStack() as watching,
+        ):
+            is_watching = False
+            while not self._stopped.is_set():
+                self._wake.clear()
+                faults = [
+                    report.fault for report in accounts.sync(self._library, [name]) if report.fault
+                ]
+                self._on_sync()
+                if faults:
+                    # A rejected password is not tried again until the config is saved anew.
+                    if isinstance(faults[0], Refused):
+                        self.has_given_up = True
+                        self._stopped.set()
+                    raise MailFathomError(f"{name}: {describe(faults[0])}")
+                self._failures = 0
+                if not is_watching:  # only now, since the login has worked
+                    watching.enter_context(source.watch(self._wake.set))
+                    is_watching = True
+                self._wake.wait(source.poll_seconds)
+                time.sleep(_DEBOUNCE_SECONDS)

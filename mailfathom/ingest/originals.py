@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from mailfathom.errors import MailFathomError, UnreadableMail
+from mailfathom.ingest.mirror import open_account
 from mailfathom.library import Library
 from mailfathom.mail.identity import identify
 from mailfathom.mail.mime import Part, attachment_parts
 from mailfathom.mail.parse import open_mail
-from mailfathom.sources.kinds import open_source
 from mailfathom.sources.source import Source
 from mailfathom.store.reader import StoredMail
 
@@ -38,8 +38,8 @@ class Originals:
         for place in mail.locations:
             if account := accounts.get(place.account):
                 if place.account not in self._sources:
-                    self._sources[place.account] = open_source(
-                        place.account, account, self._library.home
+                    self._sources[place.account] = open_account(
+                        self._library.home, place.account, account, offline=True
                     )
                 with suppress(MailFathomError, OSError):
                     found = self._sources[place.account].fetch(place.feed, [place.key])

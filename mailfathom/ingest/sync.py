@@ -6,10 +6,16 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 from mailfathom.config.settings import Account
-from mailfathom.errors import MailFathomError, Refused, SourceUnavailable, nearest, reason_for
+from mailfathom.errors import (
+    MailFathomError,
+    Refused,
+    SourceUnavailable,
+    nearest,
+    reason_for,
+)
 from mailfathom.ingest.parsing import Parsed, Parser, Raw
 from mailfathom.ingest.progress import Advance, Progress
-from mailfathom.sources.source import Changes, Entry, Folder, Page, Source
+from mailfathom.sources.source import Changes, Entry, Folder, Page, Source, vanished_at_once
 from mailfathom.store.database import Database
 from mailfathom.store.ledger import Feed, Ledger
 from mailfathom.store.messages import MessageWriter
@@ -26,8 +32,7 @@ class Report:
     removed: int = 0
     failed: int = 0
     problem: str | None = None
-    has_stopped: bool = False  # the problem is the whole account's, not a folder's
-    needs_person: bool = False  # trying again will not help
+    fault: Exception | None = None  # what stopped the whole account, rather than a folder
 
 
 @dataclass
@@ -46,16 +51,18 @@ class _Step:
 class AccountSync:
     """One sync of one account. The caller holds that account's lock."""
 
-    def __init__(self, db: Database, name: str, account: Account, source: Source) -> None:
+    def __init__(self, db: Database, account: Account, source: Source, report: Report) -> None:
         self._db, self._account, self._source = db, account, source
-        self._ledger, self._messages = Ledger(db, name), MessageWriter(db)
-        self._report = Report(name)
+        self._ledger, self._messages = Ledger(db, report.account), MessageWriter(db)
+        self._report = report
         self._failed: dict[Feed, Exception] = {}
         self._emptied: list[_Step] = []
         self._must_retry: set[Feed] = set()
         self._has_all_mail = False
+        self._fault: MailFathomError | None = None
 
-    def run(self, progress: Progress) -> Report:
+    def run(self, progress: Progress) -> None:
+        self._report.problem = self._report.fault = None
         with self._db.writing():
             if self._ledger.begin(self._account.what_is_indexed()):
                 self._db.announce("must_purge")
@@ -65,11 +72,9 @@ class AccountSync:
                 self._ledger.has_released, self._emptied = False, []
                 self._sync(progress)
         except (MailFathomError, OSError) as error:
-            self._report.problem, self._report.has_stopped = reason_for(error), True
-            self._report.needs_person = isinstance(error, Refused)
+            self._report.problem, self._report.fault = reason_for(error), error
             with self._db.writing():
                 self._ledger.give_up(self._report.problem)
-        return self._report
 
     def _sync(self, progress: Progress) -> None:
         names = self._source.feeds()
@@ -87,6 +92,8 @@ class AccountSync:
             closing(Parser()) as parser,
         ):
             self._commit_in_groups(parser.in_order(self._steps(changes)), advance)
+        if self._fault:
+            raise self._fault
         gone = [feeds[name] for name in feeds.keys() - names if not self._is_under_failure(name)]
         self._finish(feeds.values(), gone, [f for f in folders if not self._is_excluded([f])])
 
@@ -131,6 +138,9 @@ class AccountSync:
                     yield from self._steps_of_page(feed, page, seen)
             except (SourceUnavailable, OSError) as error:
                 self._failed[feed] = error
+            except MailFathomError as error:
+                self._fault = error  # raised once the mail that came before it is written
+                return
 
     def _steps_of_page(
         self, feed: Feed, page: Page, seen: set[str]
@@ -149,6 +159,7 @@ class AccountSync:
                 unread.append(entry)
             elif was.message and not self._ledger.is_current(entry, was):
                 last.restated.append((entry, was.message))
+        seen.update(page.unchanged)
         yield from self._fetch(feed, unread)
         last.entries = len(page.entries) - len(unread)
         if page.ends_listing:
@@ -204,6 +215,7 @@ class AccountSync:
                 self._ledger.place(step.feed, placed + step.restated)
                 if step.cursor is not None and step.feed not in self._must_retry:
                     self._ledger.set_cursor(step.feed, step.cursor)
+            self._ledger.set_complete_since(self._source.horizon().complete_since)
 
     def _admitted(self, step: _Step, parsed: list[Parsed]) -> Iterator[tuple[Entry, Record]]:
         """The mails of a step that go into the index. The others are noted as skipped."""
@@ -235,20 +247,16 @@ class AccountSync:
     def _finish(self, feeds: Iterable[Feed], gone: list[Feed], folders: list[Folder]) -> None:
         vanished = {*gone, *(step.feed for step in self._emptied)}
         if self._ledger.has_mail(vanished) and not self._ledger.has_mail(set(feeds) - vanished):
-            raise SourceUnavailable(
-                "All its mail has vanished at once, so the index keeps it. If that is right, run"
-                f" `mailfathom remove {self._report.account}`."
-            )
+            raise vanished_at_once(self._report.account)
         self._commit([(step, []) for step in self._emptied])
         if self._failed:
             feed, error = next(iter(self._failed.items()))
             others = f" (and {len(self._failed) - 1} more)" if len(self._failed) > 1 else ""
-            self._report.problem = (
-                f"{feed.name or 'Its top folder'}{others} cannot be read. {reason_for(error)}"
-            )
+            place = f"{feed.name}{others} cannot be read. " if feed.name else ""
+            self._report.problem = place + reason_for(error)
         stale = [
             feed for feed in feeds if feed in self._failed or self._is_under_failure(feed.name)
         ]
         with self._db.writing():
             self._report.removed += sum(map(self._ledger.drop_feed, gone))
-            self._ledger.finish(folders, stale, self._report.problem)
+            self._ledger.finish(folders, stale, self._report.problem, self._source.horizon())

@@ -37,12 +37,17 @@ _EARLIEST = 315_792_000  # 4 January 1980
 _CLOCK_SKEW = 2 * 86_400
 
 
+def header_block(raw: bytes) -> bytes:
+    """Up to and including the blank line."""
+    end = _BLANK_LINE.search(raw)
+    return raw[: end.end() if end else None]
+
+
 class Headers:
     """The header block of a mail, looked up by lower-case name."""
 
     def __init__(self, raw: bytes) -> None:
-        end = _BLANK_LINE.search(raw)
-        block = "\n" + raw[: end.start() if end else None].decode("latin-1")
+        block = "\n" + header_block(raw).decode("latin-1")
         self._fields: dict[str, list[str]] = {}
         for name, value in _FIELD.findall(block):
             self._fields.setdefault(name.lower(), []).append(value)

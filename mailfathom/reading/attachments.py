@@ -21,6 +21,7 @@ from mailfathom.search.in_attachments import attachment_scores
 from mailfathom.search.query import parse_query
 from mailfathom.search.selection import Selection, Shown
 from mailfathom.search.snippets import Highlighter
+from mailfathom.sources.source import Flag
 from mailfathom.store import attachments
 from mailfathom.store.attachments import StoredAttachment
 from mailfathom.store.database import Mask
@@ -114,11 +115,19 @@ def _of_type(view: View, wanted: str) -> Mask:
 def attachment_part(library: Library, request: AttachmentRequest) -> Part:
     """The attachment as it is in the original mail."""
     with library.view() as view:
-        mail = lookup.find(view, request.stored_email_id).mail
+        mail, location, *_ = lookup.find(view, request.stored_email_id)
     if request.position >= len(mail.attachments):
         raise Refused(
             f"Invalid argument 'position': this mail has {len(mail.attachments)} attachments, counted from 0."
         )
+    if not mail.attachments[request.position].size:
+        is_large = location.flags & Flag.PARTIAL
+        reason = (
+            "the mail is larger than the account's max_message_mb"
+            if is_large
+            else "it is empty, or was never downloaded"
+        )
+        raise Refused(f"The attachment cannot be read: {reason}.")
     try:
         return Originals(library).attachments(mail)[request.position]
     except UnreadableMail as error:

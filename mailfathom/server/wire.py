@@ -24,6 +24,7 @@ _FLAGS = {
     "answered": Flag.ANSWERED,
     "draft": Flag.DRAFT,
 }
+_PARTIAL = Flag.PARTIAL.value
 _FLAG_BITS = [(name, flag.value) for name, flag in _FLAGS.items()]
 
 
@@ -62,6 +63,7 @@ def place(view: View, shown: Shown) -> Json:
         ],
         "remoteFlags": flags(location),
         "remoteId": location.remote_id,
+        "contentAvailability": "exceededSizeLimit" if location.flags & _PARTIAL else None,
         "link": f"message://%3C{quote(mail.internet_id, safe='@')}%3E" if is_apple else None,
     }
 

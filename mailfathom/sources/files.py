@@ -12,14 +12,14 @@ from mailfathom.errors import SourceUnavailable
 from mailfathom.mail.charsets import decode
 from mailfathom.mail.invisible import one_line
 from mailfathom.sources.roles import with_roles
-from mailfathom.sources.source import Folder, too_large
+from mailfathom.sources.source import Folder, Source, too_large
 
 _NOT_MAIL = {"lost+found", ".notmuch", ".git", ".Trashes", ".Spotlight-V100", ".fseventsd"}
 _MAILDIR_PARTS = {"cur", "new", "tmp"}
 _MODIFIED_UTF7 = re.compile(r"&([A-Za-z0-9+,]{3,})?-")
 
 
-class FileSource:
+class FileSource(Source):
     """A source that is a file, or a tree of files, at `root`."""
 
     poll_seconds = 300.0
@@ -45,13 +45,15 @@ class FileSource:
         return watching(self.root, wake)
 
 
-def walk(root: Path) -> Iterator[tuple[str, list[os.DirEntry[str]] | None]]:
+def walk(
+    root: Path, skipping: tuple[str, ...] = ()
+) -> Iterator[tuple[str, list[os.DirEntry[str]] | None]]:
     """Each folder under `root`, as a relative path, with its children; None if it is unreadable.
 
     Links are followed, once. A Maildir's own folders are not entered.
     """
     if not root.exists():
-        raise SourceUnavailable(f"{root} does not exist. If it is on a drive, is that mounted?")
+        raise missing(root)
     pending, entered = [""], set()
     while pending:
         relative = pending.pop()
@@ -66,11 +68,15 @@ def walk(root: Path) -> Iterator[tuple[str, list[os.DirEntry[str]] | None]]:
             yield relative, None
             continue
         yield relative, children
-        skipped = _NOT_MAIL | (_MAILDIR_PARTS if is_maildir(children) else set())
+        skipped = _NOT_MAIL.union(skipping) | (_MAILDIR_PARTS if is_maildir(children) else set())
         inner = [c for c in children if c.name not in skipped and is_folder(c)]
         # Links last, so that a folder is known by its own name.
         pending += [join(relative, c.name) for c in inner if not c.is_symlink()]
         pending[:0] = [join(relative, c.name) for c in inner if c.is_symlink()]
+
+
+def missing(root: Path) -> SourceUnavailable:
+    return SourceUnavailable(f"{root} does not exist. If it is on a drive, is that mounted?")
 
 
 def is_folder(child: os.DirEntry[str]) -> bool:

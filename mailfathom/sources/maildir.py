@@ -54,18 +54,27 @@ class Maildir(files.FileSource):
         return Changes([folder], listing(entries, now), len(stamps))
 
     def fetch(self, feed: str, keys: Sequence[str]) -> Iterator[bytes | Exception]:
-        directory, has_looked_again = self.path_of(feed), False
-        for key in keys:
-            mail = self._read(directory, key)
-            if isinstance(mail, FileNotFoundError) and not has_looked_again:
-                has_looked_again = True  # a change of flags renames the file
-                self._names[directory] = _by_key(_mail_files(directory))
-                mail = self._read(directory, key)
-            yield mail
+        directory = self.path_of(feed)
+        return (self._read(directory, key) for key in keys)
 
     def _read(self, directory: Path, key: str) -> bytes | Exception:
         name = self._names.get(directory, {}).get(key)
-        return files.read_mail(f"{directory}/{name}") if name else FileNotFoundError()
+        mail = files.read_mail(f"{directory}/{name}") if name else FileNotFoundError()
+        # A change of flags renames the file. Look again, but not for each of many that are gone.
+        if isinstance(mail, FileNotFoundError) and (name or directory not in self._names):
+            try:
+                self._names[directory] = _by_key(_mail_files(directory))
+            except OSError as error:
+                return error
+            if self._names[directory].get(key) != name:
+                return self._read(directory, key)
+        return mail
+
+
+def files_of(directory: Path, keys: Iterable[str]) -> dict[str, Path]:
+    """Where these mails are now, if they still are."""
+    names = _by_key(_mail_files(directory))
+    return {key: directory / names[key] for key in keys if key in names}
 
 
 def _mail_files(directory: Path) -> list[str]:

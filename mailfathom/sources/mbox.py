@@ -1,21 +1,29 @@
 """An mbox file or a tree of them: Thunderbird, Google Takeout, Apple's export, list archives."""
 
+import json
 import os
 import re
-import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from mailfathom.errors import SourceUnavailable
 from mailfathom.mail.headers import timestamp
 from mailfathom.sources import files, mbox_file
 from mailfathom.sources.eml import is_eml
-from mailfathom.sources.source import Changes, Entry, listing, too_large
+from mailfathom.sources.source import PAGE_SIZE, Changes, Entry, Page, too_large
 from mailfathom.sources.stored_state import stored_state
 
+_CHECKED_BYTES = 32 * 1024 * 1024
 _SUFFIX = re.compile(r"\.(mbox|mbx|sbd|txt)$", re.I)
 _SEPARATOR_DATE = re.compile(rb"\w{3} \w{3} +\d+ \d+:\d\d.*")
+
+
+class _Cursor(NamedTuple):
+    stamp: str
+    size: int
+    tail_sum: str  # if the same bytes are still there, the file has only been appended to
+    last_start: int
 
 
 def is_mailbox(child: os.DirEntry[str]) -> bool:
@@ -43,19 +51,58 @@ class Mbox(files.FileSource):
                 yield from (files.join(relative, c.name) for c in children if is_mailbox(c))
 
     def changes(self, feed: str, cursor: str | None) -> Changes:
-        """A key is a mail's place in the file. A changed file is scanned, but only new mail parsed.
-
-        Flags are rewritten in place, so the scan cannot start where the last one stopped.
-        """
+        """A key is a mail's place in the file, so after compaction all mail is read once more."""
+        before = _Cursor(*json.loads(cursor)) if cursor else None
         with self._open(feed) as file:
             status = os.fstat(file.fileno())
-            if files.stamp_of(status) == cursor:
-                return Changes([] if self._is_labelled(file) else [self._folders[feed]])
-            entries = list(self._entries(feed, file, status.st_size))
-            if status.st_size and not entries and not mbox_file.is_mbox(file.name):
+            stamp, size = files.stamp_of(status), status.st_size
+            first_head = mbox_file.read(file, 0, 8192)
+            is_labelled = bool(stored_state(first_head).labels)
+            folders = set() if is_labelled else {self._folders[feed]}
+            if before and before.stamp == stamp:
+                return Changes(list(folders))
+            # Thunderbird rewrites flags in place, also where the checksum does not reach.
+            may_hide_changes = b"\nX-Mozilla-Status:" in first_head and size > _CHECKED_BYTES
+            if not (
+                before
+                and not may_hide_changes
+                and size > before.size
+                and _tail_sum(file, before.size) == before.tail_sum
+            ):
+                before = None
+            starts = list(mbox_file.separators(file, before.last_start if before else 0, size))
+            if size and not starts and first_head.strip():
                 raise SourceUnavailable(f"{file.name} is not an mbox file.")
-        folders = {folder for entry in entries for folder in entry.folders} or {self._folders[feed]}
-        return Changes(sorted(folders), listing(entries, files.stamp_of(status)), len(entries))
+            if is_labelled:
+                folders = {
+                    label
+                    for *_, head in mbox_file.extents(file, starts, size)
+                    for label in stored_state(head).labels
+                }
+            now = _Cursor(stamp, size, _tail_sum(file, size), 0)
+        return Changes(sorted(folders), self._pages(feed, starts, now, before), len(starts))
+
+    def _pages(
+        self, feed: str, starts: list[int], now: _Cursor, before: _Cursor | None
+    ) -> Iterator[Page]:
+        """After an append they start at the last mail before it, which may have been unfinished."""
+        last_start = 0
+        removed = {_key(before.last_start, before.size)} if before else set()
+        with self._open(feed) as file:
+            entries = []
+            for last_start, end, head in mbox_file.extents(file, starts, now.size):
+                if entry := self._entry(feed, file, last_start, end, head):
+                    entries.append(entry)
+                    removed.discard(entry.key)
+                if len(entries) == PAGE_SIZE:
+                    yield Page(entries)
+                    entries = []
+        yield Page(
+            entries,
+            list(removed),
+            json.dumps(now._replace(last_start=last_start)),
+            ends_listing=not before,
+        )
 
     def fetch(self, feed: str, keys: Sequence[str]) -> Iterator[bytes | Exception]:
         with self._open(feed) as file:
@@ -71,26 +118,28 @@ class Mbox(files.FileSource):
     def _open(self, feed: str) -> BinaryIO:
         return open(self.path_of(feed), "rb", buffering=0)
 
-    def _is_labelled(self, file: BinaryIO) -> bool:
-        return bool(stored_state(mbox_file.read(file, 0, 4096)).labels)
+    def _entry(self, feed: str, file: BinaryIO, start: int, end: int, head: bytes) -> Entry | None:
+        state = stored_state(head)
+        if state.is_expunged:
+            return None
+        date = _SEPARATOR_DATE.search(head, 0, head.find(b"\n"))
+        return Entry(
+            _key(start, end),
+            mbox_file.checksum(file, start, end),
+            state.labels or (self._folders[feed],),
+            end - start,
+            state.flags,
+            state.keywords,
+            timestamp(date[0].decode("latin-1").strip()) if date else None,
+        )
 
-    def _entries(self, feed: str, file: BinaryIO, size: int) -> Iterator[Entry]:
-        own_folder = (self._folders[feed],)
-        for start, end, head in mbox_file.extents(file, 0, size):
-            state = stored_state(head)
-            if state.is_expunged:
-                continue
-            checksum = 0 if too_large(end - start) else zlib.crc32(mbox_file.read(file, start, end))
-            date = _SEPARATOR_DATE.search(head, 0, head.find(b"\n"))
-            yield Entry(
-                f"bytes {start}-{end}",
-                f"{checksum:x}",
-                state.labels or own_folder,
-                end - start,
-                state.flags,
-                state.keywords,
-                timestamp(date[0].decode("latin-1").strip()) if date else None,
-            )
+
+def _key(start: int, end: int) -> str:
+    return f"bytes {start}-{end}"
+
+
+def _tail_sum(file: BinaryIO, size: int) -> str:
+    return mbox_file.checksum(file, max(0, size - _CHECKED_BYTES), size)
 
 
 def folder_path(relative: str, root: Path) -> str:

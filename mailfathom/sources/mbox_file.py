@@ -2,9 +2,12 @@
 
 import os
 import re
+import zlib
 from bisect import bisect_left
 from collections.abc import Iterator
 from typing import BinaryIO
+
+from mailfathom.mail.headers import header_block
 
 _CHUNK = 1 << 22
 _LONGEST_SEPARATOR = 1024  # with the start of the line after it
@@ -15,7 +18,6 @@ _AT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,20}(" + _SEPARATOR + rb")")
 _AFTER_LINE = re.compile(rb"\n" + _SEPARATOR)
 _YEAR = re.compile(rb"\b(?:19|20)\d\d\b|^From -? ?\r?\n")
 _CONTENT_LENGTH = re.compile(rb"\nContent-Length:[ \t]*(\d{1,12})", re.I)
-_BLANK_LINE = re.compile(rb"\n\r?\n")
 _ESCAPED = re.compile(rb"\n>(>*From )")
 
 
@@ -24,10 +26,9 @@ def is_mbox(path: str | os.PathLike[str]) -> bool:
         return bool(_AT_START.match(file.read(_LONGEST_SEPARATOR)))
 
 
-def extents(file: BinaryIO, start: int, end: int) -> Iterator[tuple[int, int, bytes]]:
+def extents(file: BinaryIO, separators: list[int], end: int) -> Iterator[tuple[int, int, bytes]]:
     """Where each mail starts and ends, and its head: the separator line and the headers."""
-    starts = [*_separators(file, start, end), end]
-    boundaries = set(starts)
+    starts = [*separators, end]
     index = 0
     while index < len(starts) - 1:
         first, index = starts[index], index + 1
@@ -35,12 +36,13 @@ def extents(file: BinaryIO, start: int, end: int) -> Iterator[tuple[int, int, by
         # mboxcl2 escapes nothing. Its length is trusted only if it ends at a separator.
         if length := _CONTENT_LENGTH.search(head):
             claimed = first + len(head) + int(length[1])
-            if claimed > starts[index] and boundaries.intersection(range(claimed, claimed + 3)):
-                index = bisect_left(starts, claimed)
+            after = bisect_left(starts, claimed)
+            if index < after < len(starts) and starts[after] - claimed <= 2:
+                index = after
         yield first, starts[index], head
 
 
-def _separators(file: BinaryIO, start: int, end: int) -> Iterator[int]:
+def separators(file: BinaryIO, start: int, end: int) -> Iterator[int]:
     if first := _AT_START.match(read(file, start, start + _LONGEST_SEPARATOR)):
         yield start + first.start(1)
         start += first.start(1)
@@ -53,14 +55,20 @@ def _separators(file: BinaryIO, start: int, end: int) -> Iterator[int]:
 
 def _head(file: BinaryIO, start: int, end: int) -> bytes:
     for size in (8192, 1 << 20):
-        head = read(file, start, min(end, start + size))
-        if blank := _BLANK_LINE.search(head):
-            return head[: blank.end()]
+        if len(head := header_block(read(file, start, min(end, start + size)))) < size:
+            break
     return head
 
 
 def read(file: BinaryIO, start: int, end: int) -> bytes:
     return os.pread(file.fileno(), end - start, start)
+
+
+def checksum(file: BinaryIO, start: int, end: int) -> str:
+    total = 0
+    for offset in range(start, end, _CHUNK):
+        total = zlib.crc32(read(file, offset, min(end, offset + _CHUNK)), total)
+    return f"{total:x}"
 
 
 def unframe(entry: bytes) -> bytes:

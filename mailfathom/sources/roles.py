@@ -45,7 +45,7 @@ def role_named(name: str) -> str:
     return _BY_NAME.get(tuple(tokens(name)), "")
 
 
-def with_roles(paths: Iterable[str]) -> dict[str, Folder]:
+def with_roles(paths: Iterable[str], declared: dict[str, str] | None = None) -> dict[str, Folder]:
     """Names count at the top of an account: "Work/Sent" beside "Work/Inbox", not "Ideas/Spam"."""
     named = {path: role_named(path.rpartition("/")[2]) for path in sorted(paths)}
     siblings: dict[str, set[str]] = defaultdict(set)
@@ -57,6 +57,10 @@ def with_roles(paths: Iterable[str]) -> dict[str, Folder]:
         at_top = parent.upper() in ("", "INBOX") or parent.endswith("]")
         if not (at_top or role == "Inbox" or siblings[parent] & {"Inbox", "Sent"}):
             role = ""
+        if declared:  # the source's word goes first, and a role that it gives is taken
+            role = declared.get(path) or (
+                "" if role in declared.values() and role != "Junk" else role
+            )
         above = folders[parent].role if parent in folders else ""
         if above in ("Junk", "Trash") or (above in ("Sent", "Archive") and not role):
             role = above

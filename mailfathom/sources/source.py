@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager
 from enum import IntFlag
 from typing import NamedTuple, Protocol
 
-from mailfathom.errors import UnreadableMail
+from mailfathom.errors import SourceUnavailable, UnreadableMail
 
 MAX_MAIL_BYTES = 100 * 1024 * 1024
 PAGE_SIZE = 1000
@@ -23,6 +23,7 @@ class Flag(IntFlag):
     DRAFT = 8
     DELETED = 16
     JUNK = 32
+    PARTIAL = 64  # only its headers and text were downloaded
 
 
 class Folder(NamedTuple):
@@ -49,6 +50,7 @@ class Page(NamedTuple):
     entries: Sequence[Entry] = ()  # new or changed, or in a listing all of them
     removed: Sequence[str] = ()
     cursor: str | None = None  # None leaves the cursor where it was
+    unchanged: Sequence[str] = ()  # keys that are still there
     ends_listing: bool = False  # every key that no page of these Changes named is gone
 
 
@@ -58,7 +60,14 @@ class Changes(NamedTuple):
     total: int = 0  # about how many entries the pages hold
 
 
-class Source(Protocol):
+class Horizon(NamedTuple):
+    """How far a source reaches, if it is a copy."""
+
+    as_of: int | None = None  # when it last agreed with the original: None for now, 0 for never
+    complete_since: int | None = None
+
+
+class Listed(Protocol):
     """Raises SourceUnavailable or OSError when it cannot tell what is there."""
 
     poll_seconds: float  # how often to look when no hint comes
@@ -69,14 +78,26 @@ class Source(Protocol):
     def changes(self, feed: str, cursor: str | None) -> Changes:
         """What happened since `cursor`, or else a full listing. The pages may be lazy."""
 
-    def fetch(self, feed: str, keys: Sequence[str]) -> Iterator[bytes | Exception]:
-        """For each key its mail, or why not: FileNotFoundError says that it has just gone."""
-
     def watch(self, wake: Callable[[], None]) -> AbstractContextManager[object]:
         """Call `wake` when something may have changed. It is a hint: the caller also polls."""
 
+    def close(self) -> None:
+        return None
 
-def listing(entries: Iterable[Entry], cursor: str | None = None) -> Iterator[Page]:
+
+class Source(Listed, Protocol):
+    """Mail on this machine. A server becomes one through ingest/mirror.py."""
+
+    def fetch(self, feed: str, keys: Sequence[str]) -> Iterator[bytes | Exception]:
+        """For each key its mail, or why not: FileNotFoundError says that it has just gone."""
+
+    def horizon(self) -> Horizon:
+        return Horizon()
+
+
+def listing(
+    entries: Iterable[Entry], cursor: str | None = None, unchanged: Sequence[str] = ()
+) -> Iterator[Page]:
     """All the entries of a feed, as pages."""
     page: list[Entry] = []
     for entry in entries:
@@ -84,10 +105,17 @@ def listing(entries: Iterable[Entry], cursor: str | None = None) -> Iterator[Pag
         if len(page) == PAGE_SIZE:
             yield Page(page)
             page = []
-    yield Page(page, cursor=cursor, ends_listing=True)
+    yield Page(page, cursor=cursor, unchanged=unchanged, ends_listing=True)
 
 
 def too_large(size: int) -> UnreadableMail | None:
     if size <= MAX_MAIL_BYTES:
         return None
     return UnreadableMail(f"it is {size >> 20} MB, over the limit of {MAX_MAIL_BYTES >> 20} MB")
+
+
+def vanished_at_once(account: str) -> SourceUnavailable:
+    return SourceUnavailable(
+        "All its mail has vanished at once, so the index keeps it. If that is right, run"
+        f" `mailfathom remove {account}`."
+    )

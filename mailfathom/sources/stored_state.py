@@ -46,8 +46,9 @@ class State(NamedTuple):
     is_expunged: bool
 
 
-def stored_state(head: bytes) -> State:
-    return _state(tuple(_FIELD.findall(head)))
+def stored_state(start: bytes) -> State:
+    """From the start of a mail."""
+    return _state(tuple(_FIELD.findall(b"\n" + headers.header_block(start))))
 
 
 @lru_cache(maxsize=4096)
@@ -58,7 +59,7 @@ def _state(found: tuple[tuple[bytes, bytes], ...]) -> State:
         for name, value in reversed(found)
     }
     letters = fields.get("status", "") + fields.get("x-status", "")
-    flags = sum(
+    flags: int = sum(
         flag
         for letter, flag in _STATUS_LETTERS.items()
         if letter in letters and re.fullmatch("[ROAFTDN]*", letters)

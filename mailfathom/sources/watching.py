@@ -45,6 +45,7 @@ def watching(root: Path, wake: Callable[[], None]) -> Iterator[None]:
             _Handler(root, wake), str(watched), recursive=root.is_dir(), event_filter=_KINDS
         )
         observer.start()
+        wake()  # for what happened before the watch was set
     except OSError as error:
         _log.warning("Changes to %s are found only by the periodic scan: %s.", root, error.strerror)
     try:

@@ -12,7 +12,7 @@ import numpy as np
 import sqlite_vec
 from numpy.typing import NDArray
 
-from mailfathom.config.home import private_folder
+from mailfathom.config.home import Home, private_folder
 from mailfathom.config.locks import locked
 from mailfathom.errors import MailFathomError
 
@@ -85,7 +85,12 @@ class Database:
 
     def scrub(self) -> None:
         """Rewrite the file and empty the log, so that neither holds what was deleted."""
-        self.execute("PRAGMA temp_store = FILE; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+        self.execute("PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY")
+        self.checkpoint()
+
+    def checkpoint(self) -> None:
+        """Empty the log, which still holds the pages that were overwritten."""
+        self.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
     def rows(self, sql: str, *parameters: Any) -> list[Any]:
         return self.execute(sql, parameters).fetchall()
@@ -115,6 +120,10 @@ class Database:
 
     def next_id(self, table: str) -> int:
         return int(self.value("SELECT seq FROM sqlite_sequence WHERE name = ?", table) or 0) + 1
+
+
+def open_mail_db(home: Home) -> Database:
+    return Database(home.mail_file, MIGRATIONS / "mail")
 
 
 def among(values: Iterable[int | str]) -> str:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from mailfathom.sources.source import Entry, Folder
+from mailfathom.sources.source import Entry, Folder, Horizon
 from mailfathom.store.database import IN, Database, among
 from mailfathom.store.records import PIPELINE
 
@@ -241,16 +241,24 @@ class Ledger:
         if not self.has_released:
             self._db.rows("UPDATE feeds SET cursor = ? WHERE id = ?", cursor, feed.id)
 
+    def set_complete_since(self, moment: int | None) -> None:
+        self._db.rows("UPDATE accounts SET complete_since = ? WHERE id = ?", moment, self._account)
+
     def drop_feed(self, feed: Feed) -> int:
         self._forget_skipped("feed = ?", feed.id)
         self._db.rows("DELETE FROM feeds WHERE id = ?", feed.id)
         return self._delete_locations("feed = ?", feed.id)
 
     def finish(
-        self, declared: Iterable[Folder], failed: Iterable[Feed], problem: str | None
+        self,
+        declared: Iterable[Folder],
+        failed: Iterable[Feed],
+        problem: str | None,
+        horizon: Horizon,
     ) -> None:
         """Note the end of a sync, and drop the folders that are gone."""
-        now = int(time.time())
+        now = int(time.time()) if horizon.as_of is None else horizon.as_of or None
+        self.set_complete_since(horizon.complete_since)
         stale = among(
             self._db.values(
                 f"SELECT DISTINCT folder FROM locations WHERE feed {IN}",

@@ -1,0 +1,1 @@
+"""IMAP (RFC 3501), with CONDSTORE, IDLE and Gmail's extensions."""
