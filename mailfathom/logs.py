@@ -6,13 +6,14 @@ from logging.handlers import RotatingFileHandler
 from mailfathom.config.home import Home, private_folder
 
 
-def log_to(home: Home) -> None:
+def log_to(home: Home, echo: bool = True) -> logging.Logger:
     private_folder(home.data)
     file = RotatingFileHandler(
         home.log_file, maxBytes=200_000, backupCount=1, delay=True, encoding="utf-8"
     )
     logger = logging.getLogger("mailfathom")
-    for handler in (file, logging.StreamHandler()):
+    logger.handlers.clear()
+    for handler in (file, logging.StreamHandler())[: 1 + echo]:
         handler.setFormatter(
             logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
         )
@@ -20,3 +21,4 @@ def log_to(home: Home) -> None:
     logger.propagate = False
     # Libraries' records may hold arguments of a call, mail or secrets.
     logging.getLogger().addHandler(logging.NullHandler())
+    return logger

@@ -11,6 +11,7 @@ from mailfathom.ingest.embedding import embed
 from mailfathom.ingest.extraction import index_attachments
 from mailfathom.ingest.sync import Report
 from mailfathom.library import Library
+from mailfathom.onboarding import discovery
 
 
 def run_index(arguments: Namespace) -> int:
@@ -21,6 +22,7 @@ def run_index(arguments: Namespace) -> int:
         library, [Path(path) for path in arguments.paths], arguments.name
     ):
         tell(f"Added the account {name} ({library.config.accounts[name].kind}).")
+    discovery.adopt_token(library)
     if not library.config.accounts:
         raise Refused(
             "There is no mail to index yet. Name some, as in `mailfathom index ~/Maildir`, or run `mailfathom init`."

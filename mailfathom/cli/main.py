@@ -16,7 +16,7 @@ class _Parser(ArgumentParser):
 
 def build_parser() -> ArgumentParser:
     # These may stand before or after the command, so neither place may set a default.
-    common = ArgumentParser(add_help=False, argument_default=SUPPRESS)
+    common = _Parser(add_help=False, argument_default=SUPPRESS)
     common.add_argument("--home", metavar="DIR", help="keep the config and the databases in DIR")
     common.add_argument("--config", metavar="FILE", help="use this config file")
     common.add_argument(
@@ -58,6 +58,46 @@ def build_parser() -> ArgumentParser:
     serve.add_argument("--watch", action=BooleanOptionalAction, default=True, help="follow changes")
     serve.add_argument("--no-sync", action="store_true", help="read the index as it is")
 
+    serve.add_argument(
+        "--http", metavar="[HOST:]PORT", help="speak streamable HTTP, with a bearer token"
+    )
+    serve.add_argument(
+        "--allow-host",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="accept this Host, and listening beyond loopback",
+    )
+
+    init = command("init", "setting_up", "find your mail, or set up a provider's account")
+    init.add_argument(
+        "address", nargs="?", metavar="ADDRESS", help="an address at one of the providers"
+    )
+    init.add_argument(
+        "--provider",
+        choices=["gmail", "fastmail", "icloud", "microsoft"],
+        help="for a domain of your own",
+    )
+    init.add_argument(
+        "--yes", "-y", action="store_true", help="add all that is found without asking"
+    )
+    login = command("login", "setting_up", "check a password or token, and keep it in the keyring")
+    login.add_argument("account", metavar="ACCOUNT")
+    connect = command("connect", "setting_up", "register the server with an MCP client")
+    connect.add_argument(
+        "client", choices=["claude-code", "claude-desktop", "cursor", "codex", "vscode"]
+    )
+    connect.add_argument("--write", action="store_true", help="edit Claude Desktop's config")
+    command("doctor", "setting_up", "check everything, and name the fix for what fails")
+    for parent in (serve, connect):
+        parent.add_argument(
+            "--allow-drafts", action="store_true", help="let assistants save drafts"
+        )
+        parent.add_argument(
+            "--allow-tags", action="store_true", help="let them change flags and tags"
+        )
+        parent.add_argument("--allow-export", metavar="DIR", help="let them write files into DIR")
+
     status = command("status", "reading", "counts, size, coverage and failures")
     status.add_argument("--json", action="store_true", help="print index_status's result")
     rebuild = command("rebuild", "indexing", "index everything afresh")
@@ -80,7 +120,7 @@ def build_parser() -> ArgumentParser:
 def _with_command(words: list[str]) -> list[str]:
     """`serve` is the default, with its options too."""
     for before, word in zip(["", *words], words, strict=False):
-        is_value = before in ("--home", "--config", "--http", "--allow-export")
+        is_value = before in ("--home", "--config", "--http", "--allow-export", "--allow-host")
         if word in ("-h", "--help", "--version") or not (word.startswith("-") or is_value):
             return words
     return ["serve", *words]

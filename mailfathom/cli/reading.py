@@ -132,7 +132,7 @@ def run_show(arguments: Namespace) -> None:
                         (
                             "\n".join(lines),
                             styled(reading.text),
-                            notes and styled("\n".join(notes), DIM),
+                            styled("\n".join(notes), DIM) if notes else "",
                         ),
                     )
                 )

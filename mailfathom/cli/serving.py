@@ -1,18 +1,49 @@
 """serve."""
 
+import socket
 from argparse import Namespace
 
 import anyio
 
-from mailfathom.cli.context import home_of, is_lexical
+from mailfathom.cli.context import options_of
 from mailfathom.config import file as config_file
+from mailfathom.config.settings import is_loopback
+from mailfathom.errors import Refused
 from mailfathom.server.app import App
-from mailfathom.server.options import Options
 
 
 def run_serve(arguments: Namespace) -> None:
-    options = Options(
-        home_of(arguments), is_lexical(arguments), sync=not arguments.no_sync, watch=arguments.watch
+    options = options_of(arguments)
+    try:
+        config_file.load(options.home.config_file)
+    except Refused as error:  # a client hides standard error, so `doctor` looks in the log
+        from mailfathom.logs import log_to
+
+        log_to(options.home, echo=False).error("%s", error)
+        raise
+    if arguments.http is None:
+        anyio.run(App(options).run_on_stdio)
+        return
+    from mailfathom.cli.terminal import tell
+    from mailfathom.server.http import serve_http, token_file
+
+    listener, host = _listen(arguments.http, bool(arguments.allow_host))
+    token = token_file(options.home)
+    tell(
+        f"Serving MCP at http://{host}:{listener.getsockname()[1]}/mcp, with the bearer token in {token}"
     )
-    config_file.load(options.home.config_file)  # a broken config stops the server at once
-    anyio.run(App(options).run_on_stdio)
+    serve_http(App(options), listener, token, [*arguments.allow_host, *[host] * is_loopback(host)])
+
+
+def _listen(address: str, may_be_public: bool) -> tuple[socket.socket, str]:
+    host, _, port = address.rpartition(":")
+    host = host or "127.0.0.1"
+    if not port.isdecimal() or int(port) > 65_535:
+        raise Refused("--http takes a port, or HOST:PORT.")
+    if not is_loopback(host.strip("[]")) and not may_be_public:
+        raise Refused(
+            f"{host} can be reached from other machines, and this server speaks no TLS. If you mean"
+            " it, name the host that clients will use with --allow-host."
+        )
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    return socket.create_server((host.strip("[]"), int(port)), family=family), host

@@ -15,15 +15,20 @@ class Home:
     config_file: Path
 
     @classmethod
+    def usual(cls) -> "Home":
+        return cls(
+            platformdirs.user_data_path("mailfathom"),
+            platformdirs.user_config_path("mailfathom") / "config.toml",
+        )
+
+    @classmethod
     def locate(cls, home: str | None = None, config_file: str | None = None) -> "Home":
+        found = cls.usual()
         if home := home or os.environ.get("MAILFATHOM_HOME"):
-            data = config = Path(home).expanduser().absolute()
-        else:
-            data = platformdirs.user_data_path("mailfathom")
-            config = platformdirs.user_config_path("mailfathom")
-        if data.exists() and not data.is_dir():
-            raise Refused(f"{data} is a file. The home must be a folder.")
-        return cls(data, Path(config_file or config / "config.toml").expanduser().absolute())
+            found = cls(data := Path(home).expanduser().absolute(), data / "config.toml")
+        if found.data.exists() and not found.data.is_dir():
+            raise Refused(f"{found.data} is a file. The home must be a folder.")
+        return cls(found.data, Path(config_file).expanduser().absolute()) if config_file else found
 
     @property
     def index_file(self) -> Path:

@@ -131,10 +131,10 @@ class Semantic(_Table):
 
 class Drafts(_Table):
     account: str = ""
-    sender: str = Field("", alias="from")
+    sender: str = Field(default="", alias="from")
     signature: str = ""
     attach_from: tuple[Location, ...] = Field(
-        (Path("~/Documents"), Path("~/Downloads"), Path("~/Desktop")), validate_default=True
+        default=(Path("~/Documents"), Path("~/Downloads"), Path("~/Desktop")), validate_default=True
     )
 
 

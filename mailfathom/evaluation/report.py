@@ -1,6 +1,6 @@
 """An evaluation for people: as text, or as one self-contained page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from typing import Any
 
@@ -111,7 +111,7 @@ def _row(cells: list[str], tag: str) -> str:
     return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
 
 
-def _chart(caption: str, bars: dict[str, tuple[float, ...]], largest: float, digits: str) -> str:
+def _chart(caption: str, bars: Mapping[str, Sequence[float]], largest: float, digits: str) -> str:
     """A bar for each mode's value, and a line from its low to its high."""
     shapes = []
     for number, (mode, values) in enumerate(bars.items()):

@@ -33,7 +33,7 @@ class Look(NamedTuple):
     colour: Colour = (0, 0, 0, 1)
     background: Colour | None = (255, 255, 255, 1)  # None under a picture
     preformatted: bool = False
-    variables: Declarations = {}  # noqa: RUF012
+    variables: Declarations = {}
 
     @property
     def hides_text(self) -> bool:

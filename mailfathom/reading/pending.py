@@ -107,7 +107,7 @@ class _Exchange:
         rows = self._last_in_thread(np.flatnonzero(asking | answering))
         rows = rows[asking[rows] & ~self._answered[rows]]
         rows = rows[np.unique(catalog.messages("copy_key")[rows], return_index=True)[1]]
-        return rows[~self._answered_by_subject(rows, answering, is_owed)]
+        return np.compress(~self._answered_by_subject(rows, answering, is_owed), rows)
 
     def _last_in_thread(self, rows: Integers) -> Integers:
         rows = rows[np.argsort(-self._catalog.messages("received_at")[rows], kind="stable")]

@@ -20,8 +20,10 @@ class Request(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _without_blanks(cls, given: dict[str, Any]) -> dict[str, Any]:
+    def _without_blanks(cls, given: Any) -> Any:
         """Null and the empty string mean "not given"."""
+        if not isinstance(given, dict):
+            return given
         optional = {field.alias for field in cls.model_fields.values() if not field.is_required()}
         return {k: v for k, v in given.items() if v not in (None, "") or k not in optional}
 

@@ -1,26 +1,52 @@
 """Who "me" is."""
 
+from collections import Counter
+
 import numpy as np
 
 from mailfathom.library import View
 from mailfathom.mail.ids import key_of
+from mailfathom.mail.message import Person
 from mailfathom.store.database import Integers
 
 _LEAST_SHARE = 0.02  # of a Sent folder; less is someone else's mail, filed there by mistake
 
 
+def my_identities(view: View, account: str | None = None) -> list[Person]:
+    """The addresses that I use, in one account or in any: the most used first, with my name."""
+    return view.catalog.until_mail_changes(("me", account), lambda: _identities(view, account))
+
+
 def my_address_keys(view: View) -> Integers:
-    """Of the configured addresses, or else of those that sent mail comes from."""
-    return view.catalog.until_mail_changes("me", lambda: _address_keys(view))
+    return np.array([key_of(person.address) for person in my_identities(view)], np.int64)
 
 
-def _address_keys(view: View) -> Integers:
-    catalog = view.catalog
-    keys = [key_of(address) for address in view.config.identity.addresses]
-    sent = [] if keys else [folder.id for folder in view.folders.values() if folder.role == "Sent"]
-    for folder in sent:
-        rows = catalog.locations.message[catalog.locations.folder == folder]
-        senders = catalog.people("address_key")[catalog.messages("sender")[rows]]
-        found, counts = np.unique(senders, return_counts=True)
-        keys += found[counts >= _LEAST_SHARE * len(rows)].tolist()
-    return np.array([key for key in keys if key != key_of("")], np.int64)
+def _identities(view: View, account: str | None) -> list[Person]:
+    catalog, config = view.catalog, view.config
+    uses: Counter[Person] = Counter()
+    for folder in view.folders.values():
+        if folder.role == "Sent" and account in (None, folder.account):
+            rows = catalog.locations.message[catalog.locations.folder == folder.id]
+            senders, counts = np.unique(catalog.messages("sender")[rows], return_counts=True)
+            people = view.reader.people(senders[counts >= _LEAST_SHARE * len(rows)])
+            uses.update(
+                {
+                    people[s]: n
+                    for s, n in zip(senders.tolist(), counts.tolist(), strict=True)
+                    if s in people
+                }
+            )
+    names = {person.address: person.name for person, _ in reversed(uses.most_common())}
+    logins = [a.user.lower() for name, a in config.accounts.items() if account in (None, name)]
+    learnt = [person.address for person, _ in uses.most_common()] + logins
+    if configured := config.identity.addresses:
+        learnt = (
+            [address for address in learnt if address in configured]
+            if account
+            else list(configured)
+        )
+    return [
+        Person(address, names.get(address, ""))
+        for address in dict.fromkeys(learnt)
+        if "@" in address
+    ]

@@ -33,10 +33,10 @@ def _prices() -> NDArray[np.float32]:
     prices[upper, lower] = 0.6
     prices[upper, upper] = 0.62
     prices[digits, digits] = 0.45
-    for first, second in _ENGLISH_PAIRS.split():
-        prices[ord(first), ord(second)] = prices[ord(first.upper()), ord(second)] = 0.12
-    for first, second in ('":', ':"', '",', ',"', '{"', '"}', "--"):
-        prices[ord(first), ord(second)] = 0.1
+    for pair in _ENGLISH_PAIRS.encode().split():
+        prices[*pair] = prices[*pair.title()] = 0.12
+    for mark in ('":', ':"', '",', ',"', '{"', '"}', "--"):
+        prices[*mark.encode()] = 0.1
     return prices.ravel()
 
 

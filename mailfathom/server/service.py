@@ -9,6 +9,7 @@ from mailfathom.errors import Refused, nearest
 from mailfathom.ingest import background
 from mailfathom.library import Library
 from mailfathom.logs import log_to
+from mailfathom.onboarding import discovery
 from mailfathom.search.engines import load_engines
 from mailfathom.server.options import Options
 from mailfathom.server.tool import IMAGE
@@ -32,6 +33,8 @@ class Service:
         self._library = Library(options.home, options.lexical, _PATIENCE)
         self.tools = {tool.name: tool for tool in tools_for(options)}
         if options.sync:
+            with suppress(Refused):  # each call reports a broken config
+                discovery.adopt_token(self._library)
             self._library.is_kept_fresh = True
             background.keep_fresh(self._library, options.watch)
         threading.Thread(target=self._warm_up, daemon=True).start()

@@ -36,6 +36,9 @@ class FileSource(Source):
         self._folders = {to_key(relative): roles[path] for relative, path in folder_paths.items()}
         return list(self._folders)
 
+    def folder_of(self, feed: str) -> Folder:
+        return self._folders[feed]
+
     def path_of(self, feed: str) -> Path:
         return self.root / self._on_disk.get(feed, feed)
 

@@ -42,3 +42,14 @@ def open_remote(name: str, account: Account) -> Remote:
     from mailfathom.sources.jmap.source import Jmap
 
     return Jmap(name, account)
+
+
+def check_login(name: str, account: Account, secret: str) -> None:
+    """Raises if the server does not take the secret."""
+    from mailfathom.sources.imap.connection import connect, disconnect
+    from mailfathom.sources.jmap.client import Client
+
+    if account.kind == "imap":
+        disconnect(connect(name, account, secret))
+    else:
+        Client(name, account, secret).close()

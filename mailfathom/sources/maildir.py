@@ -21,7 +21,7 @@ FLAG_LETTERS = {
 }
 # Flags and sync tools' notes are appended to a name; what comes before them stays.
 _UNIQUE = re.compile(r"(?:[^,:;!_]++|_(?!2,))*+")
-_INFO = re.compile(r"[:;!_]2,([A-Za-z]*)$")
+INFO = re.compile(r"[:;!_]2,([A-Za-z]*)$")
 _DELIVERY_TIME = re.compile(r"(\d{9,10})\.(?!.*,U=)")  # in a sync tool's name it is the download's
 
 
@@ -71,10 +71,9 @@ class Maildir(files.FileSource):
         return mail
 
 
-def files_of(directory: Path, keys: Iterable[str]) -> dict[str, Path]:
-    """Where these mails are now, if they still are."""
-    names = _by_key(_mail_files(directory))
-    return {key: directory / names[key] for key in keys if key in names}
+def files_of(directory: Path) -> dict[str, Path]:
+    """Where the mail with each key is now."""
+    return {key: directory / name for key, name in _by_key(_mail_files(directory)).items()}
 
 
 def _mail_files(directory: Path) -> list[str]:
@@ -95,7 +94,7 @@ def _by_key(names: Iterable[str]) -> dict[str, str]:
 
 
 def _entry(key: str, name: str, stamp: str, folder: Folder, keywords: Keywords) -> Entry:
-    info, delivered = _INFO.search(name), _DELIVERY_TIME.match(name, 4)
+    info, delivered = INFO.search(name), _DELIVERY_TIME.match(name, 4)
     flags, words = _meaning(info[1] if info else "", keywords)
     arrived_at = int(delivered[1]) if delivered else None
     return Entry(key, stamp, (folder,), files.size_in(stamp), flags, words, arrived_at)

@@ -111,7 +111,7 @@ class Notmuch(Maildir):
         if state == before:
             return Changes([])
         query = f"lastmod:{before[2] + 1}.." if before[:2] == state[:2] else "*"
-        keys = {path: self._key(path) for path in self._search("files", "*")}
+        keys = {path: self._key(path) for path in self.search("files", "*")}
         paths = folder_paths({key.rpartition("//")[0] for key in keys.values()}, self.root.name)
         roles = with_roles(paths.values())
         folders = {directory: roles[path] for directory, path in paths.items()}
@@ -124,7 +124,7 @@ class Notmuch(Maildir):
             len(entries),
         )
 
-    def _search(self, output: str, query: str, *options: str) -> list[str]:
+    def search(self, output: str, query: str, *options: str) -> list[str]:
         return self.run(
             "search",
             f"--output={output}",
@@ -154,14 +154,14 @@ class Notmuch(Maildir):
         tags, excluded = self._tags(query), set(self.excluded_tags())
         for number in count(1):
             ids, paths = (
-                self._search(output, query, f"--duplicate={number}")
+                self.search(output, query, f"--duplicate={number}")
                 for output in ("messages", "files")
             )
             if not ids:
                 return
             for id_, path in zip(ids, paths, strict=False):
                 own = tags.get(id_, ())
-                flags = sum(flag for tag, flag in FLAG_TAGS.items() if tag in own)
+                flags: int = sum(flag for tag, flag in FLAG_TAGS.items() if tag in own)
                 flags += Flag.SEEN * ("unread" not in own) + Flag.JUNK * bool(
                     excluded.intersection(own)
                 )

@@ -118,7 +118,11 @@ class Catalog:
             packed = np.frombuffer(b"".join(blobs), PACKED)
             owners = np.repeat(rows.astype(np.int32), lengths // PACKED.itemsize)
             new = Recipients(owners, packed >> 2, (packed & 3).astype(np.int8))
-            held = Recipients(*map(np.concatenate, zip(held, new, strict=True))) if held else new
+            held = (
+                Recipients(*(np.append(*pair) for pair in zip(held, new, strict=True)))
+                if held
+                else new
+            )
             self._recipients = self.size, held
         return held
 

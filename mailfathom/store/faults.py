@@ -9,6 +9,7 @@ import zstandard
 
 from mailfathom.errors import MailFathomError, reason_for
 
+DAMAGED = "The index is damaged. Run `mailfathom rebuild`; your mail is not affected."
 DAMAGE = (apsw.CorruptError, apsw.NotADBError, zstandard.ZstdError)
 
 
@@ -19,7 +20,7 @@ def describe(error: Exception) -> str:
     ):
         return "The disk is full. Free some space and run `mailfathom index`; it goes on where it stopped."
     if isinstance(error, DAMAGE):
-        return "The index is damaged. Run `mailfathom rebuild`; your mail is not affected."
+        return DAMAGED
     if isinstance(error, apsw.IOError):
         return "The index cannot be written or read. Check that its disk is not full, then run `mailfathom index`."
     if isinstance(error, (apsw.CantOpenError, apsw.ReadOnlyError, apsw.PermissionsError)):

@@ -294,3 +294,21 @@ class Ledger:
         self._db.rows("DELETE FROM folders WHERE account = ?", self._account)
         self._db.rows("DELETE FROM accounts WHERE id = ?", self._account)
         self._db.announce("mail", "must_purge")
+
+
+def restate(db: Database, changes: Sequence[tuple[int, int, list[str]]]) -> None:
+    """Give locations the flags and keywords that we have just set at their source."""
+    ids = among(id_ for id_, *_ in changes)
+    with db.writing():
+        db.executemany(
+            "INSERT INTO locations SELECT NULL, message, folder, ?2, ?3, feed, key, stamp, size,"
+            " remote_id FROM locations WHERE id = ?1",
+            [(id_, flags, "\n".join(keywords)) for id_, flags, keywords in changes],
+        )
+        # The next sync compares all of it, in case someone has changed them back meanwhile.
+        db.rows(
+            f"UPDATE feeds SET cursor = NULL WHERE id IN (SELECT feed FROM locations WHERE id {IN})",
+            ids,
+        )
+        db.rows(f"DELETE FROM locations WHERE id {IN}", ids)
+        db.announce("mail", "locations")

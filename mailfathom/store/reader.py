@@ -1,7 +1,7 @@
 """Looks up stored mail, people, folders and accounts."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -124,17 +124,24 @@ class Reader:
         people = self.people(
             [row[7] for row in found] + [p for ids in to.values() for p in ids[:_FIRST_RECIPIENTS]]
         )
-        mails = {
-            row: StoredMail(
-                row,
-                *head,
-                people[sender],
-                [people[p] for p in to[row][:_FIRST_RECIPIENTS]],
-                len(to[row]),
-                body,
-            )
-            for row, *head, sender, _, body in found
-        }
+        mails = {}
+        for (
+            row,
+            stored_id,
+            thread,
+            internet_id,
+            subject,
+            received_at,
+            sent_at,
+            sender,
+            _,
+            body,
+        ) in found:
+            first_to = [people[person] for person in to[row][:_FIRST_RECIPIENTS]]
+            mails[row] = StoredMail(
+                row, stored_id, thread, internet_id, subject, received_at, sent_at,
+                people[sender], first_to, len(to[row]), body,
+            )  # fmt: skip
         attachments = f"SELECT message, name, media_type, size FROM attachments WHERE message {IN} ORDER BY message, position"
         for row, *attachment in self._db.rows(attachments, wanted):
             mails[row].attachments.append(Attachment(*attachment))
@@ -145,6 +152,11 @@ class Reader:
         ):
             mails[row].locations.append(Location(id_, folder, flags, keywords.splitlines(), *rest))
         return [mails[row] for row in rows]
+
+    def each_mail(self, rows: Sequence[int]) -> Iterator[StoredMail]:
+        """For more than should be in memory at once."""
+        for start in range(0, len(rows), 500):
+            yield from self.mails(rows[start : start + 500])
 
     def subjects(self, rows: Iterable[int]) -> dict[int, str]:
         return dict(self._db.rows(f"SELECT id, subject FROM messages WHERE id {IN}", among(rows)))
@@ -176,7 +188,7 @@ class Reader:
 
     def locations_by_keyword(self) -> dict[str, list[int]]:
         """For each keyword, case-folded, the locations that have it."""
-        by_keyword = defaultdict(list)
+        by_keyword: dict[str, list[int]] = defaultdict(list)
         for keywords, ids in self._db.rows(
             "SELECT keywords, group_concat(id) FROM locations WHERE keywords != '' GROUP BY 1"
         ):

@@ -1,5 +1,6 @@
 """Work on the index as a whole: compacting, purging, and starting afresh."""
 
+from contextlib import closing
 from pathlib import Path
 
 import apsw
@@ -24,15 +25,17 @@ def purge(db: Database) -> None:
             db.set_meta("must_purge", None)
 
 
+def is_sound(path: Path) -> bool:
+    try:
+        with closing(Database(path)) as db:
+            return bool(db.value("PRAGMA quick_check(1)") == "ok")
+    except (*DAMAGE, apsw.SQLError):
+        return False
+
+
 def reset_if_damaged(path: Path) -> None:
     """Empty a damaged index in place, so that other processes that have it open follow."""
-    try:
-        db = Database(path)
-        is_sound = db.value("PRAGMA quick_check(1)") == "ok"
-        db.close()
-    except (*DAMAGE, apsw.SQLError):
-        is_sound = False
-    if not is_sound:
+    if not is_sound(path):
         connection = apsw.Connection(str(path))
         connection.set_busy_timeout(60_000)
         connection.config(apsw.SQLITE_DBCONFIG_RESET_DATABASE, 1)

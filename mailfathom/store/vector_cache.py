@@ -31,8 +31,8 @@ class VectorCache:
         if db.next_id("message_passages") - 1 <= self._last_link:
             return
         self._append_vectors(db)
-        ids, *links, passages = db.integers(
-            "id, message, position, passage", "message_passages WHERE id > ?", self._last_link
+        *links, passages = db.integers(
+            "message, position, passage", "message_passages WHERE id > ?", self._last_link
         )
         new = np.array([*links, np.searchsorted(self._passages, passages)], np.int32)
         self._links = np.concatenate([self._links, new], axis=1)
@@ -92,4 +92,5 @@ class VectorCache:
 
 
 def _cosines(query: NDArray[np.int8], matrix: NDArray[np.int8]) -> Scores:
-    return 1 - np.asarray(simsimd.cdist(query[None], matrix, "cosine", out_dtype="float32"))[0]
+    distances = simsimd.cdist(query[None], matrix, "cosine", out_dtype="float32")
+    return 1 - np.asarray(distances, np.float32).ravel()

@@ -45,7 +45,11 @@ def waiting(db: Database, limit: int) -> list[Waiting]:
         " ORDER BY b.stage, b.received_at DESC LIMIT ?",
         limit,
     )
-    return [Waiting(*row[:3], unpack_body(row[3])) for row in rows if row[1] == rows[0][1]]
+    return [
+        Waiting(row, stage, subject, unpack_body(body))
+        for row, stage, subject, body in rows
+        if stage == rows[0][1]
+    ]
 
 
 def sample_bodies(db: Database, size: int) -> list[Body]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from typing import cast
 
 import apsw
 import numpy as np
@@ -66,11 +67,7 @@ def _tokenizer() -> apsw.FTS5Tokenizer:
 
 def stems(tokens: Sequence[str]) -> list[str]:
     """What the index makes of each token."""
-    found = _tokenizer()(
-        " ".join(tokens).encode(),
-        apsw.FTS5_TOKENIZE_QUERY,
-        None,
-        include_offsets=False,
-        include_colocated=False,
+    text, reason = " ".join(tokens).encode(), apsw.FTS5_TOKENIZE_QUERY
+    return cast(
+        list[str], _tokenizer()(text, reason, None, include_offsets=False, include_colocated=False)
     )
-    return found  # type: ignore[return-value]

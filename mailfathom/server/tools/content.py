@@ -45,7 +45,8 @@ def get_email_content(library: Library, request: ContentRequest) -> Json:
     """Read up to 10 mails by id, or a whole thread in order without its repeated quotations.
     Returns headers, cleaned text and the list of attachments."""
     with library.view() as view:
-        selection, result, notices = everything(view), {}, []
+        result: Json = {}
+        selection, notices = everything(view), []
         reader = bodies.ThreadReader()
         if request.thread_id:
             rows = lookup.thread_rows(view, request.thread_id).tolist()

@@ -50,7 +50,8 @@ def envelopes(version: Path) -> dict[Mailbox, dict[str, Envelope]]:
     if not (path := version / "MailData" / "Envelope Index").exists():
         return {}
     try:
-        with _open(path) as db, db:
+        with _open(path) as db:
+            db.execute("BEGIN")
             urls = (
                 (row, urlsplit(url)) for row, url in _select(db, "mailboxes", "rowid", "url") if url
             )

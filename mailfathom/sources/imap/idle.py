@@ -49,7 +49,8 @@ def _idle(name: str, account: Account, wake: Callable[[], None], stopped: thread
             wake()  # for what came while no one was listening
             while not stopped.is_set():
                 client.idle()
-                news, renew_at = [], time.monotonic() + _RENEW_SECONDS
+                news: list[tuple[object, ...]] = []
+                renew_at = time.monotonic() + _RENEW_SECONDS
                 while not (news or stopped.is_set()) and (asked := time.monotonic()) < renew_at:
                     news = client.idle_check(_LOOK_SECONDS)
                     if not news and time.monotonic() - asked < _LOOK_SECONDS / 2:

@@ -214,20 +214,25 @@ class Imap(Remote):
         return folders
 
     def download(self, feed: str, entries: Sequence[Entry]) -> Iterator[bytes | Exception]:
-        uids = [int(entry.key.partition(":")[2]) for entry in entries]
         with translating("send mail from a folder"):
-            self._return_to(feed, int(entries[0].key.partition(":")[0]))
-            whole = [
-                uid
-                for uid, entry in zip(uids, entries, strict=True)
-                if not entry.flags & Flag.PARTIAL
-            ]
-            found = self._bodies(whole)
-            for uid, entry in zip(uids, entries, strict=True):
+            validity = (
+                self._examined[1]
+                if self._examined and self._examined[0] == feed
+                else self._examine(feed)[b"UIDVALIDITY"]
+            )
+            # Under another UIDVALIDITY the same UID is another mail.
+            uids = {
+                e: int(e.key.partition(":")[2]) for e in entries if e.key.startswith(f"{validity}:")
+            }
+            found = self._bodies(
+                [uid for entry, uid in uids.items() if not entry.flags & Flag.PARTIAL]
+            )
+            for entry in entries:
+                is_large = entry in uids and entry.flags & Flag.PARTIAL
                 mail = (
-                    large.outline(self.client, uid)
-                    if entry.flags & Flag.PARTIAL
-                    else found.pop(uid, None)
+                    large.outline(self.client, uids[entry])
+                    if is_large
+                    else found.pop(uids.get(entry, 0), None)
                 )
                 # An answer without a body is no finished download.
                 yield mail if mail or (mail is not None and not entry.size) else FileNotFoundError()

@@ -107,7 +107,7 @@ class Client:
         )
         return str(_json(answer)["blobId"])
 
-    def _url(self, name: str, **values: str) -> str:
+    def _url(self, name: str, /, **values: str) -> str:
         template: str = self._session[name]
         for key, value in {"accountId": self.account_id, **values}.items():
             template = template.replace(f"{{{key}}}", quote(value, safe=""))

@@ -115,7 +115,8 @@ class Jmap(Remote):
         return ids
 
     def _get(self, ids: list[str]) -> tuple[list[Entry], list[str]]:
-        emails, gone = [], []
+        emails: list[Json] = []
+        gone: list[str] = []
         for start in range(0, len(ids), self.client.most_objects):
             answer = self.client.call(
                 "Email/get",

@@ -56,6 +56,7 @@ CREATE TABLE drafts (
     id TEXT PRIMARY KEY,
     account TEXT NOT NULL,
     place TEXT NOT NULL,                -- how its account finds it again
+    message_id TEXT NOT NULL,
     digest TEXT NOT NULL,               -- of its content, to tell whether it has been edited
-    request BLOB NOT NULL               -- the arguments that made it, as compressed JSON
+    request TEXT NOT NULL               -- the arguments that made it, as JSON
 ) WITHOUT ROWID;

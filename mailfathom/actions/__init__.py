@@ -1,0 +1,1 @@
+"""The only code that writes outside the index: drafts, tags and export. Nothing sends."""

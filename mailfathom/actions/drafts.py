@@ -1,0 +1,276 @@
+"""Makes a draft from a request, and replaces one that we made."""
+
+import json
+import re
+import secrets
+from contextlib import closing
+from dataclasses import replace
+from hashlib import sha256
+from typing import Annotated, NamedTuple
+
+from pydantic import BeforeValidator, Field
+
+from mailfathom.actions import attach, compose, reply
+from mailfathom.actions.compose import Draft
+from mailfathom.actions.places import mail_app
+from mailfathom.actions.places.kinds import WRITABLE, open_place
+from mailfathom.config.locks import job_lock
+from mailfathom.errors import MailFathomError, Refused
+from mailfathom.library import Library
+from mailfathom.mail.message import Person
+from mailfathom.search.filters import Filters, Request
+from mailfathom.search.me import my_identities
+from mailfathom.search.selection import select
+from mailfathom.store import drafts
+from mailfathom.store.database import open_mail_db
+from mailfathom.store.drafts import DraftRecord
+
+_SYNC_HEADER = re.compile(rb"^X-TUID:.*", re.M)
+
+
+class Recipient(Request):
+    address: str
+    name: str = ""
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+Recipients = Annotated[list[str | Recipient], Field(max_length=500), BeforeValidator(_listed)]
+
+
+class CreateRequest(Request):
+    to: Recipients = []
+    cc: Recipients = []
+    bcc: Recipients = []
+    subject: str = Field("", max_length=900)
+    body: str = Field("", max_length=1_000_000, description="Plain text")
+    attachments: list[str] = Field([], max_length=100, description="Full paths of the user's files")
+    sender: str = Field("", description="One of the user's addresses")
+    in_reply_to: str = Field(
+        "", description="A storedEmailId; sets account, sender, recipients and subject"
+    )
+    mode: reply.Mode = "reply"
+    quote_original: bool = True
+    include_signature: bool = True
+    account: str = ""
+    open_compose_window: bool = Field(True, description="Apple Mail only")
+
+
+class UpdateRequest(CreateRequest):
+    draft_id: str
+
+
+class Saved(NamedTuple):
+    draft_id: str
+    account: str
+    folder: str
+    draft: Draft
+    notices: list[str]
+
+
+def create(library: Library, request: CreateRequest) -> Saved:
+    name, draft = _draft(library, request)
+    account, draft_id = library.config.accounts[name], f"draft-{secrets.token_hex(5)}"
+    if account.kind == "applemail":
+        notices = mail_app.save(draft, request.open_compose_window, library.home)
+        _record(library, DraftRecord(draft_id, name, "", "", "", "{}"))
+        return Saved(draft_id, name, "Drafts in Mail", draft, notices)
+    return _save(library, draft_id, name, draft, request)
+
+
+def update(library: Library, request: UpdateRequest) -> Saved:
+    """What the request does not give stays as it was."""
+    with job_lock(library.home, "drafts"):
+        with closing(open_mail_db(library.home)) as db:
+            old = drafts.find(db, request.draft_id)
+        if not old or not (account := library.config.accounts.get(old.account)):
+            raise Refused(
+                "No draft that MailFathom made has this draftId. Only those can be updated."
+            )
+        if account.kind == "applemail":
+            raise Refused(
+                "Drafts in Apple Mail cannot be updated. Edit it in Mail, or create a new one."
+            )
+        if request.account and library.config.account_id(request.account) != old.account:
+            raise Refused("A draft cannot move to another account. Create a new one there.")
+        given = request.model_dump(by_alias=True, exclude_unset=True, exclude={"draft_id"})
+        merged = CreateRequest.model_validate(
+            json.loads(old.request) | given | {"account": old.account}
+        )
+        _, draft = _draft(library, merged)
+        with closing(open_place(old.account, account)) as place:
+            held = place.read_draft(old.place, old.message_id)
+            if (
+                not held
+                or {_digest(raw) for raw in held} != {old.digest}
+                or _was_sent(library, old)
+            ):
+                raise Refused(
+                    "The draft has been edited, sent or deleted since, so it is left alone. Create a new one."
+                )
+            saved = _save(
+                library, old.id, old.account, draft, merged
+            )  # first, so that one always exists
+            try:
+                place.delete_draft(old.place, old.message_id)
+            except (MailFathomError, OSError):
+                saved.notices.append(
+                    "The earlier version could not be removed, and is still among the drafts."
+                )
+    return saved
+
+
+def _save(
+    library: Library, draft_id: str, name: str, draft: Draft, request: CreateRequest
+) -> Saved:
+    raw, message_id = compose.compose(draft)
+    account = library.config.accounts[name]
+    with closing(open_place(name, account)) as place:
+        folder, where = place.save_draft(raw)
+    arguments = request.model_dump_json(by_alias=True, exclude_unset=True)
+    _record(library, DraftRecord(draft_id, name, where, message_id, _digest(raw), arguments))
+    upload = (
+        "It is on the server now."
+        if account.is_remote
+        else "If a program syncs this folder, it will upload the draft."
+    )
+    return Saved(
+        draft_id,
+        name,
+        folder,
+        draft,
+        [f"Saved, not sent: the user sends it from their mail program. {upload}"],
+    )
+
+
+def _record(library: Library, record: DraftRecord) -> None:
+    with closing(open_mail_db(library.home)) as db:
+        drafts.keep(db, record)
+
+
+def _digest(raw: bytes) -> str:
+    return sha256(b"".join(_SYNC_HEADER.sub(b"", raw).split())).hexdigest()
+
+
+def _was_sent(library: Library, record: DraftRecord) -> bool:
+    """Some mail programs leave the draft behind."""
+    with library.view() as view:
+        sent = Filters.model_construct(scope="all", filter=f'id:"{record.message_id}" and tag:sent')
+        return bool(select(view, sent).messages.any())
+
+
+def _draft(library: Library, request: CreateRequest) -> tuple[str, Draft]:
+    given, settings = request.model_fields_set, library.config.drafts
+    if "mode" in given and not request.in_reply_to:
+        raise Refused("Invalid argument 'mode': it needs inReplyTo.")
+    paths = [
+        attach.permitted_path(path, settings.attach_from, library.home.data)
+        for path in request.attachments
+    ]
+    original = (
+        reply.prepare(library, request.in_reply_to, request.mode) if request.in_reply_to else None
+    )
+    if original and not all(file.content for file in original.files):
+        raise Refused(
+            "The original's attachments were never downloaded, so a forward would lack them."
+        )
+    asked = compose.people_in(request.sender, "sender")[0] if request.sender else None
+    name = _account(library, request.account, asked, original)
+    draft = Draft(_sender(library, name, asked or (original.sender if original else None)))
+    if original:
+        draft = replace(
+            draft,
+            to=original.to,
+            cc=original.cc,
+            subject=original.subject,
+            references=original.references,
+            files=original.files,
+        )
+    for field in given & {"to", "cc", "bcc"}:
+        setattr(
+            draft,
+            field,
+            [person for item in getattr(request, field) for person in _people(item, field)],
+        )
+    draft.subject = compose.single_line(request.subject, "subject") or draft.subject
+    signature = (
+        f"-- \n{settings.signature.strip()}"
+        if settings.signature and request.include_signature
+        else ""
+    )
+    quotation = original.quotation if original and request.quote_original else ""
+    draft.body = "\n\n".join(
+        filter(None, (request.body.replace("\0", "").rstrip(), signature, quotation))
+    )
+    draft.files = [*draft.files, *attach.read_files(paths)]
+    if not (draft.to or draft.cc or draft.bcc or draft.subject or draft.body or draft.files):
+        raise Refused("The draft would be empty. Give to, subject and body, or inReplyTo.")
+    return name, draft
+
+
+def _people(item: str | Recipient, argument: str) -> list[Person]:
+    if isinstance(item, str):
+        return compose.people_in(item, argument)
+    return [
+        compose.checked(
+            Person(
+                compose.single_line(item.address, argument).strip(),
+                compose.single_line(item.name, argument),
+            ),
+            argument,
+        )
+    ]
+
+
+def _account(
+    library: Library, asked: str, sender: Person | None, original: reply.Reply | None
+) -> str:
+    config = library.config
+    able = [
+        name
+        for name, account in config.accounts.items()
+        if account.kind in (*WRITABLE, "applemail")
+    ]
+    if asked:
+        if (name := config.account_id(asked)) not in able:
+            raise Refused(
+                f"The account {name!r} cannot hold drafts. These can: {', '.join(able) or 'none'}."
+            )
+        return name
+    with library.view() as view:
+        sending = [
+            n
+            for n in able
+            if sender and sender.address in (p.address for p in my_identities(view, n))
+        ]
+    configured = config.drafts.account and config.account_id(config.drafts.account)
+    # Mail.app itself picks the account by the sender.
+    is_clear = len(able) == 1 or all(config.accounts[name].kind == "applemail" for name in able)
+    held_in = original.account if original and (not sending or original.account in sending) else ""
+    for name in (held_in, *sending, configured, *able[:is_clear]):
+        if name in able:
+            return name
+    raise Refused(
+        f"Say which account is to hold the draft, or set drafts.account. These can: {', '.join(able) or 'none'}."
+    )
+
+
+def _sender(library: Library, account: str, preferred: Person | None) -> Person:
+    config = library.config
+    configured = (
+        compose.people_in(config.drafts.sender, "drafts.from")[:1] if config.drafts.sender else []
+    )
+    with library.view() as view:
+        own, any_account = my_identities(view, account), my_identities(view)
+    is_default = not config.drafts.account or config.account_id(config.drafts.account) == account
+    known = [*configured * is_default, *own, *configured, *any_account]
+    if not (sender := preferred or next(iter(known), None)):
+        raise Refused("The sender is unknown. Give sender, or set drafts.from in the config.")
+    names = (
+        person.name
+        for person in (*configured, *known)
+        if person.address == sender.address and person.name
+    )
+    return Person(sender.address, sender.name or next(names, ""))

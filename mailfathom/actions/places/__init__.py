@@ -1,0 +1,1 @@
+"""How each kind of account saves a draft and changes tags."""

@@ -1,0 +1,94 @@
+"""Drafts by APPEND, and flags and keywords by STORE."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from mailfathom.actions.places.place import GONE, Change, Place
+from mailfathom.config.settings import Account
+from mailfathom.errors import MailFathomError, Refused
+from mailfathom.ingest.mirror import place_of
+from mailfathom.sources.imap.connection import translating
+from mailfathom.sources.imap.folders import SYSTEM_FLAGS, list_mailboxes
+from mailfathom.sources.imap.source import Imap
+from mailfathom.store.reader import Location
+
+
+class ImapPlace(Place):
+    def __init__(self, name: str, account: Account) -> None:
+        self._imap = Imap(name, account)
+
+    def close(self) -> None:
+        self._imap.close()
+
+    def save_draft(self, raw: bytes) -> tuple[str, str]:
+        client = self._imap.client
+        with translating("save the draft"):
+            drafts = [
+                (m.folder.path, m.name) for m in list_mailboxes(client) if m.folder.role == "Drafts"
+            ]
+            if not drafts:
+                client.create_folder("Drafts")
+            folder, name = drafts[0] if drafts else ("Drafts", "Drafts")
+            client.append(name, raw, ["\\Draft", "\\Seen"])
+        return folder, name
+
+    def _draft_uids(self, folder: str, message_id: str, readonly: bool) -> list[int]:
+        self._imap.client.select_folder(folder, readonly)
+        return list(
+            self._imap.client.search(["UNDELETED", "HEADER", "Message-ID", f"<{message_id}>"])
+        )
+
+    def read_draft(self, where: str, message_id: str) -> list[bytes]:
+        with translating("read the draft"):
+            uids = self._draft_uids(where, message_id, readonly=True)
+            return [
+                data[b"BODY[]"] for data in self._imap.client.fetch(uids, ["BODY.PEEK[]"]).values()
+            ]
+
+    def delete_draft(self, where: str, message_id: str) -> None:
+        client = self._imap.client
+        with translating("remove the draft"):
+            client.delete_messages(uids := self._draft_uids(where, message_id, readonly=False))
+            if uids and client.has_capability(
+                "UIDPLUS"
+            ):  # a plain EXPUNGE would take other mail too
+                client.uid_expunge(uids)
+
+    def retag(self, locations: Sequence[Location], change: Change) -> dict[str, str]:
+        by_folder: dict[tuple[str, int], dict[int, str]] = defaultdict(dict)
+        for location in locations:
+            feed, key = place_of(location.key)
+            validity, uid = map(int, key.split(":"))
+            by_folder[feed, validity][uid] = location.key
+        failures = {}
+        for (feed, validity), keys in by_folder.items():
+            try:
+                with translating("change the flags"):
+                    changed = self._store(feed, validity, list(keys), change)
+                failures |= {key: GONE for uid, key in keys.items() if uid not in changed}
+            except MailFathomError as error:
+                failures |= dict.fromkeys(keys.values(), str(error))
+        return failures
+
+    def _store(self, feed: str, validity: int, uids: list[int], change: Change) -> list[int]:
+        client = self._imap.client
+        status = client.select_folder(feed)
+        added, removed = (
+            keywords + [name.title() for name, flag in SYSTEM_FLAGS.items() if flags & flag]
+            for keywords, flags in (
+                (change.add, change.set_flags),
+                (change.remove, change.clear_flags),
+            )
+        )
+        lasting = {flag.decode().lower() for flag in status.get(b"PERMANENTFLAGS", (b"\\*",))}
+        if any(keyword.lower() not in lasting and "\\*" not in lasting for keyword in change.add):
+            raise Refused("The server keeps no keywords in this folder.")
+        uids = (
+            client.search(["UID", ",".join(map(str, uids))])
+            if status[b"UIDVALIDITY"] == validity
+            else []
+        )
+        for store, flags in ((client.add_flags, added), (client.remove_flags, removed)):
+            if uids and flags:
+                store(uids, flags, silent=True)
+        return uids

@@ -1,0 +1,83 @@
+"""Drafts and tags in a notmuch database."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from mailfathom.actions.places.maildir import drafts_folder
+from mailfathom.actions.places.place import GONE, Change, Place
+from mailfathom.errors import Refused
+from mailfathom.sources.notmuch import FLAG_TAGS, Notmuch
+from mailfathom.sources.source import Flag
+from mailfathom.store.reader import Location
+
+
+def _query(message_id: str) -> str:
+    return 'id:"{}"'.format(message_id.replace('"', '""'))
+
+
+def _tags(change: Change) -> tuple[list[str], list[str]]:
+    """Those to add, and those to remove."""
+
+    def named(these: int, opposite: int) -> list[str]:
+        return [tag for tag, flag in FLAG_TAGS.items() if these & flag] + ["unread"] * bool(
+            opposite & Flag.SEEN
+        )
+
+    return change.add + named(change.set_flags, change.clear_flags), change.remove + named(
+        change.clear_flags, change.set_flags
+    )
+
+
+class NotmuchPlace(Place):
+    def __init__(self, root: Path, config: Path | None) -> None:
+        self._notmuch = Notmuch(root, config)
+
+    def save_draft(self, raw: bytes) -> tuple[str, str]:
+        folder, relative = drafts_folder(self._notmuch.root)
+        options = f"--folder={relative}", "--create-folder", "--no-hooks"
+        self._notmuch.run(
+            "insert", *options, "+draft", "-inbox", "-unread", given=raw.replace(b"\r\n", b"\n")
+        )
+        return folder, ""
+
+    def _draft_files(self, message_id: str) -> list[Path]:
+        query = f"{_query(message_id)} and tag:draft and not tag:deleted and not tag:sent"
+        return [path for path in map(Path, self._notmuch.search("files", query)) if path.exists()]
+
+    def read_draft(self, where: str, message_id: str) -> list[bytes]:
+        return [path.read_bytes() for path in self._draft_files(message_id)]
+
+    def delete_draft(self, where: str, message_id: str) -> None:
+        for path in self._draft_files(message_id):
+            path.unlink()
+        # Not `notmuch new`, which would take in other mail behind the back of the user's hooks.
+        self._notmuch.run("reindex", _query(message_id))
+
+    def check(self, change: Change) -> None:
+        if hiding := set(self._notmuch.excluded_tags()).intersection(_tags(change)[0]):
+            raise Refused(
+                f"The tag {min(hiding)!r} is refused, since notmuch hides mail that has it."
+            )
+
+    def after(self, change: Change, location: Location) -> tuple[int, list[str]]:
+        added, removed = _tags(change)
+        return change.flags(location.flags), sorted(
+            {*location.keywords, *added}.difference(removed)
+        )
+
+    def retag(self, locations: Sequence[Location], change: Change) -> dict[str, str]:
+        added, removed = _tags(change)
+        operations = " ".join(
+            sign + quote(tag, safe="")
+            for sign, tags in (("+", added), ("-", removed))
+            for tag in tags
+        )
+        queries = list(dict.fromkeys(_query(location.remote_id) for location in locations))
+        held = set(self._notmuch.search("messages", " or ".join(queries)))  # no match is no error
+        self._notmuch.run(
+            "tag",
+            "--batch",
+            given="".join(f"{operations} -- {query}\n" for query in queries).encode(),
+        )
+        return {location.key: GONE for location in locations if location.remote_id not in held}

@@ -1,0 +1,1 @@
+"""From an empty machine to a connected assistant: finding mail, clients, and what is wrong."""

@@ -1,0 +1,124 @@
+"""Checks everything that can be wrong, and names the fix."""
+
+import shlex
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from functools import partial
+from typing import Literal, NamedTuple
+
+from mailfathom.errors import MailFathomError
+from mailfathom.inference.manifest import RERANKER, Manifest, manifest_for
+from mailfathom.library import Library
+from mailfathom.reading import status
+from mailfathom.search.filters import Filters
+from mailfathom.search.selection import everything, select
+from mailfathom.search.semantic import semantic_coverage
+from mailfathom.sources import kinds
+from mailfathom.store import upkeep
+from mailfathom.store.faults import DAMAGED, describe
+
+
+class Finding(NamedTuple):
+    verdict: Literal["ok", "note", "FAIL"]
+    subject: str
+    text: str
+
+
+def examine(library: Library) -> Iterator[Finding]:
+    yield (config := _checked("config", partial(_config, library)))
+    yield _checked("permissions", partial(_permissions, library))
+    if config.verdict == "ok":
+        for name in library.config.accounts:
+            yield _checked(f"account {name}", partial(_source, library, name))
+        yield (index := _checked("index", partial(_index, library)))
+        if index.verdict == "ok":
+            yield from _through_the_index(library)
+    with suppress(FileNotFoundError):
+        errors = [
+            line
+            for line in library.home.log_file.read_text("utf-8", "replace").splitlines()
+            if " ERROR " in line
+        ]
+        yield from (
+            Finding("note", "server", f"last error: {line.replace(' ERROR', '')}")
+            for line in errors[-1:]
+        )
+
+
+def _checked(subject: str, check: Callable[[], str]) -> Finding:
+    try:
+        return Finding("ok", subject, check())
+    except Exception as error:
+        return Finding("FAIL", subject, describe(error))
+
+
+def _config(library: Library) -> str:
+    if not library.config.accounts:
+        raise MailFathomError(
+            f"{library.home.config_file} lists no account. Run `mailfathom init` or `mailfathom index PATH`."
+        )
+    return str(library.home.config_file)
+
+
+def _permissions(library: Library) -> str:
+    home = library.home
+    paths = [home.data, home.config_file, *home.data.glob("*.db*"), *home.data.glob("*.token")]
+    if readable := [str(path) for path in paths if path.exists() and path.stat().st_mode & 0o077]:
+        raise MailFathomError(f"Other users have access. Run: chmod go-rwx {shlex.join(readable)}")
+    return "only you can read the config and the index"
+
+
+def _source(library: Library, name: str) -> str:
+    account = library.config.accounts[name]
+    with closing(
+        kinds.open_remote(name, account) if account.is_remote else kinds.open_local(account)
+    ) as source:
+        folders = {
+            folder for feed in source.feeds() for folder in source.changes(feed, None).folders
+        }
+    if not folders:
+        raise MailFathomError(
+            f"It has no folders. Check its path, or run `mailfathom remove {name}`."
+        )
+    return f"{account.kind}, {len(folders)} folders"
+
+
+def _index(library: Library) -> str:
+    if not upkeep.is_sound(library.home.index_file):
+        raise MailFathomError(DAMAGED)
+    with library.view() as view:
+        return f"{everything(view).messages.sum():,} messages"
+
+
+def _through_the_index(library: Library) -> Iterator[Finding]:
+    with library.view() as view:
+        findings = [
+            Finding(
+                "FAIL" if account.state in ("stale", "unbuilt") else "note", "index", account.notice
+            )
+            for account in status.account_statuses(view)
+            if account.notice
+        ]
+        for scope in view.config.scopes:
+            chosen = Filters.model_construct(scope=scope)
+            findings.append(
+                _checked(
+                    f"scope {scope}", lambda: f"{select(view, chosen).messages.sum():,} messages"
+                )
+            )
+        coverage, embedder = semantic_coverage(view, everything(view).messages), view.embedder
+    yield from findings
+    if library.is_semantic:
+        for manifest in (embedder, *[manifest_for(RERANKER)] * library.config.semantic.rerank):
+            yield _checked("model", partial(_model, library, manifest))
+        if coverage < 1:
+            yield Finding(
+                "note",
+                "model",
+                f"{coverage:.0%} of the mail is embedded. `mailfathom index` does the rest.",
+            )
+
+
+def _model(library: Library, manifest: Manifest) -> str:
+    library.engine(manifest, wait=True).run([("a", "b") if manifest.pooling == "score" else "a"])
+    return manifest.name

@@ -1,0 +1,183 @@
+"""prepare_reply, and the tools that write: each group is absent without its flag."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from pydantic import Field
+
+from mailfathom.actions import drafts, export, reply, tags
+from mailfathom.errors import MailFathomError, Refused
+from mailfathom.ingest import background
+from mailfathom.library import Library
+from mailfathom.mail.message import Person
+from mailfathom.mail.mime import attachment_name
+from mailfathom.reading import attachments, lookup
+from mailfathom.search.filters import Filters, Request
+from mailfathom.search.selection import select
+from mailfathom.server import budget, wire
+from mailfathom.server.fence import THIRD_PARTY, Fence
+from mailfathom.server.wire import Json
+
+_MOST_IDS = 600
+
+
+def _people(people: list[Person]) -> list[Json]:
+    return budget.fitting(
+        [wire.filled({"address": p.address, "name": p.name}) for p in people], 3000
+    )
+
+
+class ReplyRequest(Request):
+    stored_email_id: str
+    mode: reply.Mode = "reply"
+
+
+def prepare_reply(library: Library, request: ReplyRequest) -> Json:
+    """Work out the recipients, subject and quoted text of a reply or a forward. Writes nothing."""
+    found = reply.prepare(library, request.stored_email_id, request.mode)
+    quotation = budget.fitting_text(found.quotation, 6000)
+    cut = [f"The quotation has {len(found.quotation):,} characters; a draft gets all of it."] * (
+        quotation != found.quotation
+    )
+    return wire.filled(
+        {
+            "accountId": found.account,
+            "sender": found.sender and str(found.sender),
+            "subject": found.subject,
+            "attachmentNames": [file.name for file in found.files[:20]],
+            "quotedText": Fence().around(quotation),
+            "notices": [*cut, THIRD_PARTY],
+        }
+    ) | {
+        "to": _people(found.to),
+        "cc": _people(found.cc),
+        "recipientCount": len(found.to) + len(found.cc),
+    }
+
+
+def create_mail_draft(library: Library, request: drafts.CreateRequest) -> Json:
+    """Save a draft for the user to review; it is never sent. To reply or forward give inReplyTo and
+    only your new text: recipients, subject and the quoted original are filled in."""
+    return _saved(library, drafts.create(library, request))
+
+
+def update_mail_draft(library: Library, request: drafts.UpdateRequest) -> Json:
+    """Replace a draft made by create_mail_draft. What is not given stays. Refused once the user has
+    edited or sent it."""
+    return _saved(library, drafts.update(library, request))
+
+
+def _saved(library: Library, saved: drafts.Saved) -> Json:
+    with suppress(MailFathomError):  # the draft is saved, whether or not the index shows it yet
+        background.sync_once(library, [saved.account], rebuild=False, seconds=3)
+    draft = saved.draft
+    return wire.filled(
+        {
+            "draftId": saved.draft_id,
+            "accountId": saved.account,
+            "folderAlias": saved.folder,
+            "sender": str(draft.sender),
+            **{
+                name: _people(people)
+                for name, people in (("to", draft.to), ("cc", draft.cc), ("bcc", draft.bcc))
+            },
+            "subject": draft.subject,
+            "attachmentNames": [file.name for file in draft.files[:20]],
+            "notices": saved.notices,
+        }
+    )
+
+
+def tag_emails(library: Library, request: tags.TagRequest) -> Json:
+    """Add or remove tags on mail chosen by id or by filter: mark read or unread, flag, or set a
+    keyword. This changes the user's real mailbox. It cannot delete or hide mail."""
+    tagged = tags.tag(library, request)
+    result: Json = {
+        "changedCount": len(tagged.changed),
+        "matchedCount": tagged.matched,
+        "failedCount": len(tagged.failed),
+    }
+    if tagged.failed:
+        result |= {
+            "changedIds": sorted(tagged.changed)[:_MOST_IDS],
+            "failures": budget.fitting(
+                [{"storedEmailId": id_, "reason": why} for id_, why in tagged.failed.items()], 6000
+            ),
+            "notices": [
+                "Only some mails changed. Long lists are cut; list_emails with a tag: filter has them all."
+            ],
+        }
+    return result
+
+
+class SaveRequest(attachments.AttachmentRequest):
+    file_name: str = Field("", max_length=200)
+
+
+class ExportRequest(Filters):
+    thread_ids: list[str] = Field([], max_length=100)
+
+
+class GourceRequest(Filters):
+    file_name: str = Field("mail.gource", max_length=200)
+
+
+class Exports:
+    """The tools that write files, all of them into one folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def save_attachment(self, library: Library, request: SaveRequest) -> Json:
+        """Save one attachment as a file in the export folder. Never overwrites."""
+        part = attachments.attachment_part(library, request)
+        name = export.given_name(request.file_name) if request.file_name else attachment_name(part)
+        return {
+            "path": str(export.write_new(self._folder, name, part.content)),
+            "sizeBytes": len(part.content),
+        }
+
+    def export_emails(self, library: Library, request: ExportRequest) -> Json:
+        """Save the original .eml files of some threads, or of all mail that passes the filters,
+        in a new folder inside the export folder."""
+        with library.view() as view:
+            selection = select(view, request)
+            chosen = selection.messages
+            if request.thread_ids:
+                threads = view.catalog.messages("thread")
+                chosen = chosen & np.isin(
+                    threads,
+                    [threads[lookup.thread_rows(view, id_)[0]] for id_ in request.thread_ids],
+                )
+            notices = wire.notices(view, selection, has_mail_text=False)
+        if not (rows := np.flatnonzero(chosen).tolist()):
+            raise Refused(
+                " ".join(["No mail passes these filters, so nothing was written.", *notices])
+            )
+        path, missing = export.export_mails(library, self._folder, rows)
+        notices += [
+            f"{len(missing)} mails are no longer at their source, and were not written."
+        ] * bool(missing)
+        return wire.filled(
+            {
+                "path": str(path),
+                "exportedCount": len(rows) - len(missing),
+                "missingIds": missing[:_MOST_IDS],
+                "notices": notices,
+            }
+        )
+
+    def export_gource(self, library: Library, request: GourceRequest) -> Json:
+        """Write a log of the mail that passes the filters, for the Gource visualiser."""
+        with library.view() as view:
+            selection = select(view, request)
+            lines = export.gource_log(view, selection)
+            undated = int(selection.messages.sum()) - len(lines)
+            notices = wire.notices(
+                view, selection, [f"{undated} undated mails were left out."] * bool(undated), False
+            )
+        path = export.write_new(
+            self._folder, export.given_name(request.file_name), "".join(lines).encode()
+        )
+        return {"path": str(path), "lineCount": len(lines), "notices": notices}
