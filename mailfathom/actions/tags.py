@@ -17,7 +17,7 @@ from mailfathom.reading import lookup
 from mailfathom.search.filters import Scoped
 from mailfathom.search.selection import everything, select
 from mailfathom.sources.source import Flag
-from mailfathom.store.ledger import restate
+from mailfathom.store.ledger import set_flags
 from mailfathom.store.reader import Location
 
 MOST_WITHOUT_COUNT = 500
@@ -92,7 +92,7 @@ def tag(library: Library, request: TagRequest) -> Tagged:
                     failures = dict.fromkeys(
                         (p.key for p in locations), problem := reason_for(error)
                     )
-                restate(
+                set_flags(
                     db,
                     [(p.id, *place.after(change, p)) for p in locations if p.key not in failures],
                 )

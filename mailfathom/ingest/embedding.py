@@ -1,5 +1,10 @@
 """Stage two: works off the backlog of messages without vectors, a batch at a time."""
 
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
 from mailfathom.config.locks import job_lock
 from mailfathom.inference.engine import Engine, quantise
 from mailfathom.inference.manifest import ENGLISH, MULTILINGUAL, Manifest
@@ -67,7 +72,7 @@ def _embed_batch(db: Database, manifest: Manifest, engine: Engine) -> None:
         texts |= by_key
         keys[mail.message] = list(by_key)
     new = list(texts.keys() - vectors.passage_ids(db, texts))
-    found = (
+    found: Iterable[NDArray[np.int8]] = (
         quantise(engine.run([manifest.passage_prefix + texts[key] for key in new])) if new else []
     )
     vectors.save(db, manifest.fingerprint, stage, keys, dict(zip(new, found, strict=True)))

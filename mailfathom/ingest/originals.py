@@ -9,7 +9,7 @@ from mailfathom.library import Library
 from mailfathom.mail.identity import identify
 from mailfathom.mail.mime import Part, attachment_parts
 from mailfathom.mail.parse import open_mail
-from mailfathom.sources.source import Source
+from mailfathom.sources.source import Flag, Source
 from mailfathom.store.reader import StoredMail
 
 
@@ -35,7 +35,10 @@ class Originals:
 
     def _candidates(self, mail: StoredMail) -> Iterator[bytes]:
         accounts = self._library.config.accounts
-        for place in mail.locations:
+        # A small copy may lack the attachments.
+        for place in sorted(
+            mail.locations, key=lambda place: (place.flags & Flag.PARTIAL, -place.size)
+        ):
             if account := accounts.get(place.account):
                 if place.account not in self._sources:
                     self._sources[place.account] = open_account(

@@ -212,7 +212,8 @@ class AccountSync:
                 placed = [(entry, rows[record.stored_id]) for entry, record in pairs]
                 self._report.read += len(placed)
                 self._report.removed += self._ledger.remove(step.feed, step.removed)
-                self._ledger.place(step.feed, placed + step.restated)
+                self._ledger.place(step.feed, placed)
+                self._ledger.restate(step.feed, step.restated)
                 if step.cursor is not None and step.feed not in self._must_retry:
                     self._ledger.set_cursor(step.feed, step.cursor)
             self._ledger.set_complete_since(self._source.horizon().complete_since)

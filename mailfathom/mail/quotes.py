@@ -47,7 +47,7 @@ _FORWARD_MARK = re.compile(rf"(?:-{{3}}.*(?:{_FORWARDED})|.*(?:{_FORWARDED}).{{0
 _RULED_LINE = re.compile(r"\n[ \t>]*+(-{3}.{8,160})")
 _ENDS_IN_COLON = re.compile(r"[:：]\n")
 _WROTE = re.compile(
-    r"wrote|writes|schrieb|a écrit|escribió|escreveu|ha scritto|schreef|skrev|kirjoitti|napisa[łl]"
+    r"wrote|writes|schrieb|a écrit|escribió|escreveu|ha scritto|schreef|geschreven|skrev|kirjoitti|napisa[łl]"
     r"|napsal|napísal|írta|a scris|yazdı|написа|пишет|έγραψε|写道|書きました|작성",
     re.I,
 )

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from mailfathom.errors import MailFathomError
 from mailfathom.inference.manifest import RERANKER, Manifest, manifest_for
-from mailfathom.library import Library
+from mailfathom.library import Library, View
 from mailfathom.reading import status
 from mailfathom.search.filters import Filters
 from mailfathom.search.selection import everything, select
@@ -99,13 +99,9 @@ def _through_the_index(library: Library) -> Iterator[Finding]:
             for account in status.account_statuses(view)
             if account.notice
         ]
-        for scope in view.config.scopes:
-            chosen = Filters.model_construct(scope=scope)
-            findings.append(
-                _checked(
-                    f"scope {scope}", lambda: f"{select(view, chosen).messages.sum():,} messages"
-                )
-            )
+        findings += [
+            _checked(f"scope {name}", partial(_scope, view, name)) for name in view.config.scopes
+        ]
         coverage, embedder = semantic_coverage(view, everything(view).messages), view.embedder
     yield from findings
     if library.is_semantic:
@@ -117,6 +113,10 @@ def _through_the_index(library: Library) -> Iterator[Finding]:
                 "model",
                 f"{coverage:.0%} of the mail is embedded. `mailfathom index` does the rest.",
             )
+
+
+def _scope(view: View, name: str) -> str:
+    return f"{select(view, Filters.model_construct(scope=name)).messages.sum():,} messages"
 
 
 def _model(library: Library, manifest: Manifest) -> str:

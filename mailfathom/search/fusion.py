@@ -21,6 +21,7 @@ class Candidate:
     bm25: float = 0  # as a share of the best
     cosine: float = 0
     coverage: float = 0
+    is_named: bool = False  # "from karen", and it is
     blend: float = 0
     answers: float | None = None  # the reranker's logit that it answers the query
 

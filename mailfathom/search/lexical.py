@@ -87,11 +87,15 @@ class Lexical:
                 self.terms[first].spellings[-1], self.terms[second].spellings[-1], gap
             )
             scores += _among(rows, near) * bonus * min(self.idf[first], self.idf[second])
-        for i in used:
-            if column := self.terms[i].column:
-                named = holding(self._view, self.terms[i].spellings[-1], column)
-                scores += _among(rows, named) * ranking.name_bonus * max(self.idf[i], 1)
-        return rows, scores
+        return rows, scores * (1 + ranking.name_bonus * self.named(rows))
+
+    def named(self, rows: Integers) -> Mask:
+        """Whether each row is from, or to, someone whom the query names as such."""
+        named = np.zeros(len(rows), bool)
+        for term in self.terms:
+            if term.column and term.is_essential:
+                named |= _among(rows, holding(self._view, term.spellings[-1], term.column))
+        return named
 
     def _candidates(self, used: list[int], allowed: Mask) -> Integers:
         """BM25 is costly, so it is computed only for the mail that holds most of the query."""

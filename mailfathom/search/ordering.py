@@ -15,7 +15,8 @@ _LEAD, _WINDOW = 150, 270  # characters of a mail that the reranker reads
 def by_scores(candidates: list[Candidate], trust: float, ranking: Ranking) -> list[Candidate]:
     head = candidates[: ranking.final_depth]
     for candidate in head:
-        candidate.blend = trust * candidate.bm25 + ranking.cosine_weight * candidate.cosine
+        by_words = candidate.bm25 * (1 + ranking.name_bonus / 2 * candidate.is_named)
+        candidate.blend = trust * by_words + ranking.cosine_weight * candidate.cosine
     return _best_first(head) + candidates[len(head) :]
 
 

@@ -36,11 +36,16 @@ class Retrieval:
             legs.append((rows[fusion.in_order(self._view, rows, semantic.cosines[rows])], 1))
         candidates = fusion.fuse(self._view, legs, ranking.rrf_k)
         rows = np.array([candidate.row for candidate in candidates], np.int64)
-        columns = self._bm25[rows], self._lexical.coverage(rows), self._cosines(semantic, rows)
+        columns = (
+            self._bm25[rows],
+            self._lexical.coverage(rows),
+            self._cosines(semantic, rows),
+            self._lexical.named(rows),
+        )
         for candidate, *values in zip(
             candidates, *(column.tolist() for column in columns), strict=True
         ):
-            candidate.bm25, candidate.coverage, candidate.cosine = values
+            candidate.bm25, candidate.coverage, candidate.cosine, candidate.is_named = values
         return ordering.by_scores(candidates, self.trust if semantic else 1, ranking)
 
     @staticmethod

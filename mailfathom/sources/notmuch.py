@@ -4,12 +4,12 @@ import json
 import os
 import shutil
 import subprocess
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from urllib.parse import unquote
 
 from mailfathom.errors import Interrupted, SourceUnavailable
 from mailfathom.mail.invisible import one_line
@@ -53,6 +53,10 @@ def run(arguments: Sequence[str], environment: dict[str, str], given: bytes = b"
             f"`notmuch {arguments[0]}` failed with status {done.returncode}. Try it in a terminal."
         )
     return done.stdout
+
+
+def term(prefix: str, value: str) -> str:
+    return '{}:"{}"'.format(prefix, value.replace('"', '""'))
 
 
 def configured_root(config: Path | None = None) -> Path | None:
@@ -110,7 +114,7 @@ class Notmuch(Maildir):
         state, before = self._state(), json.loads(cursor or "[]")
         if state == before:
             return Changes([])
-        query = f"lastmod:{before[2] + 1}.." if before[:2] == state[:2] else "*"
+        query = f"lastmod:{before[2] + 1}..{state[2]}" if before[:2] == state[:2] else "*"
         keys = {path: self._key(path) for path in self.search("files", "*")}
         paths = folder_paths({key.rpartition("//")[0] for key in keys.values()}, self.root.name)
         roles = with_roles(paths.values())
@@ -119,7 +123,7 @@ class Notmuch(Maildir):
         if self._state() != state:
             raise Interrupted("notmuch's database changed while it was being read.")
         return Changes(
-            list(roles.values()),
+            list(folders.values()),
             listing(entries, json.dumps(state), list(keys.values())),
             len(entries),
         )
@@ -130,7 +134,6 @@ class Notmuch(Maildir):
             f"--output={output}",
             "--format=text0",
             "--exclude=false",
-            "--sort=unsorted",
             *options,
             query,
         ).split("\0")[:-1]
@@ -182,11 +185,12 @@ class Notmuch(Maildir):
                     )
 
     def _tags(self, query: str) -> dict[str, tuple[str, ...]]:
-        tags = {}
-        for line in self.run("dump", "--include=tags", "--", query).split("\n")[1:-1]:
-            words, _, id_ = line.partition(" -- id:")
-            id_ = id_[1:-1].replace('""', '"') if id_.startswith('"') else id_
-            tags[id_] = tuple(one_line(unquote(word[1:])) for word in words.split())
+        """A search for each tag. `dump` would be one call, but takes the database's write lock."""
+        tags: dict[str, tuple[str, ...]] = defaultdict(tuple)
+        for tag in sorted(self.search("tags", query)):
+            own = (one_line(tag),)
+            for id_ in self.search("messages", term("tag", tag) + f" and {query}" * (query != "*")):
+                tags[id_] += own
         return tags
 
     def fetch(self, feed: str, keys: Sequence[str]) -> Iterator[bytes | Exception]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import accumulate
 
 from mailfathom.mail.folding import tokens
 from mailfathom.sources.source import Folder
@@ -47,7 +48,9 @@ def role_named(name: str) -> str:
 
 def with_roles(paths: Iterable[str], declared: dict[str, str] | None = None) -> dict[str, Folder]:
     """Names count at the top of an account: "Work/Sent" beside "Work/Inbox", not "Ideas/Spam"."""
-    named = {path: role_named(path.rpartition("/")[2]) for path in sorted(paths)}
+    # A level above may be no folder of its own, and still has a role to pass down.
+    levels = {level for path in paths for level in accumulate(path.split("/"), "{}/{}".format)}
+    named = {path: role_named(path.rpartition("/")[2]) for path in sorted(levels)}
     siblings: dict[str, set[str]] = defaultdict(set)
     for path, role in named.items():
         siblings[path.rpartition("/")[0]].add(role)

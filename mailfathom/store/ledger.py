@@ -35,7 +35,8 @@ class Ledger:
     def __init__(self, database: Database, account: str) -> None:
         self._db = database
         self._account = account
-        self._folder_ids: dict[Folder, int] = {}
+        rows = database.rows("SELECT path, role, id FROM folders WHERE account = ?", account)
+        self._folder_ids: dict[Folder, int] = {Folder(path, role): id_ for path, role, id_ in rows}
         self.has_released = False  # a mail has left an excluded folder, so its twins may be indexed
 
     def begin(self, settings: str) -> bool:
@@ -170,6 +171,14 @@ class Ledger:
         )
         self._db.announce("mail")
 
+    def restate(self, feed: Feed, restated: Sequence[tuple[Entry, int]]) -> None:
+        """As `place`, for entries that were known. One may have been withheld since."""
+        if restated:
+            held = self.known(feed, [entry.key for entry, _ in restated])
+            self.place(
+                feed, [(e, row) for e, row in restated if e.key in held and held[e.key].message]
+            )
+
     def remove(self, feed: Feed, keys: Collection[str]) -> int:
         if not keys:
             return 0
@@ -296,7 +305,7 @@ class Ledger:
         self._db.announce("mail", "must_purge")
 
 
-def restate(db: Database, changes: Sequence[tuple[int, int, list[str]]]) -> None:
+def set_flags(db: Database, changes: Sequence[tuple[int, int, list[str]]]) -> None:
     """Give locations the flags and keywords that we have just set at their source."""
     ids = among(id_ for id_, *_ in changes)
     with db.writing():

@@ -25,12 +25,23 @@ class MessageWriter:
 
     def add(self, records: Iterable[Record]) -> dict[str, int]:
         """Store what is new or outdated, and return the row of each stored id."""
-        unique = {record.stored_id: record for record in records}
+        # A mail may come first without its attachments, and whole later.
+        unique: dict[str, Record] = {}
+        for record in records:
+            first = unique.setdefault(record.stored_id, record)
+            if first is not record and _attached(record) > _attached(first):
+                unique[record.stored_id] = record
         held = self._db.rows(
-            f"SELECT stored_id, id, pipeline FROM messages WHERE stored_id {IN}", among(unique)
+            "SELECT stored_id, id, pipeline, (SELECT total(size) FROM attachments"
+            f" WHERE message = messages.id) FROM messages WHERE stored_id {IN}",
+            among(unique),
         )
-        rows: dict[str, int] = {stored_id: row for stored_id, row, _ in held}
-        outdated = {stored_id: row for stored_id, row, pipeline in held if pipeline != PIPELINE}
+        rows: dict[str, int] = {stored_id: row for stored_id, row, *_ in held}
+        outdated = {
+            stored_id: row
+            for stored_id, row, pipeline, attached in held
+            if pipeline != PIPELINE or attached < _attached(unique[stored_id])
+        }
         if outdated:
             _delete_text(self._db, among(outdated.values()))
             self._db.announce("messages")
@@ -151,6 +162,10 @@ class MessageWriter:
         self._db.executemany("UPDATE thread_references SET thread = ? WHERE thread = ?", joined)
         self._db.executemany("INSERT INTO thread_references (thread, key) VALUES (?, ?)", joined)
         return [root(lineage[0]) for lineage in lineages]
+
+
+def _attached(record: Record) -> int:
+    return sum(attachment.size for attachment in record.attachments)
 
 
 def _describe(person: Person) -> tuple[int, bool, str, str, str]:

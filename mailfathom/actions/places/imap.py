@@ -60,7 +60,7 @@ class ImapPlace(Place):
             feed, key = place_of(location.key)
             validity, uid = map(int, key.split(":"))
             by_folder[feed, validity][uid] = location.key
-        failures = {}
+        failures: dict[str, str] = {}
         for (feed, validity), keys in by_folder.items():
             try:
                 with translating("change the flags"):

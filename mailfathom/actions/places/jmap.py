@@ -63,7 +63,8 @@ class JmapPlace(Place):
                 *(name for name, flag in FLAG_KEYWORDS.items() if flags & flag),
             )
         }
-        keys, failures = {location.remote_id: location.key for location in locations}, {}
+        keys = {location.remote_id: location.key for location in locations}
+        failures: dict[str, str] = {}
         for start in range(0, len(keys), client.most_changed):
             ids = list(keys)[start : start + client.most_changed]
             try:

@@ -7,13 +7,9 @@ from urllib.parse import quote
 from mailfathom.actions.places.maildir import drafts_folder
 from mailfathom.actions.places.place import GONE, Change, Place
 from mailfathom.errors import Refused
-from mailfathom.sources.notmuch import FLAG_TAGS, Notmuch
+from mailfathom.sources.notmuch import FLAG_TAGS, Notmuch, term
 from mailfathom.sources.source import Flag
 from mailfathom.store.reader import Location
-
-
-def _query(message_id: str) -> str:
-    return 'id:"{}"'.format(message_id.replace('"', '""'))
 
 
 def _tags(change: Change) -> tuple[list[str], list[str]]:
@@ -42,7 +38,7 @@ class NotmuchPlace(Place):
         return folder, ""
 
     def _draft_files(self, message_id: str) -> list[Path]:
-        query = f"{_query(message_id)} and tag:draft and not tag:deleted and not tag:sent"
+        query = f"{term('id', message_id)} and tag:draft and not tag:deleted and not tag:sent"
         return [path for path in map(Path, self._notmuch.search("files", query)) if path.exists()]
 
     def read_draft(self, where: str, message_id: str) -> list[bytes]:
@@ -52,7 +48,7 @@ class NotmuchPlace(Place):
         for path in self._draft_files(message_id):
             path.unlink()
         # Not `notmuch new`, which would take in other mail behind the back of the user's hooks.
-        self._notmuch.run("reindex", _query(message_id))
+        self._notmuch.run("reindex", term("id", message_id))
 
     def check(self, change: Change) -> None:
         if hiding := set(self._notmuch.excluded_tags()).intersection(_tags(change)[0]):
@@ -73,7 +69,7 @@ class NotmuchPlace(Place):
             for sign, tags in (("+", added), ("-", removed))
             for tag in tags
         )
-        queries = list(dict.fromkeys(_query(location.remote_id) for location in locations))
+        queries = list(dict.fromkeys(term("id", location.remote_id) for location in locations))
         held = set(self._notmuch.search("messages", " or ".join(queries)))  # no match is no error
         self._notmuch.run(
             "tag",

@@ -107,6 +107,10 @@ def sheets(data: bytes) -> Pieces:
     for sheet in workbook.sheets_metadata:
         is_hidden = sheet.visible != SheetVisibleEnum.Visible
         yield f"\n[Sheet {sheet.name}]", is_hidden
-        for row in [] if is_hidden else workbook.get_sheet_by_name(sheet.name).to_python():
+        for row in (
+            []
+            if is_hidden
+            else workbook.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python()
+        ):
             cells = (f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in row)
             yield " | ".join(cells).rstrip(" |"), False

@@ -1,0 +1,1 @@
+"""What the tests and the benchmarks build their mail, mailboxes and servers with."""

@@ -1,0 +1,394 @@
+"""Each kind of mail store, driven as its own mail program would drive it."""
+
+import os
+import re
+import sqlite3
+import subprocess
+import uuid
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import count
+from urllib.parse import quote
+
+from imapclient import IMAPClient
+
+from mailfathom.config.settings import Account
+from mailfathom.sources.jmap.client import Client
+
+_numbers = count(1)
+
+
+@dataclass(eq=False)
+class Held:
+    folder: str
+    raw: bytes
+    seen: bool
+    key: object = None
+
+
+class Store:
+    has_flags = True
+
+    def deliver(self, folder, raw, seen=True):
+        self._put(held := Held(folder, raw, seen, next(_numbers)))
+        return held
+
+    def mark(self, held, seen):
+        self.delete(held)
+        held.seen = seen
+        self._put(held)
+
+    def copy(self, held, folder):
+        return self.deliver(folder, held.raw, held.seen)
+
+    def move(self, held, folder):
+        moved = self.copy(held, folder)
+        self.delete(held)
+        return moved
+
+
+class FileStore(Store):
+    def __init__(self, root):
+        self.root = root
+        root.mkdir(parents=True, exist_ok=True)
+
+    @property
+    def account(self):
+        return {"kind": self.kind, "path": str(self.root)}
+
+    def _put(self, held):
+        self.path(held).parent.mkdir(parents=True, exist_ok=True)
+        self.path(held).write_bytes(self._framed(held))
+
+    def _framed(self, held):
+        return held.raw
+
+    def delete(self, held):
+        self.path(held).unlink()
+
+
+class MaildirStore(FileStore):
+    kind = "maildir"
+
+    def deliver(self, folder, raw, seen=True, flags=None):
+        for part in ("cur", "new", "tmp"):
+            (self.root / folder / part).mkdir(parents=True, exist_ok=True)
+        held = Held(folder, raw, seen, f"m{next(_numbers)}")
+        (unfinished := self.root / folder / "tmp" / held.key).write_bytes(raw)
+        unfinished.rename(
+            self.root / folder / "cur" / f"{held.key}:2,{'S' * seen if flags is None else flags}"
+        )
+        return held
+
+    def path(self, held):
+        (path,) = (self.root / held.folder / "cur").glob(f"{held.key}:*")
+        return path
+
+    def mark(self, held, seen):
+        held.seen = seen
+        self.path(held).rename(self.path(held).with_name(f"{held.key}:2,{'S' * seen}"))
+
+
+class NotmuchStore(MaildirStore):
+    kind = "notmuch"
+
+    def __init__(self, root):
+        super().__init__(root)
+        self.config = root.with_name("notmuch-config")
+        self.config.write_text(
+            f"[database]\npath={root}\n[new]\ntags=unread;inbox\n[search]\nexclude_tags=spam;muted\n"
+        )
+        self.notmuch("new")
+
+    @property
+    def account(self):
+        return super().account | {"notmuch_config": str(self.config)}
+
+    def notmuch(self, *arguments):
+        environment = os.environ | {"NOTMUCH_CONFIG": str(self.config)}
+        return subprocess.run(
+            ["notmuch", *arguments], env=environment, capture_output=True, text=True, check=True
+        ).stdout
+
+    def deliver(self, *arguments, **options):
+        held = super().deliver(*arguments, **options)
+        self.notmuch("new", "--full-scan")
+        return held
+
+    def mark(self, held, seen):
+        super().mark(held, seen)
+        self.notmuch("new", "--full-scan")
+
+    def delete(self, held):
+        super().delete(held)
+        self.notmuch("new", "--full-scan")
+
+
+class EmlStore(FileStore):
+    kind, has_flags = "eml", False
+
+    def path(self, held):
+        return self.root / held.folder / f"{held.key}.eml"
+
+
+def mbox_entry(raw, header=b""):
+    escaped = re.sub(rb"(?m)^(>*From )", rb">\1", raw)
+    return b"From someone@example.com Mon Jan  5 09:00:00 2015\n" + header + escaped + b"\n"
+
+
+class MboxStore(FileStore):
+    kind = "mbox"
+
+    def __init__(self, root):
+        super().__init__(root)
+        self._held = []
+
+    def path(self, held):
+        return self.root / f"{held.folder}.mbox"
+
+    def _framed(self, held):
+        return mbox_entry(held.raw, b"Status: RO\n" * held.seen)
+
+    def _put(self, held):
+        self._held.append(held)
+        self.path(held).parent.mkdir(parents=True, exist_ok=True)
+        with self.path(held).open("ab") as file:
+            file.write(self._framed(held))
+
+    def _rewrite(self, held):
+        self.path(held).write_bytes(
+            b"".join(self._framed(h) for h in self._held if h.folder == held.folder)
+        )
+
+    def mark(self, held, seen):
+        held.seen = seen
+        self._rewrite(held)
+
+    def delete(self, held):
+        self._held.remove(held)
+        self._rewrite(held)
+
+
+class ThunderbirdStore(MboxStore):
+    kind = "thunderbird"
+
+    def path(self, held):
+        return self.root / held.folder.replace("/", ".sbd/")
+
+    def _put(self, held):
+        super()._put(held)
+        self.path(held).with_suffix(".msf").write_text("// <!-- <mdb:mork:z v='1.4'/> -->")
+
+    def _framed(self, held):
+        return mbox_entry(held.raw, b"X-Mozilla-Status: %04d\n" % held.seen)
+
+
+class ThunderbirdMaildirStore(FileStore):
+    kind = "thunderbird"
+
+    def path(self, held):
+        return self.root / held.folder.replace("/", ".sbd/") / "cur" / f"{held.key}.eml"
+
+    def _framed(self, held):
+        return b"X-Mozilla-Status: %04d\n" % held.seen + held.raw
+
+
+def emlx(raw, flags=1):
+    return (
+        b"%-10d\n%s" % (len(raw), raw)
+        + b'<?xml version="1.0" encoding="UTF-8"?>\n<!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "x">\n'
+        + b"<plist><dict><key>flags</key><integer>%d</integer></dict></plist>\n" % flags
+    )
+
+
+class AppleMailStore(FileStore):
+    """The root stands for ~/Library/Mail. The files' own flags lag behind, as they do there."""
+
+    kind = "applemail"
+
+    def __init__(self, root, account="AAAA-1111"):
+        super().__init__(root)
+        self.uuid = account
+        (root / "V10" / "MailData").mkdir(parents=True, exist_ok=True)
+        for table in (
+            "mailboxes (ROWID INTEGER PRIMARY KEY, url UNIQUE)",
+            "messages (ROWID INTEGER PRIMARY KEY, mailbox, read, flagged, deleted, date_received)",
+            "labels (message_id, mailbox_id)",
+        ):
+            self.sql(f"CREATE TABLE IF NOT EXISTS {table}")
+
+    def sql(self, statement, *values):
+        with closing(sqlite3.connect(self.root / "V10" / "MailData" / "Envelope Index")) as db, db:
+            db.execute("PRAGMA synchronous = OFF")
+            return db.execute(statement, values).fetchall()
+
+    def mailbox(self, folder):
+        url = f"imap://{self.uuid}/{quote(folder)}"
+        return self.sql(
+            "INSERT INTO mailboxes (url) VALUES (?) ON CONFLICT DO UPDATE SET url = url RETURNING ROWID",
+            url,
+        )[0][0]
+
+    def path(self, held):
+        mailbox = self.root / "V10" / self.uuid / f"{held.folder.replace('/', '.mbox/')}.mbox"
+        digits = str(held.key // 1000)[::-1] if held.key >= 1000 else ""
+        return mailbox.joinpath("BBBB-2222", "Data", *digits, "Messages", f"{held.key}.emlx")
+
+    def _framed(self, held):
+        return emlx(held.raw, flags=0)
+
+    def _put(self, held):
+        super()._put(held)
+        self.sql(
+            "INSERT INTO messages VALUES (?, ?, ?, 0, 0, 1400000000)",
+            held.key,
+            self.mailbox(held.folder),
+            held.seen,
+        )
+
+    def mark(self, held, seen):
+        held.seen = seen
+        self.sql("UPDATE messages SET read = ? WHERE ROWID = ?", seen, held.key)
+
+    def delete(self, held):
+        super().delete(held)
+        self.sql("DELETE FROM messages WHERE ROWID = ?", held.key)
+
+
+def crlf(raw):
+    return re.sub(rb"\r?\n", b"\r\n", raw)
+
+
+class ImapStore(Store):
+    def __init__(self, server):
+        self.server, self.user = server, f"u{uuid.uuid4().hex[:8]}"
+        self.account = {
+            "kind": "imap",
+            "url": f"imap://127.0.0.1:{server.port}",
+            "user": self.user,
+            "secret_env": "TEST_SECRET",
+        }
+        self.reconnect()
+
+    def reconnect(self):
+        self.client = IMAPClient("127.0.0.1", self.server.port, ssl=False)
+        self.client.login(self.user, "secret")
+
+    def _folder(self, name):
+        if not self.client.folder_exists(name):
+            self.client.create_folder(name)
+        return name
+
+    def deliver(self, folder, raw, seen=True, arrived=None):
+        answer = self.client.append(self._folder(folder), crlf(raw), ["\\Seen"] * seen, arrived)
+        return Held(folder, raw, seen, int(re.search(rb"APPENDUID \d+ (\d+)", answer)[1]))
+
+    def mark(self, held, seen):
+        held.seen = seen
+        self.client.select_folder(held.folder)
+        (self.client.add_flags if seen else self.client.remove_flags)([held.key], ["\\Seen"])
+
+    def copy(self, held, folder):
+        self.client.select_folder(held.folder)
+        uid = self.client.folder_status(self._folder(folder), ["UIDNEXT"])[b"UIDNEXT"]
+        self.client.copy([held.key], folder)
+        return Held(folder, held.raw, held.seen, uid)
+
+    def delete(self, held):
+        self.client.select_folder(held.folder)
+        self.client.delete_messages([held.key])
+        self.client.expunge()
+
+    def mails(self, folder):
+        """Each mail of a folder, with its flags."""
+        self.client.select_folder(folder, readonly=True)
+        found = self.client.fetch(self.client.search(), ["FLAGS", "BODY.PEEK[]"]).values()
+        return [
+            (data[b"BODY[]"], {flag.decode() for flag in data[b"FLAGS"]} - {"\\Recent"})
+            for data in found
+        ]
+
+
+class JmapStore(Store):
+    """Cyrus has one user here, so a new store empties it."""
+
+    def __init__(self, server):
+        self.server = server
+        self.account = {
+            "kind": "jmap",
+            "url": f"http://127.0.0.1:{server.port}",
+            "user": "test",
+            "secret_env": "TEST_SECRET",
+        }
+        self.client = Client("test", Account.model_validate(self.account), "secret")
+        self.call = self.client.call
+        self.call("Email/set", destroy=self.call("Email/query")["ids"])
+        for mailbox in sorted(
+            self.call("Mailbox/get")["list"], key=lambda mailbox: not mailbox["parentId"]
+        ):
+            if not mailbox["role"]:
+                self.call("Mailbox/set", destroy=[mailbox["id"]])
+
+    def mailbox(self, path):
+        above, _, name = path.rpartition("/")
+        parent = self.mailbox(above) if above else None
+        for mailbox in self.call("Mailbox/get")["list"]:
+            if (mailbox["name"].lower(), mailbox["parentId"]) == (name.lower(), parent):
+                return mailbox["id"]
+        return self.call("Mailbox/set", create={"m": {"name": name, "parentId": parent}})[
+            "created"
+        ]["m"]["id"]
+
+    def deliver(self, folder, raw, seen=True, arrived=None):
+        email = {
+            "blobId": self.client.upload(crlf(raw)),
+            "mailboxIds": {self.mailbox(folder): True},
+            "keywords": {"$seen": True} if seen else {},
+        }
+        email |= {"receivedAt": f"{arrived:%Y-%m-%dT%H:%M:%SZ}"} if arrived else {}
+        return Held(
+            folder, raw, seen, self.call("Email/import", emails={"e": email})["created"]["e"]["id"]
+        )
+
+    def _update(self, held, path, value):
+        assert self.call("Email/set", update={held.key: {path: value or None}})["updated"]
+
+    def mark(self, held, seen):
+        held.seen = seen
+        self._update(held, "keywords/$seen", seen)
+
+    def copy(self, held, folder):
+        self._update(held, f"mailboxIds/{self.mailbox(folder)}", True)
+        return Held(folder, held.raw, held.seen, held.key)
+
+    def delete(self, held):
+        if (
+            len(
+                self.call("Email/get", ids=[held.key], properties=["mailboxIds"])["list"][0][
+                    "mailboxIds"
+                ]
+            )
+            > 1
+        ):
+            self._update(held, f"mailboxIds/{self.mailbox(held.folder)}", False)
+        else:
+            self.call("Email/set", destroy=[held.key])
+
+    def mails(self, folder):
+        ids = self.call("Email/query", filter={"inMailbox": self.mailbox(folder)})["ids"]
+        emails = [
+            self.call("Email/get", ids=[id_], properties=["blobId", "keywords"])["list"][0]
+            for id_ in ids
+        ]
+        return [(self.client.download(email["blobId"]), set(email["keywords"])) for email in emails]
+
+
+FILE_STORES = {
+    "maildir": MaildirStore,
+    "mbox": MboxStore,
+    "eml": EmlStore,
+    "applemail": AppleMailStore,
+    "thunderbird": ThunderbirdStore,
+    "thunderbird-maildir": ThunderbirdMaildirStore,
+    "notmuch": NotmuchStore,
+}

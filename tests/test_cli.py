@@ -1,0 +1,230 @@
+import json
+import os
+import pty
+import re
+import shlex
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from mailfathom.config import file as config_file
+from mailfathom.errors import Refused
+from mailfathom.onboarding.discovery import EXAMPLE_CONFIG
+from tests.support.builder import mail
+from tests.support.stores import AppleMailStore, MaildirStore, NotmuchStore, ThunderbirdStore
+
+ROOT = Path(__file__).parent.parent
+
+
+def test_index_search_show_status_and_remove(box):
+    box.maildir.deliver(
+        "INBOX", mail("Plan", "The budget is fine.\n\nOn 1 May 2020, Bo wrote:\n> Old")
+    )
+    assert (
+        box.run("index", box.maildir.root, "--name", "work").stdout
+        == "work: 1 new or changed, 0 removed\n"
+    )
+    assert all(path.stat().st_mode & 0o077 == 0 for path in (box.home, *box.home.rglob("*")))
+    assert json.loads(
+        box.run("search", "budget", "--json", "--filter", "from:ana").stdout
+    ) == box.search("budget")
+    assert "The **budget** is fine." in box.run("search", "the", "budget").stdout
+    for id_ in (box.id_of("Plan"), box.one("Plan")["threadId"]):
+        assert "From: Ana Ruiz <ana@example.com>" in box.run("show", id_).stdout
+    assert "> Old" in box.run("show", box.id_of("Plan"), "--quoted").stdout
+    assert json.loads(box.run("status", "--json").stdout)["messageCount"] == 1
+    assert box.run("remove", "WORK").returncode == 0 and box.listed() == []
+
+
+@pytest.mark.parametrize(
+    ("command", "named"),
+    [
+        (["index"], "no mail to index"),
+        (["index", "/no/such/path"], "does not exist"),
+        (["index", ROOT / "docs"], "holds no mail"),
+        (["index", "--name", "a"], "one PATH"),
+        (["search", "a", "--limit", "0"], "greater than or equal to 1"),
+        (["search", "a", "--filter", "form:x"], "'from'"),
+        (["show", "nope"], "no storedEmailId"),
+        (["remove", "nope"], "no account"),
+        (["eval", "/no/such/file"], "No such file"),
+        (["init", "kim@example.org"], "--provider"),
+        (["serach"], "invalid choice"),
+    ],
+)
+def test_a_failure_is_one_plain_message(box, command, named):
+    failed = box.run(*command)
+    assert (
+        failed.returncode
+        and failed.stdout == ""
+        and named in failed.stderr
+        and failed.stderr.count("\n") == 1
+    )
+
+
+def test_a_terminal_gets_colour_but_no_escape_from_mail(box):
+    box.index(
+        b"Subject: =?utf-8?q?=1B]0;x=07budget?=\nFrom: \x1b[2J <a@b.c>\n\nThe \x1b[31mbudget\xc2\x9b2J budget\n",
+        folder="\x1b[2J",
+    )
+    reading, writing = pty.openpty()
+    subprocess.run(
+        box.command("search", "budget"),
+        stdout=writing,
+        env=os.environ | {"TERM": "xterm", "NO_COLOR": ""},
+        check=True,
+    )
+    shown = os.read(reading, 65536).decode()
+    assert "\x1b[1;33mbudget\x1b[0m" in shown
+    assert not re.search(
+        r"[\x1b\x07\x9b]",
+        re.sub(r"\x1b\[(0|1|2|36|1;33)m", "", shown) + box.run("search", "budget").stdout,
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("[semantic]\nenable = false", "'enabled'"),
+        ('[accounts.a]\nkind = "maildir"\npath = "x"\nexclude_folder = []', "'exclude_folders'"),
+        ('[accounts.a]\nkind = "imap"\nurl = "imaps://a.example"', "needs user"),
+        ('[accounts.a]\nkind = "jmap"\nurl = "http://a.example"', "https"),
+        ('[accounts.a]\nkind = "jmap"\nurl = "https://kim:hunter2@a.example"', "no password"),
+        ('[accounts.a]\nkind = "imap"\npassword = "hunter2"', "Unknown key"),
+        ('[search]\ndefault_scope = "x"', "no scope"),
+        ("[semantic", "TOML"),
+    ],
+)
+def test_a_bad_config_names_its_fault_and_no_secret(tmp_path, text, named):
+    (path := tmp_path / "config.toml").write_text(text)
+    with pytest.raises(Refused, match=named) as refusal:
+        config_file.load(path)
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_the_example_config_is_valid_with_every_line_switched_on_and_as_windows_saves_it(tmp_path):
+    text = re.sub(r"(?m)^# (?=\[|\w+ = )", "", EXAMPLE_CONFIG.read_text())
+    (path := tmp_path / "config.toml").write_text(
+        text.replace('"maildir"', '"Maildir"'), "utf-8-sig", newline="\r\n"
+    )
+    assert [account.kind for account in config_file.load(path).accounts.values()] == [
+        "maildir",
+        "imap",
+    ]
+
+
+def test_init_finds_mail_asks_and_keeps_comments(box):
+    home = box.folder / "user"
+    AppleMailStore(home / "Library/Mail").deliver("INBOX", mail())
+    ThunderbirdStore(home / ".thunderbird/a.default/Mail/Local Folders").deliver("Inbox", mail())
+    (home / ".thunderbird/a.default/prefs.js").touch()
+    for name in ("Maildir", "synced mail"):
+        MaildirStore(home / name).deliver("INBOX", mail())
+    (home / ".mbsyncrc").write_text(
+        'MaildirStore local\nPath "~/synced mail/"\nInbox "~/synced mail/INBOX"\n'
+    )
+    notmuch = NotmuchStore(home / "notmuch")
+    env = {"HOME": str(home), "NOTMUCH_CONFIG": str(notmuch.config)}
+    assert "--yes" in box.run("init", env=env).stderr
+    box.run("init", env=env, input="y\nn\nn\nn\nn\n")
+    assert list(box.library.config.accounts) == ["notmuch"]
+    box.configure("# My own note.")
+    box.run("init", "--yes", env=env)
+    box.run("remove", "maildir")
+    assert [account.kind for account in box.library.config.accounts.values()] == [
+        "notmuch",
+        "maildir",
+        "applemail",
+        "thunderbird",
+    ]
+    assert all(
+        comment in (box.home / "config.toml").read_text()
+        for comment in ("# My own note.", "# [identity]")
+    )
+
+
+def test_init_knows_the_providers(box):
+    for address, advice in (
+        ("kim@gmail.com", "apppasswords"),
+        ("kim@me.com", "app-specific"),
+        ("kim@hotmail.co.uk", "secret_command"),
+    ):
+        assert advice in box.run("init", address).stdout
+    box.run("init", "--yes", env={"FASTMAIL_API_TOKEN": "hunter2", "HOME": str(box.folder)})
+    accounts = tomllib.loads(text := (box.home / "config.toml").read_text())["accounts"]
+    assert list(accounts) == ["gmail", "icloud", "microsoft", "fastmail"] and "hunter2" not in text
+    assert (accounts["microsoft"]["auth"], accounts["fastmail"]["secret_env"]) == (
+        "xoauth2",
+        "FASTMAIL_API_TOKEN",
+    )
+
+
+def test_connect_prints_or_writes_the_exact_command(box):
+    expected = [
+        str(Path(sys.executable).with_name("mailfathom")),
+        "serve",
+        "--home",
+        str(box.home),
+        "--lexical",
+        "--allow-tags",
+    ]
+    for client in ("claude-code", "codex"):
+        assert shlex.split(box.run("connect", client, "--allow-tags").stdout)[-6:] == expected
+    entry = {"command": expected[0], "args": expected[1:]}
+    assert json.loads(box.run("connect", "cursor", "--allow-tags").stdout) == {
+        "mcpServers": {"mailfathom": entry}
+    }
+    assert json.loads(shlex.split(box.run("connect", "vscode", "--allow-tags").stdout)[-1]) == {
+        "name": "mailfathom",
+        **entry,
+    }
+    (path := box.folder / "Claude" / "claude_desktop_config.json").parent.mkdir()
+    path.write_text(before := '{"theme": "dark", "mcpServers": {"other": {}}}')
+    box.run(
+        "connect",
+        "claude-desktop",
+        "--allow-tags",
+        "--write",
+        env={"XDG_CONFIG_HOME": str(box.folder)},
+    )
+    assert json.loads(path.read_text()) == {
+        "theme": "dark",
+        "mcpServers": {"other": {}, "mailfathom": entry},
+    }
+    assert [backup.read_text() for backup in path.parent.glob("*.bak")] == [before]
+
+
+def test_doctor_passes_and_then_names_each_fix(hybrid):
+    hybrid.index(mail())
+    assert hybrid.run("doctor").returncode == 0
+    hybrid.maildir.root.rename(hybrid.folder / "away")
+    (config := hybrid.home / "config.toml").chmod(0o644)
+    good = config.read_text()
+    hybrid.configure("[semantik]")
+    assert hybrid.run("serve").returncode == 1
+    config.write_text(good)
+    report = hybrid.run("doctor")
+    assert report.returncode == 1 and all(
+        text in report.stdout
+        for text in ("chmod go-rwx", "is that mounted", "last error", "semantik")
+    )
+
+
+def test_the_wheel_runs_the_demo_from_another_folder(tmp_path):
+    pip = [sys.executable, "-m", "pip", "--quiet"]
+    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT], check=True)
+    (wheel,) = tmp_path.glob("*.whl")
+    # An environment of its own, so that a dependency that is missing from pyproject.toml shows.
+    uv = [sys.executable, "-m", "uv", "--quiet"]
+    subprocess.run([*uv, "venv", "--python", sys.executable, tmp_path / "env"], check=True)
+    subprocess.run(
+        [*uv, "pip", "install", "--python", tmp_path / "env/bin/python", wheel], check=True
+    )
+    assert not list(tmp_path.glob("env/lib/*/site-packages/torch"))
+    shown = subprocess.check_output(
+        [tmp_path / "env/bin/mailfathom", "demo", "--home", tmp_path], cwd=tmp_path, text=True
+    )
+    assert "retrievalMode hybrid" in shown and "Ana Ruiz" in shown

@@ -1,0 +1,135 @@
+"""The server, through the real command and a real MCP client."""
+
+import json
+import re
+import subprocess
+
+import httpx2
+import pytest
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+
+from mailfathom.config.locks import job_lock
+from mailfathom.ingest import accounts
+from tests.support.box import eventually
+from tests.support.builder import mail
+from tests.support.tokens import count_tokens
+
+pytestmark = pytest.mark.anyio
+HELLO = {
+    "jsonrpc": "2.0",
+    "id": 1,
+    "method": "initialize",
+    "params": {
+        "protocolVersion": "2025-06-18",
+        "capabilities": {},
+        "clientInfo": {"name": "t", "version": "1"},
+    },
+}
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_a_client_searches_in_hybrid_mode_and_reads(sample, mode):
+    async with sample.client("--no-sync", mode=mode) as client:
+        found = await client.call_tool(
+            "search_emails", {"queryText": "who approved the pipeline outage"}
+        )
+        result = found.structured_content
+        assert json.loads(found.content[0].text) == result
+        assert (result["retrievalMode"], result["semanticSearch"], result["semanticCoverage"]) == (
+            "hybrid",
+            "available",
+            1,
+        )
+        assert result["matches"][0]["summary"]["senderDisplayName"] == "Ana Ruiz"
+        (picture,) = sample.call("find_attachments", type="image")["attachments"]
+        shown = await client.call_tool(
+            "read_attachment",
+            {"storedEmailId": picture["storedEmailId"], "position": picture["position"]},
+        )
+        assert shown.content[1].mime_type == "image/jpeg"
+        refused = await client.call_tool("search_emails", {"queryText": "a", "folder": "INBOX"})
+        assert refused.is_error and "'folders'" in refused.content[0].text
+
+
+async def test_a_tool_is_absent_without_its_flag_and_the_list_is_cheap(box):
+    async def listed(*flags):
+        async with box.client("--no-sync", *flags) as client:
+            tools = (await client.list_tools()).tools
+            assert (
+                flags
+                or (
+                    await client.call_tool("tag_emails", {"filter": "*", "add": ["flagged"]})
+                ).is_error
+            )
+            return {tool.name: tool.model_dump(by_alias=True, exclude_none=True) for tool in tools}
+
+    reading = await listed()
+    assert count_tokens(list(reading.values())) < 7000
+    assert all(tool["annotations"]["readOnlyHint"] for tool in reading.values())
+    for flags, names in (
+        (["--allow-drafts"], {"create_mail_draft", "update_mail_draft"}),
+        (["--allow-tags"], {"tag_emails"}),
+        (["--allow-export", box.folder], {"save_attachment", "export_emails", "export_gource"}),
+    ):
+        assert (await listed(*flags)).keys() - reading.keys() == names
+
+
+async def test_initialize_and_searches_are_answered_while_a_scan_blocks(box):
+    box.maildir.deliver("INBOX", mail())
+    accounts.add_paths(box.library, [box.maildir.root])
+    with job_lock(box.library.home, "sync mail"):
+        async with box.client() as client:
+            result = await client.call_tool("search_emails", {"queryText": "hello"})
+    assert "still building" in result.structured_content["notices"][0]
+
+
+def test_nothing_heavy_is_imported_before_initialize_is_answered(hybrid):
+    served = hybrid.run(
+        "serve", input=json.dumps(HELLO) + "\n", env={"PYTHONPROFILEIMPORTTIME": "1"}
+    )
+    assert json.loads(served.stdout)["result"]["serverInfo"]["name"] == "mailfathom"
+    assert "mcp.server" in served.stderr and not re.search(
+        r"\b(numpy|onnxruntime|apsw|lxml)\b", served.stderr
+    )
+
+
+async def test_a_draft_made_over_mcp_shows_in_the_index(box):
+    box.index(mail())
+    async with box.client("--no-sync", "--allow-drafts") as client:
+        made = await client.call_tool(
+            "create_mail_draft", {"subject": "Mine", "sender": "kim@example.org"}
+        )
+        assert made.structured_content["folderAlias"] == "Drafts"
+        eventually(lambda: box.listed(filter="tag:draft") == ["Mine"])
+
+
+async def test_http_needs_the_token_and_checks_host_and_origin(box):
+    box.index(mail("Here"))
+    with subprocess.Popen(
+        box.command("serve", "--no-sync", "--http", "0"), stderr=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            url = re.search(r"http://127.0.0.1:\d+/mcp", server.stderr.readline())[0]
+            token = box.home / "http.token"
+            assert token.stat().st_mode & 0o777 == 0o600
+            bearer = {"Authorization": f"Bearer {token.read_text().strip()}"}
+            attempts = (
+                {},
+                {"Authorization": "Bearer no"},
+                bearer | {"Host": "other.example"},
+                bearer | {"Origin": "https://other.example"},
+            )
+            async with httpx2.AsyncClient(trust_env=False) as http:
+                assert [
+                    (await http.post(url, json=HELLO, headers=headers)).status_code
+                    for headers in attempts
+                ] == [401, 401, 421, 403]
+                http.headers.update(bearer)
+                async with Client(streamable_http_client(url, http_client=http)) as client:
+                    assert (await client.call_tool("count_emails", {})).structured_content[
+                        "totalCount"
+                    ] == 1
+        finally:
+            server.terminate()
+    assert "--allow-host" in box.run("serve", "--http", "0.0.0.0:0").stderr

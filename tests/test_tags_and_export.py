@@ -1,0 +1,122 @@
+import re
+import subprocess
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from mailfathom.actions import tags
+from mailfathom.errors import Refused
+from tests.support.box import Box
+from tests.support.builder import mail
+
+
+@pytest.mark.parametrize("store", ["maildir", "notmuch", "imap", "jmap"], indirect=True)
+def test_tags_reach_the_source_and_the_index_at_once(box, store):
+    store.deliver("INBOX", mail("One", message_id='<a"b@x>'))
+    store.deliver("INBOX", mail("Two"))
+    box.index()
+    keywords = {"maildir": [], "notmuch": ["to dö -- x"]}.get(store.account["kind"], ["a/b"])
+    given = {"storedEmailIds": [box.id_of("One")], "add": ["flagged", "unread", *keywords]}
+    assert [box.call("tag_emails", **given)["changedCount"] for _ in range(2)] == [1, 0]
+    fresh = Box(box.folder, home="fresh")
+    fresh.add_account("it", **store.account)
+    fresh.index()
+    assert box.contents() == fresh.contents()
+    assert box.listed(isRemotelyFlagged=True, isRemotelySeen=False, keyword="".join(keywords)) == [
+        "One"
+    ]
+    assert box.call("tag_emails", filter="tag:flagged", remove=given["add"])["changedCount"] == 1
+    box.index()
+    assert box.listed(isRemotelyFlagged=False, isRemotelySeen=True) == ["One", "Two"]
+
+
+@pytest.mark.parametrize("store", ["maildir", "notmuch", "imap", "jmap"], indirect=True)
+def test_a_partial_failure_says_which_mails_changed(box, store):
+    gone = store.deliver("INBOX", mail("Gone"))
+    store.deliver("INBOX", mail("Here"))
+    box.index()
+    store.delete(gone)
+    result = box.call("tag_emails", filter="*", add=["flagged"])
+    assert (result["changedIds"], result["failures"][0]["storedEmailId"]) == (
+        [box.id_of("Here")],
+        box.id_of("Gone"),
+    )
+
+
+@pytest.mark.parametrize(
+    ("store", "tag"),
+    [
+        *(("imap", tag) for tag in ("\\Deleted", "TRASH", "spam", "$Junk", "two words", "a\r\nb")),
+        ("notmuch", "muted"),
+        ("maildir", "work"),
+        ("mbox", "flagged"),
+    ],
+    indirect=["store"],
+)
+def test_what_would_hide_mail_or_cannot_be_kept_is_refused(box, store, tag):
+    store.deliver("INBOX", mail())
+    box.index()
+    before = box.contents()
+    with pytest.raises(Refused):
+        box.call("tag_emails", filter="*", add=["answered", tag])
+    box.index()
+    assert box.contents() == before
+
+
+def test_many_mails_need_their_count_and_an_empty_filter_is_none(box):
+    box.index(*(mail() for _ in range(tags.MOST_WITHOUT_COUNT + 1)))
+    for given in ({"filter": "*"}, {"filter": "*", "expectedCount": 7}, {"filter": " "}):
+        with pytest.raises(Refused, match="expectedCount 501|not empty"):
+            box.call("tag_emails", add=["flagged"], **given)
+    assert (
+        box.call("tag_emails", filter="*", add=["flagged"], expectedCount=501)["changedCount"]
+        == 501
+    )
+
+
+def test_an_attachment_is_saved_exactly_inside_the_folder_and_over_nothing(box):
+    box.index(mail("File", files=[("../../.bashrc", b"\0exact\r\n")]))
+    (out := box.folder / "out").mkdir()
+    (out / "bashrc").symlink_to(box.folder / "victim")
+    paths = [
+        Path(box.call("save_attachment", storedEmailId=box.id_of("File"))["path"]) for _ in range(2)
+    ]
+    assert paths == [out / "bashrc-2", out / "bashrc-3"] and paths[0].read_bytes() == b"\0exact\r\n"
+    for name in ("../x", "/tmp/x", "..", "a/b"):
+        with pytest.raises(Refused, match="fileName"):
+            box.call("save_attachment", storedEmailId=box.id_of("File"), fileName=name)
+    assert not (box.folder / "victim").exists()
+
+
+def test_originals_are_exported_by_thread_or_filter(box):
+    raws = [mail("../A", id="a"), mail("Re: ../A", references="<a@example.com>"), mail("B")]
+    box.index(*raws)
+    for given, expected in (
+        ({"threadIds": [box.one("../A")["threadId"]]}, raws[:2]),
+        ({"filter": "subject:b"}, raws[2:]),
+    ):
+        folder = Path(box.call("export_emails", **given)["path"])
+        assert folder.parent == box.folder / "out" and sorted(
+            path.read_bytes() for path in folder.iterdir()
+        ) == sorted(expected)
+
+
+def test_gource_accepts_the_log(box):
+    first, second = (datetime(2024, 1, day, tzinfo=UTC) for day in (1, 2))
+    box.index(mail("Re: later", date=second, references="<a@example.com>"), folder="Sent")
+    box.index(
+        b"Subject: =?utf-8?q?a|b/c=0Ad?=\nFrom: X|Y <x@y.z>\nMessage-ID: <a@example.com>\nDate: 1 Jan 2024 00:00:00 +0000\n\n",
+        mail(date="?"),
+    )
+    path = Path(box.call("export_gource")["path"])
+    assert re.fullmatch(
+        rf"{first.timestamp():.0f}\|X¦Y\|A\|(INBOX/a¦b∕c d\|[0-9A-F]{{6}})\n{second.timestamp():.0f}\|Ana Ruiz\|M\|\1\n",
+        path.read_text(),
+    )
+    read_back = subprocess.check_output(
+        ["gource", "--log-format", "custom", "--output-custom-log", "-", path], text=True
+    )
+    assert [line.split("|")[2:] for line in read_back.splitlines()] == [
+        [kind, "/INBOX/a¦b∕c d"] for kind in "AM"
+    ]
