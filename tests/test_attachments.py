@@ -150,7 +150,7 @@ def test_the_worker_is_capped_in_time_and_memory_and_is_replaced():
     ):
         extractor.read(Part("", name="slow.rtf", content=b"{\\rtf1 " + b"a" * 50_000_000))
     with closing(Extractor()) as extractor:
-        with pytest.raises(UnreadableMail, match="MB|memory|damaged"):
+        with pytest.raises(UnreadableMail, match=r"MB|memory|damaged"):
             extractor.read(
                 Part(
                     "",

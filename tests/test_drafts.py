@@ -117,7 +117,7 @@ def test_an_update_replaces_our_draft_but_not_one_that_is_gone(box, store):
     else:
         store.call("Email/set", update={box.one("Two")["remoteId"]: {"keywords/$draft": None}})
     for refused in (draft_id, box.id_of("Two")):
-        with pytest.raises(Refused, match="edited, sent or deleted|No draft"):
+        with pytest.raises(Refused, match=r"edited, sent or deleted|No draft"):
             box.call("update_mail_draft", draftId=refused, body="B")
 
 
@@ -215,7 +215,7 @@ def test_only_plain_files_in_the_allowed_folders_are_attached(local, documents):
         "absent",
         "large",
     ):
-        with pytest.raises(Refused, match="cannot be attached|25 MB"):
+        with pytest.raises(Refused, match=r"cannot be attached|25 MB"):
             local.call("create_mail_draft", subject="x", attachments=[f"{documents}/{name}"])
     assert not drafts(local.maildir)
 

@@ -41,8 +41,9 @@ def folders(box):
 def refuse_listing(monkeypatch, path):
     """Tests may run as root, whom permissions do not stop."""
     for name in ("scandir", "listdir"):
+        real = getattr(os, name)
 
-        def refusing(target=".", real=getattr(os, name)):
+        def refusing(target=".", real=real):
             if str(target).startswith(str(path)):
                 raise PermissionError(1, "Operation not permitted", str(target))
             return real(target)

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from datetime import UTC, datetime
+from random import Random
 
 import anyio
 import httpx2
@@ -25,7 +26,7 @@ imap, jmap = (pytest.mark.parametrize("store", [kind], indirect=True) for kind i
 
 
 def reconfigure(box, account, **keys):
-    (box.home / "config.toml").write_text("")
+    (box.home / "config.toml").unlink(missing_ok=True)
     box.add_account("it", **account | keys)
 
 
@@ -101,7 +102,7 @@ def test_dropped_connections_resume_with_the_newest_mail_first(box, store, proxy
     for age in range(12):
         store.deliver(
             ("INBOX", "Sent")[age % 2],
-            mail(f"{age:02}", "padding " * 3000),
+            mail(f"{age:02}", "padding", files=[("noise", Random(age).randbytes(20_000))]),
             arrived=days_ago(100 * age + 50),
         )
     monkeypatch.setattr(mirror, "_BATCH_MAILS", 1)

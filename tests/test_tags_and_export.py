@@ -67,7 +67,7 @@ def test_what_would_hide_mail_or_cannot_be_kept_is_refused(box, store, tag):
 def test_many_mails_need_their_count_and_an_empty_filter_is_none(box):
     box.index(*(mail() for _ in range(tags.MOST_WITHOUT_COUNT + 1)))
     for given in ({"filter": "*"}, {"filter": "*", "expectedCount": 7}, {"filter": " "}):
-        with pytest.raises(Refused, match="expectedCount 501|not empty"):
+        with pytest.raises(Refused, match=r"expectedCount 501|not empty"):
             box.call("tag_emails", add=["flagged"], **given)
     assert (
         box.call("tag_emails", filter="*", add=["flagged"], expectedCount=501)["changedCount"]

@@ -47,13 +47,18 @@ def _sources(manifest: Manifest, models_folder: Path | None) -> list[Path]:
             )
         return paths
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import hf_hub_download
+    import huggingface_hub as hub
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    repository, revision = manifest.repository, manifest.revision
     try:
+        if not hub.try_to_load_from_cache(repository, _SOURCE_FILES[-1], revision=revision):
+            # Without network this fails at once, where a download would retry for half a minute.
+            hub.get_hf_file_metadata(
+                hub.hf_hub_url(repository, _SOURCE_FILES[0], revision=revision), timeout=10
+            )
         return [
-            Path(hf_hub_download(manifest.repository, name, revision=manifest.revision))
-            for name in _SOURCE_FILES
+            Path(hub.hf_hub_download(repository, name, revision=revision)) for name in _SOURCE_FILES
         ]
     except Exception as error:
         raise ModelUnavailable(

@@ -129,14 +129,12 @@ class Notmuch(Maildir):
         )
 
     def search(self, output: str, query: str, *options: str) -> list[str]:
-        return self.run(
-            "search",
-            f"--output={output}",
-            "--format=text0",
-            "--exclude=false",
-            *options,
-            query,
-        ).split("\0")[:-1]
+        # As text, ids come quoted. As JSON, file names that are not UTF-8 come garbled.
+        form = "text0" if output == "files" else "json"
+        found = self.run(
+            "search", f"--output={output}", f"--format={form}", "--exclude=false", *options, query
+        )
+        return found.split("\0")[:-1] if form == "text0" else list(json.loads(found))
 
     def _key(self, path: str) -> str:
         """The folder, "//", and the name: in a Maildir without its flags, else after a ":"."""

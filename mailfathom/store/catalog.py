@@ -118,7 +118,7 @@ class Catalog:
             packed = np.frombuffer(b"".join(blobs), PACKED)
             owners = np.repeat(rows.astype(np.int32), lengths // PACKED.itemsize)
             new = Recipients(owners, packed >> 2, (packed & 3).astype(np.int8))
-            held = Recipients(*(np.append(held[i], new[i]) for i in range(3))) if held else new
+            held = Recipients._make(np.append(held[i], new[i]) for i in range(3)) if held else new
             self._recipients = self.size, held
         return held
 

@@ -128,13 +128,16 @@ class Imap(Remote):
             # CONDSTORE reports no expunges, so the UIDs are compared.
             since = ["SINCE", self._account.since] if self._account.since else ["ALL"]
             uids = sorted(changed) if before and not modifiers else self.client.search(since)
+            # Mail whose flags alone have changed is restated. But on Gmail a change may bring a
+            # mail out of an excluded label, and so it is listed as if it were new.
             first_new = before.next_uid if before else 0
+            old = set() if self._is_gmail else {uid for uid in changed if uid < first_new}
             restated = [
-                self._entry(feed, now.validity, uid, changed[uid])
-                for uid in uids
-                if uid < first_new and uid in changed
+                self._entry(feed, now.validity, uid, changed[uid]) for uid in uids if uid in old
             ]
-            new = sorted((uid for uid in uids if uid >= first_new), reverse=True)
+            new = sorted(
+                (u for u in uids if u >= first_new or (u in changed and u not in old)), reverse=True
+            )
             naming = "X-GM-MSGID" if self._is_gmail else _NAMING_FIELDS
             for start in range(0, len(new), _LISTED_AT_ONCE):
                 self._return_to(feed, now.validity)
