@@ -16,7 +16,7 @@ def test_tags_reach_the_source_and_the_index_at_once(box, store):
     store.deliver("INBOX", mail("One", message_id='<a"b@x>'))
     store.deliver("INBOX", mail("Two"))
     box.index()
-    keywords = {"maildir": [], "notmuch": ["to dö -- x"]}.get(store.account["kind"], ["a/b"])
+    keywords = {"maildir": [], "notmuch": ["to dö -- x"]}.get(store.account["kind"], ["work"])
     given = {"storedEmailIds": [box.id_of("One")], "add": ["flagged", "unread", *keywords]}
     assert [box.call("tag_emails", **given)["changedCount"] for _ in range(2)] == [1, 0]
     fresh = Box(box.folder, home="fresh")

@@ -50,10 +50,16 @@ class JmapPlace(Place):
         if not self._jmap.client.call("Email/set", destroy=[where]).get("destroyed"):
             raise MailFathomError("The server did not remove the draft.")
 
+    def check(self, change: Change) -> None:
+        change.check_atoms()
+        # In a patch these need escapes, which Cyrus stores as they are.
+        if set("".join(change.add + change.remove)) & set("/~"):
+            raise Refused("A keyword for a JMAP server cannot hold / or ~.")
+
     def retag(self, locations: Sequence[Location], change: Change) -> dict[str, str]:
         client = self._jmap.client
         patch = {
-            "keywords/" + keyword.lower().replace("~", "~0").replace("/", "~1"): value
+            f"keywords/{keyword.lower()}": value
             for keywords, flags, value in (
                 (change.add, change.set_flags, True),
                 (change.remove, change.clear_flags, None),

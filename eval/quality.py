@@ -1,0 +1,259 @@
+"""Ranking quality: our modes, each stage switched off in turn, and the peers."""
+
+import random
+import re
+from dataclasses import replace
+
+import anyio
+import numpy as np
+
+from eval import textbook
+from eval.bench import MAILFATHOM, Bench, row, run
+from eval.corpora import message_id
+from eval.peers import AppleMailMcp, Notmuch, keywords
+from mailfathom.config.home import Home
+from mailfathom.evaluation import harness, metrics
+from mailfathom.evaluation.queries import LabelledQuery, read_queries
+from mailfathom.inference.manifest import MANIFESTS, RERANKER
+from mailfathom.library import Library
+from mailfathom.mail import subjects
+from mailfathom.search.engines import load_engines
+from mailfathom.search.hybrid import SearchRequest, search
+from mailfathom.search.ranking import Ranking
+
+SETS = {
+    "known-item": ("enron-inboxes", "mrr"),
+    "questions": ("enron-kaminski", "mrr"),
+    "vague": ("enron-kaminski", "mrr"),
+    "topics": ("enron-berkeley", "ndcg"),
+}
+FULL = Ranking()
+WITHOUT = {
+    "the reranker": replace(FULL, rerank=False),
+    "the final order by scores": replace(FULL, final_depth=0, rerank=False),
+    "weights that follow the query": replace(FULL, coverage_range=(-2, -1)),
+    "field weights": replace(FULL, field_weights=(1, 1, 1, 1, 1, 1, 0)),
+    "the bonus for near words": replace(FULL, near_bonuses=()),
+    "quoted text": replace(
+        FULL, field_weights=(*FULL.field_weights[:4], 0, *FULL.field_weights[5:])
+    ),
+    "passages after the first": replace(FULL, best_passage_share=0),
+}
+KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
+
+
+def labelled(bench):
+    libraries = {
+        corpus: bench.library(corpus)
+        for corpus in dict.fromkeys(corpus for corpus, _ in SETS.values())
+    }
+    return [
+        (
+            corpus,
+            libraries[corpus],
+            harness.Labels(libraries[corpus], read_queries(bench.data / f"{name}.jsonl")),
+            metric,
+        )
+        for name, (corpus, metric) in SETS.items()
+    ]
+
+
+def mean(outcomes, metric):
+    return f"{np.mean([outcome.scores[metric] for outcome in outcomes]):.3f}"
+
+
+def strong(qualities):
+    return f"{np.mean([quality == 'strong' for quality in qualities]):.0%}"
+
+
+def modes(bench):
+    """MRR@10 on known-item, questions and vague; nDCG@10 on topics"""
+    sets = labelled(bench)
+    for mode, ranking in harness.MODES.items():
+        runs = [
+            (harness.run(library, labels, ranking), metric) for _, library, labels, metric in sets
+        ]
+        row(mode, *(mean(*run) for run in runs))
+        if mode != "semantic":
+            row(
+                "share `strong`",
+                *(strong(outcome.quality for outcome in outcomes) for outcomes, _ in runs),
+            )
+
+
+def stages(bench):
+    """Hybrid, with one stage switched off"""
+    sets = labelled(bench)
+    for stage, ranking in WITHOUT.items():
+        row(
+            f"without {stage}",
+            *(
+                mean(harness.run(library, labels, ranking), metric)
+                for _, library, labels, metric in sets
+            ),
+        )
+
+
+def peers(bench):
+    """The peers, which are given keywords"""
+    table = {"textbook hybrid": [], "apple-mail-mcp 0.5.0": [], "notmuch": []}
+    for corpus, library, labels, metric in labelled(bench):
+        queries = [query for query, _ in labels.queries]
+        baseline = textbook.Textbook(
+            bench.made(
+                f"textbook-{corpus}",
+                lambda folder, library=library: textbook.build(library, folder),
+            )
+        )
+        (notmuch := Notmuch(bench, corpus)).index()
+        answers = (
+            [[hit["id"] for hit in baseline.search(query, 10)] for query in queries],
+            anyio.run(_ask_apple, bench, corpus, queries),
+            [notmuch.search(keywords(query)) for query in queries],
+        )
+        for scores, rankings in zip(table.values(), answers, strict=True):
+            each = [
+                metrics.score([*map(labels.item, ids)], grades)[metric]
+                for ids, (_, grades) in zip(rankings, labels.queries, strict=True)
+            ]
+            scores.append(f"{np.mean(each):.3f}")
+    for peer, scores in table.items():
+        row(peer, *scores)
+
+
+async def _ask_apple(bench, corpus, queries):
+    files = bench.files(corpus)
+    (peer := AppleMailMcp(bench, corpus, files)).index(afresh=False)
+    async with peer.client() as client:
+        results = [
+            (
+                await client.call_tool("search", {"query": keywords(query), "limit": 10})
+            ).structured_content["result"]
+            for query in queries
+        ]
+    return [
+        [message_id(files[hit["id"] - 1].read_bytes()) for hit in hits]
+        if isinstance(hits, list)
+        else []
+        for hits in results
+    ]
+
+
+def slipped(query, chance):
+    """One key beside the right one, missed, doubled or swapped, in the longest word."""
+    if len(word := max(re.findall("[a-z]+", query), key=len, default="")) < 2:
+        return query
+    at = chance.randrange(len(word) - 1)
+    keys = next(line for line in KEYBOARD if word[at] in line)
+    beside = chance.choice(
+        [key for key in keys if abs(keys.index(key) - keys.index(word[at])) == 1]
+    )
+    middle = chance.choice(
+        [beside + word[at + 1], word[at + 1], word[at] + word[at : at + 2], word[at + 1] + word[at]]
+    )
+    return query.replace(word, word[:at] + middle + word[at + 2 :], 1)
+
+
+def slips(bench):
+    """Known-item with one keyboard slip: MRR@10, and its share of the clean score"""
+    _, library, clean, metric = labelled(bench)[0]
+    chance = random.Random(0)
+    queries = read_queries(bench.data / "known-item.jsonl")
+    typed = harness.Labels(
+        library, [q.model_copy(update={"query": slipped(q.query, chance)}) for q in queries]
+    )
+    for mode in ("lexical", "hybrid"):
+        before, after = (
+            float(mean(harness.run(library, labels, harness.MODES[mode]), metric))
+            for labels in (clean, typed)
+        )
+        row(mode, f"{after:.3f}", f"{after / before:.1%}")
+
+
+def honesty(bench):
+    """Unanswerable queries that are called `strong`, in lexical and in hybrid mode"""
+    queries = (bench.data / "unanswerable.txt").read_text().splitlines()
+    requests = [SearchRequest.model_validate({"queryText": query}) for query in queries]
+    for corpus in ("enron-inboxes", "enron-kaminski"):
+        engines = load_engines(library := bench.library(corpus))
+        with library.view() as view:
+            row(
+                corpus,
+                *(
+                    strong(search(view, r, engines, harness.MODES[mode]).quality for r in requests)
+                    for mode in ("lexical", "hybrid")
+                ),
+            )
+
+
+def languages(bench):
+    """Other languages: MRR@10 in lexical, semantic and hybrid mode, and hybrid's share `strong`"""
+    for corpus, length in (("chinese-ham", 10), ("formats/r-help-es", 45)):
+        library = bench.library(corpus)
+        with library.view() as view:
+            model, mails = view.embedder.name, view.reader.mails(list(range(1, view.catalog.size)))
+        for kind, queries in _queries_from(mails, length).items():
+            labels = harness.Labels(library, queries)
+            runs = [harness.run(library, labels, ranking) for ranking in harness.MODES.values()]
+            row(
+                corpus,
+                model,
+                f"{len(labels.queries)} {kind}",
+                *(mean(outcomes, "mrr") for outcomes in runs),
+                strong(o.quality for o in runs[-1]),
+            )
+
+
+def _queries_from(mails, length):
+    """There are no labelled queries, so they are cut from the mail: subjects, and bits of text."""
+    chance, by_topic, excerpts = random.Random(0), {}, []
+    for mail in mails:
+        by_topic.setdefault(subjects.topic(mail.subject), {})[mail.internet_id] = 1
+    for mail in chance.sample([mail for mail in mails if len(mail.body.text) > 8 * length], 200):
+        start = chance.randrange(4 * length)
+        if (
+            len(
+                words := re.sub(
+                    r"\W+", " ", excerpt := mail.body.text[start : start + length]
+                ).strip()
+            )
+            > length / 2
+        ):
+            excerpts.append(
+                LabelledQuery(
+                    query=words,
+                    relevant={m.internet_id: 1 for m in mails if excerpt in m.body.text},
+                )
+            )
+    topics = [
+        LabelledQuery(query=topic.replace("-", " "), relevant=ids)
+        for topic, ids in by_topic.items()
+        if len(topic) > 3
+    ]
+    return {"subjects": chance.sample(topics, min(200, len(topics))), "excerpts": excerpts}
+
+
+def embedders(bench):
+    """Embedders on enron-kaminski: seconds to embed; semantic and hybrid on questions, and on vague"""
+    for model in sorted(path.stem for path in MANIFESTS.glob("*.toml") if path.stem != RERANKER):
+        home = bench.fresh("embedder")
+        (home / "config.toml").write_text(f'[semantic]\nmodel = "{model}"\n')
+        run(MAILFATHOM, "index", bench.corpus("enron-kaminski"), "--no-embed", "--home", home)
+        seconds, library = run(MAILFATHOM, "index", "--home", home), Library(Home.locate(str(home)))
+        sets = [
+            harness.Labels(library, read_queries(bench.data / f"{name}.jsonl"))
+            for name in ("questions", "vague")
+        ]
+        row(
+            model,
+            seconds,
+            *(
+                mean(harness.run(library, labels, harness.MODES[mode]), "mrr")
+                for labels in sets
+                for mode in ("semantic", "hybrid")
+            ),
+        )
+
+
+if __name__ == "__main__":
+    Bench(__doc__, [modes, stages, peers, slips, honesty, languages, embedders]).run()

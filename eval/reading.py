@@ -1,0 +1,203 @@
+"""What reading costs in tokens and in time, and what cleaning keeps."""
+
+import random
+import re
+from collections import Counter
+from statistics import median
+
+import anyio
+from lxml import html
+
+from eval.bench import Bench, call, ours, row, timings
+from mailfathom.config.home import Home
+from mailfathom.library import Library
+from mailfathom.mail import links
+from mailfathom.mail.charsets import decode
+from mailfathom.mail.headers import header_block
+from mailfathom.mail.parse import parse
+from mailfathom.server.tools.index import full_status
+from tests.support.builder import mail
+from tests.support.tokens import count_tokens
+
+CORPORA = (
+    "enron-inboxes",
+    "enron-mailboxes",
+    "enron-kaminski",
+    "enron-berkeley",
+    "spamassassin-ham",
+    "chinese-ham",
+)
+
+
+def completeness(bench):
+    """Files, the locations that the index has for them, and failures"""
+    for name in (*CORPORA, "formats"):
+        library = Library(Home.locate(str(bench.home(name, "--lexical"))))
+        with library.view() as view:
+            locations = len(view.catalog.locations.id)
+        row(
+            name,
+            len(bench.files(name)) if name in CORPORA else "",
+            locations,
+            full_status(library)["failedCount"],
+        )
+
+
+def cleaning(bench):
+    """What cleaning keeps"""
+    files, changed = bench.files("enron-kaminski"), []
+    for path in files:
+        raw = path.read_bytes()
+        before, body = decode(raw[len(header_block(raw)) :]), parse(raw).body
+        if _without_links(before) != _without_links(links.restored(body.text, body.links)):
+            changed.append("HTML" if "</" in before else "other")
+    row(
+        "enron-kaminski: changed but for white space and links",
+        f"{len(changed)} of {len(files)}",
+        dict(Counter(changed)),
+    )
+    shares = {}
+    for path in sorted(bench.corpus("formats").glob("postmark-templates/*/content.html")):
+        page = html.fromstring(path.read_bytes())
+        for hidden in page.xpath("//head | //style | //*[@class='preheader']"):
+            hidden.drop_tree()
+        visible = Counter(re.findall(r"\w+", " ".join(page.xpath("//text()"))))
+        kept = Counter(re.findall(r"\w+", parse(mail(text=None, html=path.read_text())).body.text))
+        shares[path.parent.name] = (visible & kept).total() / visible.total()
+    row(
+        f"visible words kept, the least of {len(shares)} Postmark templates",
+        f"{min(shares.values()):.1%}",
+    )
+
+
+def _without_links(text):
+    return re.sub(r"\s+", "", re.sub(r"""https?://[^\s<>"]+""", "", text))
+
+
+def tokens(bench):
+    """Tokens, as GPT-2 counts them"""
+    anyio.run(_tokens, bench)
+
+
+async def _tokens(bench):
+    async with ours(
+        bench.home("spamassassin-ham", "--lexical"), "--no-sync", "--lexical"
+    ) as client:
+        row(
+            "the list of read tools",
+            count_tokens(
+                [
+                    t.model_dump(by_alias=True, exclude_none=True)
+                    for t in (await client.list_tools()).tools
+                ]
+            ),
+        )
+        pages, cursor = [], ""
+        while cursor is not None:
+            result = (await call(client, "triage_emails", {"cursor": cursor}))[1].structured_content
+            pages, cursor = [*pages, result], result.get("nextCursor")
+        sizes = list(map(count_tokens, pages))
+        row(
+            "`triage_emails`: the first page, the median, the largest",
+            sizes[0],
+            median(sizes),
+            max(sizes),
+        )
+        row(
+            "pages with all 50 rows",
+            f"{sum(len(page['emails']) == 50 for page in pages)} of {len(pages)}",
+        )
+    async with ours(bench.home("enron-inboxes"), "--no-sync") as client:
+        results = [
+            (await call(client, "search_emails", {"queryText": query}))[1]
+            for query in bench.queries("known-item")[:100]
+        ]
+        sizes = [count_tokens(result.content[0].text) for result in results]
+        row("a default search: the median, the largest", median(sizes), max(sizes))
+
+
+async def time_tools(client, queries):
+    """Every call has other arguments, so that none is answered from what an earlier one left."""
+    chance = random.Random(0)
+    found = [
+        (await call(client, "search_emails", {"queryText": query}))[1].structured_content["matches"]
+        for query in queries[:80]
+    ]
+    mails = [matches[0]["summary"] for matches in found if matches][:60]
+    names = [mail["senderAddress"].partition("@")[0] for mail in mails]
+    filters = [
+        chance.choice(
+            [
+                {"receivedOnOrAfter": f"2001-{n % 12 + 1:02}-{n % 28 + 1:02}"},
+                {"senderAddress": mail["senderAddress"]},
+                {"filter": f'to:"{name}" or meeting'},
+                {"subjectFragment": mail.get("subject", "x")[-6:]},
+                {"folders": [mail["folderAlias"]], "receivedBefore": f"2002-01-{n % 28 + 1:02}"},
+            ]
+        )
+        for n, (mail, name) in enumerate(zip(mails, names, strict=True))
+    ]
+    groups = ["sender", "recipient", "domain", "folder", "month", "thread"]
+    calls = {
+        "list_emails": filters,
+        "triage_emails": filters,
+        "count_emails": [given | {"groupBy": chance.choice(groups)} for given in filters],
+        "list_pending": [
+            {"direction": chance.choice(["owed", "waiting"]), "receivedOnOrAfter": "2000-01-01"}
+            | given
+            for given in filters
+        ],
+        "find_people": [{"name": name[:-1] or name} for name in names],
+        "get_email_content": [{"storedEmailIds": [mail["storedEmailId"]]} for mail in mails],
+        "get_thread_overview": [{"threadId": mail["threadId"]} for mail in mails],
+        "find_related_threads": [{"threadId": mail["threadId"]} for mail in mails],
+        "list_accounts": [{}] * 20,
+        "index_status": [{}] * 20,
+    }
+    for tool, arguments in calls.items():
+        row(f"`{tool}`", await timings(client, tool, arguments))
+    row(
+        "`count_emails` of everything, by each group",
+        await timings(client, "count_emails", [{"groupBy": by} for by in groups * 3]),
+    )
+
+
+def tools(bench):
+    """Each tool on enron-mailboxes over stdio, in lexical mode: p50 / p95 in milliseconds"""
+
+    async def measure():
+        async with ours(
+            bench.home("enron-mailboxes", "--lexical"), "--no-sync", "--lexical"
+        ) as client:
+            queries = bench.queries("known-item")
+            row(
+                "`search_emails`",
+                await timings(
+                    client, "search_emails", [{"queryText": query} for query in queries[500:700]]
+                ),
+            )
+            await time_tools(client, queries)
+
+    anyio.run(measure)
+
+
+def gource(bench):
+    """`export_gource` of enron-inboxes: milliseconds, as the server's first call"""
+
+    async def measure():
+        async with ours(
+            bench.home("enron-inboxes"),
+            "--no-sync",
+            "--lexical",
+            "--allow-export",
+            bench.fresh("export"),
+        ) as client:
+            await client.list_tools()
+            milliseconds, result = await call(client, "export_gource", {})
+            row(f"{result.structured_content['lineCount']:,} lines", milliseconds)
+
+    anyio.run(measure)
+
+
+if __name__ == "__main__":
+    Bench(__doc__, [completeness, cleaning, tokens, tools, gource]).run()
