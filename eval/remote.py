@@ -37,10 +37,10 @@ def sync(box):
 def killed_ten_times(bench, server, account, whole):
     """Each time another eleventh has arrived, or a pause has ended."""
     box = box_for(bench, "killed", account)
-    start = lambda: subprocess.Popen(
+    process = subprocess.Popen(
         box.command("index"), stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL
     )
-    process, during = start(), 0
+    during = 0
     for turn in range(1, 11):
         while box.call("count_emails")["totalCount"] < turn * COUNT / 13 and process.poll() is None:
             time.sleep(0.05)

@@ -2,7 +2,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mailfathom.errors import UnreadableMail
 from mailfathom.mail.message import Voice
 from mailfathom.mail.parse import parse
 from mailfathom.mail.quotes import split_voices
@@ -30,10 +29,12 @@ def of_text(text, subject="Hello"):
                 "opacity:0.01", "font-size:0", "font-size:1px", "font:0/0 a", "color:#fff", "color:transparent",
                 "color:rgba(0,0,0,0)", "color:rgb(254 254 254)", "color:navy;background:#000080", "max-height:0;overflow:hidden",
                 "width:0;overflow:hidden", "position:absolute;left:-9999px", "text-indent:-999em", "clip:rect(0,0,0,0)",
-                "transform:scale(0)", "--x:none;display:var(--x)",
+                "transform:scale(0)", "opacity:calc(0)", "filter:opacity(0)", "margin:-9999px", "display:none;display:bogus", "-webkit-text-fill-color:transparent", "transform:translateX(-9999px)", "--x:none;display:var(--x)",
             )
         ),
         "<div hidden>SECRET</div>",
+        "<dialog>SECRET</dialog>",
+        "<style>p ~ i + b{display:none}</style><br><i></i><b>SECRET</b>",
         "<style>.a{display:none}</style><p class='b a'>SECRET</p>",
         "<style>div > #i span{font-size:0}</style><div><p id=i><span>SECRET</span></p></div>",
         "<style>@media screen{[data-x]{opacity:0}}</style><p data-x>SECRET</p>",
@@ -61,15 +62,27 @@ def test_hidden_text_goes_and_is_reported(html):
         "<title>No</title><script>no</script><!-- no --><p aria-hidden=true>Sh<b>own</b><img width=1 src='https://t.example/p.gif'>",
         "<html><body></body></html>Shown",
         "<div>" * 600 + "Shown",
+        "<table><thead bgcolor=#036><tr><th style='color:#fff'>Shown",
+        "<p style='color:#fff;background:oklch(0.3 0.1 250)'>Shown",
     ],
 )
 def test_visible_text_stays(html):
     assert (of_html(html).text, of_html(html).had_hidden_text) == ("Shown", False)
 
 
-def test_html_nested_past_the_limit_is_refused_rather_than_cut():
-    with pytest.raises(UnreadableMail, match="nested"):
-        of_html("<div>" * 3000 + "text")
+def test_html_past_a_limit_says_so_and_leaves_the_plain_part():
+    text = parse(mail(text="Plain.", html="<div>" * 3000 + "text")).body.text
+    assert "nested more than" in text and text.endswith("Plain.")
+
+
+def test_costly_selectors_finish_and_boxes_part_words():
+    assert (
+        of_html("<style>p~p~p{color:red}</style>" + "<p>x</p>" * 12_000).text.count("x") == 12_000
+    )
+    assert (
+        of_html("<b style='display:block'>9457</b><b style='display:block'>Happy</b>").text
+        == "9457 Happy"
+    )
 
 
 def test_lists_rows_and_code_keep_their_shape():
@@ -218,6 +231,8 @@ def test_inline_replies_keep_their_text():
         ),
         ("Re: Plan", "FYI\n\n> Anfang der weitergeleiteten Nachricht:\n>\n> Von: Ana\n>\n> Old"),
         ("Your trip", "From: Berlin\nTo: Paris\nDate: 5 January 2015"),
+        ("Audit", "On 3 March 2025 the auditor wrote:\n\nAll fine.\n\nSo please pay."),
+        ("Monday", "Agenda\n--\n1. budget\n2. hiring"),
         ("Help", "This fails:\n> x <- 1"),
         ("Re: Parcel", "Sent from my office, it should reach you on Monday."),
     ],

@@ -277,3 +277,15 @@ def test_nothing_can_send():
     )
     assert [path.name for path in sources if "osascript" in path.read_text()] == ["mail_app.py"]
     assert not re.search(r"\bsend\b", SCRIPT, re.I)
+
+
+def test_a_forward_keeps_a_charset_and_an_attached_mail(local):
+    inner = b"Subject: Inner\r\n\r\nText.\r\n"
+    local.index(
+        b"Subject: Plan\nContent-Type: multipart/mixed; boundary=b\n\n--b\nContent-Type: message/rfc822\n\n"
+        + inner
+        + b"\n--b\nContent-Type: text/csv; charset=iso-8859-1; name=a.csv\n\n\xfc\n--b--\n"
+    )
+    local.call("create_mail_draft", inReplyTo=local.id_of("Plan"), mode="forward")
+    attached, table = (part.get_content() for part in drafts(local.maildir)[0].iter_attachments())
+    assert (attached["Subject"], table) == ("Inner", "ü")

@@ -114,15 +114,18 @@ def test_an_unreadable_folder_keeps_its_mail_and_its_subfolders(box, monkeypatch
     assert box.listed() == ["Deep", "Locked", "New"]
 
 
-def test_a_label_that_is_excluded_keeps_its_mail_out_of_all_mail(box):
+@pytest.mark.parametrize("store", ["maildir", "notmuch"], indirect=True)
+def test_a_label_that_is_excluded_keeps_its_mail_out_of_all_mail(box, store):
     secret = mail("Diagnosis")
-    labelled = box.maildir.deliver("Private", secret)
-    box.index(secret, mail("Open"), folder="[Gmail]/All Mail")
+    labelled = store.deliver("Private", secret)
+    for raw in (secret, mail("Open")):
+        store.deliver("[Gmail]/All Mail", raw)
+    box.index()
     box.configure('exclude_folders = ["Private"]')
-    for _ in range(2):
-        box.index()
+    for _ in range(3):
         assert box.listed() == ["Open"]
-    box.maildir.delete(labelled)
+        box.index()
+    store.delete(labelled)
     box.index()
     assert box.listed() == ["Diagnosis", "Open"]
 
@@ -226,8 +229,10 @@ def test_apples_export_and_a_folder_of_mixed_kinds(box):
     write(box.folder / "old/Trips.mbox/mbox", mbox_entry(mail("Exported")))
     write(box.folder / "old/Trips.mbox/table_of_contents", b"\0\1")
     write(box.folder / "old/SAVED.EML", mail("Saved"))
+    write(box.folder / "old/mh/17", mail("Numbered"))
+    write(box.folder / "old/mh/README", b"Note: no mail\n")
     index(box, box.folder / "old")
-    assert folders(box) == {"Exported": "Trips", "Saved": "old"}
+    assert folders(box) == {"Numbered": "mh", "Exported": "Trips", "Saved": "old"}
 
 
 def test_a_thunderbird_profile_gives_an_account_for_each_server(box):

@@ -30,6 +30,7 @@ def moment(*parts):
         (b"iso-8859-1", b"caf\xc3\xa9", "café"),
         (b"iso-8859-1", b"it\x92s caf\xe9", "it’s café"),
         (b"no-such-thing", b"plain", "plain"),
+        (b"utf-8", b"M\xc3\xbcller \xc3\x9cber \xa9", "Müller Über \ufffd"),
         (b"rot13", b"plain", "plain"),
         (b"gb2312", "镕基".encode("gbk"), "镕基"),
         (b"us-ascii", CHINESE.encode("gb2312"), CHINESE),

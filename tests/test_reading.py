@@ -189,7 +189,7 @@ def test_pending_is_only_what_a_person_is_waiting_for(box):
         mine("Re: Only drafted", 1, references="<drafted@example.com>"), folder="Drafts", flags="D"
     )
     box.index(
-        theirs("Owed", 9), theirs("Only drafted", id="drafted"), theirs("Answered", id="answered"), theirs("Too old", 40),
+        theirs("Owed", 9, id="owed"), theirs("Only drafted", id="drafted"), theirs("Answered", id="answered"), theirs("Too old", 40),
         theirs("Without references"), theirs("News", list_unsubscribe="<mailto:u@x.org>"), theirs("List", list_id="<l.x.org>"),
         theirs("Robot", sender="no-reply@example.com"), theirs("Not to me", to="bo@example.com"),
         theirs("Away", 2, auto_submitted="auto-replied", references="<waiting@example.com>"),
@@ -197,11 +197,16 @@ def test_pending_is_only_what_a_person_is_waiting_for(box):
     )  # fmt: skip
     box.index(
         mine("Re: Answered", 4, references="<answered@example.com>"), mine("RE: without references", 3), mine("Waiting", 8, id="waiting"),
-        mine("Got a reply", 6, id="got"), mine("Note to self", 2, to=ME), mine("Unsubscribe", 2, to="noreply@example.com"),
+        mine("Got a reply", 6, id="got"), mine("Fwd: Owed", 1, to="bo@example.com", references="<owed@example.com>"), mine("Note to self", 2, to=ME), mine("Unsubscribe", 2, to="noreply@example.com"),
         folder="Sent",
     )  # fmt: skip
     assert pending(box, "owed") == ["Owed", "Only drafted", "Re: Got a reply"]
-    assert pending(box, "waiting") == ["Waiting", "Re: Answered", "RE: without references"]
+    assert pending(box, "waiting") == [
+        "Waiting",
+        "Re: Answered",
+        "RE: without references",
+        "Fwd: Owed",
+    ]
     assert pending(box, "owed", olderThan="1w") == ["Owed"]
     assert pending(box, "owed", receivedOnOrAfter="2020-01-01")[0] == "Too old"
 

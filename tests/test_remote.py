@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import closing
 from datetime import UTC, datetime
 from random import Random
 
@@ -15,6 +16,7 @@ from mailfathom.sources import remote
 from mailfathom.sources.imap import source as imap_source
 from mailfathom.sources.jmap.client import Client
 from mailfathom.store import copies
+from mailfathom.store.database import open_mail_db
 from tests.support.box import Box, eventually, notices, unfenced
 from tests.support.builder import days_ago, mail
 from tests.support.gmail import Gmail
@@ -107,6 +109,7 @@ def test_dropped_connections_resume_with_the_newest_mail_first(box, store, proxy
         )
     monkeypatch.setattr(mirror, "_BATCH_MAILS", 1)
     monkeypatch.setattr(accounts, "_PAUSES", ())
+    monkeypatch.setattr(imap_source, "_MOST_RECONNECTS", 0)
     proxy.cut_after = 90_000
     assert "connection" in box.index().problem
     assert 0 < len(first := box.listed()) < 12 and first == [
@@ -187,6 +190,8 @@ def test_an_expired_token_is_asked_for_again(box, store):
 @both
 def test_an_account_that_is_suddenly_empty_or_away_keeps_its_mail(box, store):
     held = store.deliver("INBOX", mail("Only"))
+    store.account["exclude_folders"] = ["Trash"]
+    reconfigure(box, store.account)
     box.index()
     reconfigure(
         box,
@@ -256,6 +261,7 @@ def test_gmail_gives_each_mail_once_with_its_labels(box):
         gmail.mails = {
             1: (everything, 11, '"\\\\Inbox" Work', mail("Labelled")),
             2: (everything, 12, "Private", mail("Secret")),
+            9: ("[Gmail]/Spam", 19, "Private", mail()),
         }
         box.add_account("it", **gmail.account, exclude_folders=["Private"])
         box.index()
@@ -371,3 +377,49 @@ def test_a_download_that_is_redirected_to_another_host_goes_without_the_secret(
         )
         box.index()
         assert other.sent and b"authorization" not in b"".join(other.sent).lower()
+
+
+@imap
+def test_a_mail_that_makes_the_server_hang_up_costs_only_itself(box, store):
+    for number in range(5):
+        store.deliver("INBOX", mail(f"Mail {number}"))
+    files = (store.server.folder / "mail" / store.user / "cur").iterdir()
+    (damaged,) = (path for path in files if b"Mail 2" in path.read_bytes())
+    damaged.chmod(0)
+    box.index()
+    assert box.listed() == ["Mail 0", "Mail 1", "Mail 3", "Mail 4"]
+    damaged.chmod(0o600)
+    assert (box.index().problem, len(box.listed())) == (None, 5)
+
+
+@jmap
+def test_a_blob_that_the_server_fails_on_costs_only_itself(box, store, monkeypatch):
+    store.deliver("INBOX", mail("Fine"))
+    blob = store.call("Email/get", ids=[store.deliver("INBOX", mail()).key])["list"][0]["blobId"]
+    answering(monkeypatch, lambda url, _: httpx2.Response(500) if blob in url else None)
+    assert ("did not deliver 1" in box.index().problem, box.listed()) == (True, ["Fine"])
+
+
+@both
+def test_an_exclusion_takes_effect_while_the_server_is_away_and_a_rebuild_keeps_the_fault(
+    box, store
+):
+    store.deliver("INBOX", mail("Open"))
+    store.deliver("Private", mail("Diagnosis", "xylophonist"))
+    box.index()
+    away = store.account["url"].replace(str(store.server.port), str(free_port()))
+    reconfigure(box, store.account, url=away, exclude_folders=["Private"])
+    box.index()
+    assert b"xylophonist" not in box.bytes_on_disk()
+    with closing(open_mail_db(box.library.home)) as db:
+        assert db.value("SELECT count(*) FROM mails") == 1
+    assert accounts.rebuild(box.library)[0].read == 1
+    assert "cannot be reached" in notices(box.search("open"))
+
+
+def test_a_view_of_all_mail_does_not_show_an_excluded_folder(box):
+    with Server("dovecot", "namespace inbox {\nmailbox All {\nspecial_use = \\All\n}\n}") as server:
+        store = ImapStore(server)
+        store.copy(store.deliver("Private", mail("Diagnosis")), "All")
+        box.add_account("it", **store.account, exclude_folders=["Private"])
+        assert (box.index().problem, box.listed()) == (None, [])

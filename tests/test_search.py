@@ -239,3 +239,9 @@ def test_past_twenty_folders_the_stale_ones_come_first(box):
 def test_an_invalid_argument_is_refused_by_name(sample, arguments, named):
     with pytest.raises(Refused, match=named):
         sample.call("search_emails", **{"queryText": "a"} | arguments)
+
+
+def test_quoted_words_are_taken_as_they_are_and_bare_ones_in_any_form(box):
+    box.index(mail("A", "The universe is big."), mail("B", "The Université or university is old."))
+    assert sorted(box.found("universities")) == box.listed(filter="university") == ["A", "B"]
+    assert box.found('"university"') == box.listed(filter='"University is"') == ["B"]

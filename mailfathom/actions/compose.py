@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, field
-from email import message_from_bytes
 from email.headerregistry import Address
 from email.message import EmailMessage
 from email.policy import default
@@ -24,6 +23,7 @@ class File(NamedTuple):
     name: str
     media_type: str
     content: bytes
+    charset: str = ""
 
 
 @dataclass
@@ -56,12 +56,8 @@ def people_in(text: str, argument: str) -> list[Person]:
     return [checked(person, argument) for person in found]
 
 
-def is_address(text: str) -> bool:
-    return bool(_ADDRESS.fullmatch(text))
-
-
 def checked(person: Person, argument: str) -> Person:
-    if not is_address(person.address) or "@" in person.name.replace(person.address, ""):
+    if not _ADDRESS.fullmatch(person.address) or "@" in person.name.replace(person.address, ""):
         raise Refused(
             f"Invalid argument {argument!r}: {str(person)[:80]!r} is not one address. find_people looks addresses up."
         )
@@ -92,18 +88,22 @@ def compose(draft: Draft) -> tuple[bytes, str]:
         message.set_raw("In-Reply-To", references[-1])
         message.set_raw("References", "\r\n ".join(references))
     message.set_content(draft.body, cte=None if draft.body.isascii() else "quoted-printable")
-    for name, media_type, content in draft.files:
-        if media_type == "message/rfc822":
-            message.add_attachment(
-                message_from_bytes(content, policy=_POLICY), filename=_literal(name)
-            )
-        else:
-            is_container = media_type.startswith(("multipart/", "message/"))
-            main, _, sub = ("application/octet-stream" if is_container else media_type).partition(
-                "/"
-            )
-            message.add_attachment(content, main, sub, filename=_literal(name))
+    for file in draft.files:
+        _attach(message, file)
     return message.as_bytes(), message_id.strip("<>")
+
+
+def _attach(message: EmailMessage, file: File) -> None:
+    is_container = file.media_type.startswith(("multipart/", "message/"))
+    main, _, sub = ("application/octet-stream" if is_container else file.media_type).partition("/")
+    charset = {"charset": file.charset} if re.fullmatch(r"[\w.:-]+", file.charset, re.ASCII) else {}
+    message.add_attachment(file.content, main, sub, filename=_literal(file.name), params=charset)
+    # A mail may not be encoded, so one with 8-bit bytes stays an opaque file, and exact.
+    if file.media_type == "message/rfc822" and file.content.isascii():
+        *_, part = message.iter_parts()
+        part.replace_header("Content-Type", file.media_type)
+        part.replace_header("Content-Transfer-Encoding", "7bit")
+        part.set_payload(re.sub(r"\r?\n", "\r\n", file.content.decode()))
 
 
 def too_much_attached() -> Refused:
@@ -117,6 +117,10 @@ def _literal(text: str) -> str:
 
 def _address(person: Person) -> Address:
     local, _, domain = person.address.rpartition("@")
+    if not _ADDRESS.fullmatch(person.address):
+        raise Refused(
+            f"{person.address[:80]!r} cannot be written as a plain address. Give to and cc yourself."
+        )
     try:
         return Address(_literal(person.name), local, domain.encode("idna").decode())
     except UnicodeError:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from mailfathom.actions.compose import File, is_address
+from mailfathom.actions.compose import File
 from mailfathom.errors import Refused, UnreadableMail
 from mailfathom.ingest.originals import Originals
 from mailfathom.library import Library
@@ -49,7 +49,7 @@ def prepare(library: Library, stored_id: str, mode: Mode) -> Reply:
     )
     if mode == "forward":
         files = [
-            File(mime.attachment_name(p), p.media_type, p.content)
+            File(mime.attachment_name(p), p.media_type, p.content, p.parameter("charset"))
             for p in mime.attachment_parts(root)
         ]
         subject = (
@@ -103,9 +103,7 @@ def _distinct(people: list[Person], but: Iterable[str]) -> list[Person]:
         found.setdefault(person.address, person)
     left_out = set(but)
     return [
-        person
-        for address, person in found.items()
-        if is_address(address) and address not in left_out
+        person for address, person in found.items() if "@" in address and address not in left_out
     ]
 
 

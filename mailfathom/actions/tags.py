@@ -12,11 +12,14 @@ from pydantic import Field, model_validator
 from mailfathom.actions.places.kinds import WRITABLE, open_place
 from mailfathom.actions.places.place import Change
 from mailfathom.errors import MailFathomError, Refused, reason_for
+from mailfathom.ingest.mirror import place_of
 from mailfathom.library import Library
 from mailfathom.reading import lookup
 from mailfathom.search.filters import Scoped
 from mailfathom.search.selection import everything, select
 from mailfathom.sources.source import Flag
+from mailfathom.store.copies import Copy
+from mailfathom.store.database import Database, open_mail_db
 from mailfathom.store.ledger import set_flags
 from mailfathom.store.reader import Location
 
@@ -47,6 +50,8 @@ class TagRequest(Scoped):
     def _check_choice(self) -> Self:
         if bool(self.stored_email_ids) == bool(self.filter.strip()):
             raise ValueError("Give either storedEmailIds or a filter that is not empty")
+        if self.stored_email_ids and self.scope:
+            raise ValueError("scope goes with filter, not with storedEmailIds")
         if not self.add and not self.remove:
             raise ValueError("Give add or remove")
         return self
@@ -55,14 +60,14 @@ class TagRequest(Scoped):
 @dataclass
 class Tagged:
     matched: int
+    notices: list[str]
     changed: set[str] = field(default_factory=set)
     failed: dict[str, str] = field(default_factory=dict)  # why, by stored id
 
 
 def tag(library: Library, request: TagRequest) -> Tagged:
     change = _change(request)
-    by_account, matched = _targets(library, request)
-    result = Tagged(matched)
+    by_account, result = _targets(library, request)
     with ExitStack() as stack:
         places = {
             name: stack.enter_context(closing(open_place(name, library.config.accounts[name])))
@@ -92,15 +97,27 @@ def tag(library: Library, request: TagRequest) -> Tagged:
                     failures = dict.fromkeys(
                         (p.key for p in locations), problem := reason_for(error)
                     )
-                set_flags(
+                _record(
+                    library,
                     db,
-                    [(p.id, *place.after(change, p)) for p in locations if p.key not in failures],
+                    name,
+                    [(p, *place.after(change, p)) for p in locations if p.key not in failures],
                 )
                 result.changed |= {stored_id for stored_id, p in batch if p.key not in failures}
                 result.failed |= {
                     stored_id: failures[p.key] for stored_id, p in batch if p.key in failures
                 }
     return result
+
+
+def _record(
+    library: Library, db: Database, account: str, states: list[tuple[Location, int, list[str]]]
+) -> None:
+    if library.config.accounts[account].is_remote:
+        with closing(open_mail_db(library.home)) as copies, copies.writing():
+            for location, flags, keywords in states:
+                Copy(copies, account).set_flags(*place_of(location.key), flags, keywords)
+    set_flags(db, [(location.id, flags, keywords) for location, flags, keywords in states])
 
 
 def _change(request: TagRequest) -> Change:
@@ -126,8 +143,8 @@ def _change(request: TagRequest) -> Change:
 
 def _targets(
     library: Library, request: TagRequest
-) -> tuple[dict[str, list[tuple[str, Location]]], int]:
-    """For each account, stored ids and their locations there; and how many messages that is."""
+) -> tuple[dict[str, list[tuple[str, Location]]], Tagged]:
+    """For each account, stored ids and their locations there; and the result so far."""
     with library.view() as view:
         if request.stored_email_ids:
             selection = everything(view)
@@ -165,4 +182,4 @@ def _targets(
             for place in mail.locations:
                 if place.account in accounts and (place.account, place.feed, place.key) in entries:
                     by_account[place.account].append((mail.stored_id, place))
-    return by_account, len(rows)
+    return by_account, Tagged(len(rows), list(selection.notices))

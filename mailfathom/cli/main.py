@@ -1,5 +1,7 @@
 """Parses the command line, runs a command, and turns any failure into one plain message."""
 
+import gc
+import io
 import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
@@ -128,7 +130,10 @@ def _with_command(words: list[str]) -> list[str]:
 
 def main() -> None:
     os.umask(0o077)
+    gc.set_threshold(50_000)  # imports and indexing make many objects, and few cycles
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads only slow numpy's import
+    if isinstance(sys.stdout, io.TextIOWrapper):  # mail is in any script, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     arguments = build_parser().parse_args(_with_command(sys.argv[1:]))
     module, name = arguments.run
     try:

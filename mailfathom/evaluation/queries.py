@@ -9,8 +9,8 @@ from mailfathom.errors import Refused
 from mailfathom.validation import explain
 
 
-class LabelledQuery(BaseModel):
-    query: str = Field(pattern=r"\S", max_length=512)
+class LabelledQuery(BaseModel, str_strip_whitespace=True):
+    query: str = Field(min_length=1, max_length=512)
     relevant: dict[
         str, Annotated[float, Field(allow_inf_nan=False)]
     ]  # a grade of 0 or less is not relevant

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Container, Iterable
 from contextlib import closing
+from functools import partial
 from itertools import chain, count
 from pathlib import Path
 
@@ -118,7 +119,9 @@ def _sync_patiently(
                 return None  # it was removed while we waited
             read_before = report.read
             with closing(open_account(library.home, name, account, offline)) as source:
-                AccountSync(db, account, source, report).run(progress)
+                AccountSync(
+                    db, account, source, report, partial(_is_listed, library, name, account)
+                ).run(progress)
         if isinstance(report.fault, Interrupted) and (pauses is None or report.read > read_before):
             pauses = iter(_PAUSES)
         if not isinstance(report.fault, (Interrupted, Unreachable)) or not (
@@ -128,12 +131,18 @@ def _sync_patiently(
         time.sleep(pause)
 
 
+def _is_listed(library: Library, name: str, account: Account) -> bool:
+    return library.config.accounts.get(name) == account
+
+
 def tidy(db: Database, added: int = 0) -> None:
     """After all accounts have synced, so that a mail that moved between them keeps its vectors."""
+    asked_to_purge = db.meta("must_purge")
     messages.collect(db)
     if added >= max(_COMPACT_AFTER, db.next_id("messages") / 5):
         upkeep.compact(db)
-    upkeep.purge(db)
+    if asked_to_purge:
+        upkeep.purge(db, asked_to_purge)
 
 
 def rebuild(

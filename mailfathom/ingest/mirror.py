@@ -14,7 +14,7 @@ from itertools import chain
 
 from mailfathom.config.home import Home
 from mailfathom.config.settings import Account
-from mailfathom.errors import ServerUnavailable, SourceUnavailable
+from mailfathom.errors import MailFathomError, ServerUnavailable, SourceUnavailable
 from mailfathom.sources import kinds
 from mailfathom.sources.remote import Remote, Throttled
 from mailfathom.sources.source import (
@@ -90,12 +90,18 @@ class Mirror(Source):
         state, wanted = self._copy.state(), self._copy.wanted(1, but=self._missing)
         since = (wanted[0][1].arrived_at or 0) + 86_400 if wanted else self._since
         return Horizon(
-            state.synced_at, min(since, int(time.time())) if since and state.is_listed else None
+            state.synced_at,
+            min(since, int(time.time())) if since and state.is_listed else None,
+            bool(self._remote),
         )
 
     def changes(self, feed: str, cursor: str | None) -> Changes:
         with self._db.writing():
-            self._copy.begin(self._account.what_is_indexed())
+            is_reconfigured = self._copy.begin(self._account.what_is_indexed())
+            if is_reconfigured:
+                self._copy.drop_excluded(self._account.excludes)
+        if is_reconfigured:
+            self._db.checkpoint()
         state = self._copy.state()
         # The index is behind the copy after a rebuild or a kill.
         is_behind = cursor != str(state.revision)
@@ -144,9 +150,7 @@ class Mirror(Source):
         self, remote: Remote, changes: dict[str, Changes], gone: set[str], folders: list[Folder]
     ) -> Iterator[Page]:
         with self._db.writing():
-            self._copy.note(
-                folders=json.dumps([f for f in folders if not self._account.excludes(f.path)])
-            )
+            self._copy.note(folders=json.dumps(folders))
         emptied = {feed: Page(ends_listing=True) for feed in gone}
         with self._obeying_pauses():
             for feed, change in changes.items():
@@ -161,11 +165,7 @@ class Mirror(Source):
                             yield from self._download(
                                 remote, since=int(time.time()) - _RECENT_SECONDS
                             )
-            if (
-                self._copy.has_entries()
-                and not self._copy.has_entries(outside=emptied)
-                and not self._account.exclude_folders
-            ):
+            if self._copy.has_entries() and not self._copy.has_entries(outside=emptied):
                 raise vanished_at_once(self._name)
             for feed, page in emptied.items():
                 yield from self._file(feed, page, set())
@@ -173,9 +173,7 @@ class Mirror(Source):
                 self._copy.note(is_listed=True)
                 for feed in gone:
                     self._copy.drop_cursor(feed)
-                if not self._problems:
-                    self._copy.collect()
-            self._db.checkpoint()
+                self._copy.collect()
             yield from self._download(remote, since=0)
         if self._missing:
             self._problems.append(
@@ -252,17 +250,11 @@ class Mirror(Source):
                     room -= entry.size
             for feed, entries in by_feed.items():
                 with self._noting_problems():
-                    yield from self._keep(
-                        zip(
-                            entries.values(),
-                            remote.download(feed, list(entries.values())),
-                            strict=True,
-                        )
-                    )
+                    yield from self._keep(remote.download(feed, list(entries.values())))
                 self._missing.update(self._copy.not_held(entries))
 
-    def _keep(self, results: Iterable[tuple[Entry, bytes | Exception]]) -> Iterator[Page]:
-        for group in _each_second((entry, raw) for entry, raw in results if isinstance(raw, bytes)):
+    def _keep(self, downloads: Iterable[tuple[Entry, bytes]]) -> Iterator[Page]:
+        for group in _each_second(downloads):
             with self._db.writing():
                 held, revision = self._copy.keep(group), self._copy.revise()
             yield Page(list(map(_flattened, held)), cursor=revision)
@@ -270,13 +262,19 @@ class Mirror(Source):
 
 def _each_second(downloads: Iterable[tuple[Entry, bytes]]) -> Iterator[list[tuple[Entry, bytes]]]:
     group, started = [], time.monotonic()
-    for download in downloads:
-        group.append(download)
-        if time.monotonic() - started > _COMMIT_SECONDS:
-            yield group
-            group, started = [], time.monotonic()
+    fault = None
+    try:
+        for download in downloads:
+            group.append(download)
+            if time.monotonic() - started > _COMMIT_SECONDS:
+                yield group
+                group, started = [], time.monotonic()
+    except MailFathomError as error:
+        fault = error  # what has come is kept first
     if group:
         yield group
+    if fault:
+        raise fault
 
 
 def _flattened(filed: Filed) -> Entry:

@@ -1,12 +1,13 @@
 """The one loop that makes the index agree with a source, whatever its kind."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 
 from mailfathom.config.settings import Account
 from mailfathom.errors import (
+    Interrupted,
     MailFathomError,
     Refused,
     SourceUnavailable,
@@ -21,7 +22,7 @@ from mailfathom.store.ledger import Feed, Ledger
 from mailfathom.store.messages import MessageWriter
 from mailfathom.store.records import Record
 
-_BATCH_MAILS, _BATCH_BYTES = 100, 2 * 1024 * 1024
+_BATCH_MAILS, _BATCH_BYTES = 200, 2 * 1024 * 1024
 _COMMIT_MAILS, _COMMIT_SECONDS = 3000, 1.0
 
 
@@ -51,21 +52,31 @@ class _Step:
 class AccountSync:
     """One sync of one account. The caller holds that account's lock."""
 
-    def __init__(self, db: Database, account: Account, source: Source, report: Report) -> None:
+    def __init__(
+        self,
+        db: Database,
+        account: Account,
+        source: Source,
+        report: Report,
+        is_wanted: Callable[[], bool],
+    ) -> None:
+        """`is_wanted` turns false when the config no longer has the account as it was."""
+        self._is_wanted = is_wanted
         self._db, self._account, self._source = db, account, source
         self._ledger, self._messages = Ledger(db, report.account), MessageWriter(db)
         self._report = report
         self._failed: dict[Feed, Exception] = {}
         self._emptied: list[_Step] = []
         self._must_retry: set[Feed] = set()
-        self._has_all_mail = False
+        self._has_all_mail = self._has_seen_mail = False
         self._fault: MailFathomError | None = None
 
     def run(self, progress: Progress) -> None:
         self._report.problem = self._report.fault = None
         with self._db.writing():
             if self._ledger.begin(self._account.what_is_indexed()):
-                self._db.announce("must_purge")
+                # Before the source is asked, which may be away.
+                self._report.removed += self._ledger.drop_excluded(self._account.excludes)
         try:
             self._sync(progress)
             if self._ledger.has_released:
@@ -83,9 +94,7 @@ class AccountSync:
         changes = dict(self._changes(feeds[name] for name in names))
         folders = [folder for change in changes.values() for folder in change.folders]
         self._check_exclusions(folders)
-        self._has_all_mail = any(
-            all(f.role == "All" for f in c.folders) for c in changes.values() if c.folders
-        )
+        self._has_all_mail = any(folder.role == "All" for folder in folders)
         total = sum(change.total for change in changes.values())
         with (
             progress(f"Indexing {self._report.account}", total) as advance,
@@ -149,6 +158,7 @@ class AccountSync:
         known = self._ledger.known(feed, [e.key for e in page.entries if e.key not in seen])
         last = _Step(feed, removed=list(page.removed), cursor=page.cursor)
         unread = []
+        self._has_seen_mail |= bool(page.entries)
         for entry in page.entries:
             seen.add(entry.key)
             was, is_excluded = known.get(entry.key), self._is_excluded(entry.folders)
@@ -199,6 +209,8 @@ class AccountSync:
             mails += len(parsed)
             if mails >= _COMMIT_MAILS or time.monotonic() - started > _COMMIT_SECONDS:
                 self._commit(group)
+                if not self._is_wanted():
+                    raise Interrupted("Its settings changed during the sync.")
                 group, mails, started = [], 0, time.monotonic()
         self._commit(group)
 
@@ -206,6 +218,8 @@ class AccountSync:
         if not group:
             return
         with self._db.writing():
+            for step, parsed in group:  # first, since a twin may be earlier in the group
+                self._note_excluded(step, parsed)
             admitted = [list(self._admitted(step, parsed)) for step, parsed in group]
             rows = self._messages.add(record for pairs in admitted for _, record in pairs)
             for (step, _), pairs in zip(group, admitted, strict=True):
@@ -217,6 +231,13 @@ class AccountSync:
                 if step.cursor is not None and step.feed not in self._must_retry:
                     self._ledger.set_cursor(step.feed, step.cursor)
             self._ledger.set_complete_since(self._source.horizon().complete_since)
+
+    def _note_excluded(self, step: _Step, parsed: list[Parsed]) -> None:
+        for entry, record in zip(step.fetched, parsed, strict=True):
+            if self._is_excluded(entry.folders):
+                self._ledger.exclude(
+                    step.feed, entry, "" if isinstance(record, str) else record.stored_id
+                )
 
     def _admitted(self, step: _Step, parsed: list[Parsed]) -> Iterator[tuple[Entry, Record]]:
         """The mails of a step that go into the index. The others are noted as skipped."""
@@ -230,10 +251,8 @@ class AccountSync:
                 )
         for entry, record in zip(step.fetched, parsed, strict=True):
             if self._is_excluded(entry.folders):
-                self._ledger.exclude(
-                    step.feed, entry, "" if isinstance(record, str) else record.stored_id
-                )
-            elif isinstance(record, str):
+                continue
+            if isinstance(record, str):
                 self._fail(step.feed, entry.key, entry.stamp, record)
             elif not (
                 self._account.exclude_folders
@@ -247,7 +266,8 @@ class AccountSync:
 
     def _finish(self, feeds: Iterable[Feed], gone: list[Feed], folders: list[Folder]) -> None:
         vanished = {*gone, *(step.feed for step in self._emptied)}
-        if self._ledger.has_mail(vanished) and not self._ledger.has_mail(set(feeds) - vanished):
+        is_any_left = self._has_seen_mail or self._ledger.has_mail(set(feeds) - vanished)
+        if self._ledger.has_mail(vanished) and not is_any_left:
             raise vanished_at_once(self._report.account)
         self._commit([(step, []) for step in self._emptied])
         if self._failed:

@@ -1,5 +1,6 @@
 """Child processes that cannot outlive their parent."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -17,6 +18,7 @@ def worker_pool(size: int) -> ProcessPoolExecutor:
 def follow_parent() -> None:
     """In a child: leave Ctrl-C to the parent, and end when it does, even if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(50_000)
     os.dup2(2, 1)  # the parent's standard output carries data, or MCP
     threading.Thread(target=_end_with_parent, daemon=True).start()
 

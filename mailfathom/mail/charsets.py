@@ -1,9 +1,9 @@
 """Bytes to text."""
 
 import logging
+from functools import lru_cache
 
 import webencodings
-from bs4 import UnicodeDammit
 
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
@@ -19,12 +19,27 @@ _UNLIKELY = [
 def decode(data: bytes, charset: str = "") -> str:
     """The text in `data`, whose declared charset may be missing or wrong."""
     declared = _codec(charset)
-    # Valid UTF-8 beyond ASCII is no accident, but ASCII may be ISO-2022 or UTF-16 in disguise.
-    order = [declared, "utf-8"] if data.isascii() else ["utf-8", declared]
-    guess = UnicodeDammit(data, [name for name in order if name], exclude_encodings=_UNLIKELY)
+    if data.isascii() and not declared.startswith(
+        ("iso2022", "iso-2022", "utf-7", "utf-16", "utf-32", "hz")
+    ):
+        return data.decode("ascii")
+    # Valid UTF-8 beyond ASCII is no accident, whatever the label. And a list's footer in another
+    # charset must not garble all the rest.
+    if _is_mostly_utf8(text := data.decode("utf-8-sig", "replace"), declared == "utf-8"):
+        return text
+    from bs4 import UnicodeDammit  # slow to import, and most mail never needs it
+
+    guess = UnicodeDammit(data, [declared] if declared else [], exclude_encodings=_UNLIKELY)
     return guess.unicode_markup or ""
 
 
+def _is_mostly_utf8(text: str, is_declared: bool) -> bool:
+    damaged = text.count("\ufffd")
+    sound = len(text) - len(text.encode("ascii", "ignore")) - damaged
+    return sound > damaged * (1 if is_declared else 10)
+
+
+@lru_cache(maxsize=256)
 def _codec(label: str) -> str:
     label = label.partition("*")[0].strip().lower()  # RFC 2231 appends a language: utf-8*fr
     if label not in _MEANT:

@@ -2,9 +2,9 @@
 
 import re
 
+from mailfathom.errors import UnreadableMail
 from mailfathom.mail import subjects
 from mailfathom.mail.charsets import decode
-from mailfathom.mail.html import html_to_text
 from mailfathom.mail.invisible import strip_invisible
 from mailfathom.mail.links import Links
 from mailfathom.mail.message import Body
@@ -23,6 +23,7 @@ _DATA_URI = re.compile(r"data:[\w/+.-]{3,60};base64,[\w+/=]{80,}")
 def clean_body(root: Part, subject: str, is_reply: bool, charset_hint: str) -> Body:
     cleaner = Cleaner(charset_hint)
     text = cleaner.tree(root, {id(part) for part in body_parts(root)})
+    text = f"{cleaner.problem}\n\n{text}".strip("\n") if cleaner.problem else text
     spans = split_voices(text, is_reply or subjects.is_reply(subject), subjects.is_forward(subject))
     is_encrypted = bool(_ENCRYPTED.match(root.media_type))
     return Body(text, spans, cleaner.links.targets, cleaner.hid_text, is_encrypted)
@@ -34,6 +35,7 @@ class Cleaner:
     def __init__(self, charset_hint: str = "") -> None:
         self.links = Links()
         self.hid_text = False
+        self.problem = ""
         self._charset_hint = charset_hint
 
     def tree(self, part: Part, shown: set[int]) -> str:
@@ -69,7 +71,13 @@ class Cleaner:
         return _BLANK_LINES.sub("\n\n", "\n".join(lines)).strip("\n")
 
     def _html(self, html: str) -> str:
-        text, hidden = html_to_text(html, self.links)
+        from mailfathom.mail.html import html_to_text  # with lxml and Pillow, slow to import
+
+        try:
+            text, hidden = html_to_text(html, self.links)
+        except UnreadableMail as error:  # its headers and other parts are still worth having
+            self.problem = f"[The HTML of this mail cannot be shown: {error}.]"
+            return ""
         self.hid_text |= hidden
         return text
 

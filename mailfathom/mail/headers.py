@@ -19,7 +19,7 @@ from mailfathom.mail.invisible import one_line
 from mailfathom.mail.message import Person
 
 _BLANK_LINE = re.compile(rb"\n\r?\n")
-_FIELD = re.compile(r"\n([!-9;-~]++)[ \t]*+:(.*+(?:\n[ \t].*+)*+)")
+_FIELD = re.compile(r"\n([!-9;-~]++)[ \t]*+:[ \t]*+(.*+)")
 _WORD = r"=\?[^?\s]{1,60}\?[bBqQ]\?[^?]{0,2000}\?="
 _ENCODED_WORDS = re.compile(rf"{_WORD}(?:[ \t]*{_WORD}){{0,200}}")
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)|=\?([\w.:-]+)[^?\s]*\?[bq]\?""", re.I)
@@ -30,8 +30,8 @@ _MAILBOX = re.compile(
 _GROUP_NAME = re.compile(r'^[^"<(@:=]*:')
 _BRACKETED = re.compile(r"<([^<>]*)>")
 _BARE_ADDRESS = re.compile(r"[^\s<>()]+@[^\s<>()]+")
-_OBFUSCATED = re.compile(r"^(\S+) (?:at|en) ([\w-]+\.[\w.-]+)(?= \(|$)")  # as Pipermail writes it
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+# As list archives write it: "jo at example.org (Jo)", with "at" in any language.
+_OBFUSCATED = re.compile(r'^([^\s"<]+) [^"<>().]{2,15} ([^\s"<]*[.@][^\s"<]+)(?= \()')
 # Broken clocks say 1970, or 1980 under DOS.
 _EARLIEST = 315_792_000  # 4 January 1980
 _CLOCK_SKEW = 2 * 86_400
@@ -44,24 +44,25 @@ def header_block(raw: bytes) -> bytes:
 
 
 class Headers:
-    """The header block of a mail, looked up by lower-case name."""
+    """The header block of a mail, unfolded and looked up by lower-case name."""
 
     def __init__(self, raw: bytes) -> None:
-        block = "\n" + header_block(raw).decode("latin-1")
-        self._fields: dict[str, list[str]] = {}
-        for name, value in _FIELD.findall(block):
-            self._fields.setdefault(name.lower(), []).append(value)
+        block = "\n" + header_block(raw).decode("latin-1").replace("\r", "")
+        fields = _FIELD.findall(block.replace("\n\t", "\t").replace("\n ", " "))
+        self._fields: list[tuple[str, str]] = [(name.lower(), value) for name, value in fields]
+        self._firsts = dict(reversed(self._fields))
+        self.names = self._firsts.keys()
 
     def __contains__(self, name: str) -> bool:
-        return name in self._fields
+        return name in self._firsts
 
     def all(self, name: str) -> list[str]:
-        """The raw values of a field, unfolded."""
-        values = self._fields.get(name, ())
-        return [value.replace("\r", "").replace("\n", "").strip(" \t") for value in values]
+        if name not in self._firsts:
+            return []
+        return [value.rstrip(" \t") for found, value in self._fields if found == name]
 
     def first(self, name: str) -> str:
-        return self.all(name)[0] if name in self._fields else ""
+        return self._firsts.get(name, "").rstrip(" \t")
 
     def charset(self) -> str:
         """The charset that the mail names for itself: a hint for text that names none."""
@@ -98,8 +99,7 @@ def people(value: str, charset: str = "") -> list[Person]:
     """The people in an address list, however loosely it is written."""
     found = []
     surname = ""
-    for mailbox in _MAILBOX.findall(_eight_bit(value, charset)):
-        person = _person(mailbox[:1000].strip())
+    for person in map(_person, _MAILBOX.findall(_eight_bit(value, charset))):
         if not person.address:  # the first half of an unquoted `Doe, Jo <jo@example.org>`
             surname = person.name
             continue
@@ -112,7 +112,7 @@ def people(value: str, charset: str = "") -> list[Person]:
 
 @lru_cache(maxsize=65_536)
 def _person(mailbox: str) -> Person:
-    mailbox = _OBFUSCATED.sub(r"\1@\2", _GROUP_NAME.sub("", mailbox).strip())
+    mailbox = _OBFUSCATED.sub(r"\1@\2", _GROUP_NAME.sub("", mailbox[:1000]).strip())
     # The last bracketed address is the real one; a display name may imitate another.
     brackets = list(_BRACKETED.finditer(mailbox))
     found = brackets[-1] if brackets else _BARE_ADDRESS.search(mailbox)
@@ -131,10 +131,11 @@ def message_ids(value: str) -> list[str]:
     return [id_ for found in ids if (id_ := found.replace(" ", "").replace("\t", "")[:998])]
 
 
+@lru_cache(maxsize=8)  # identity asks for the same date
 def timestamp(value: str) -> int | None:
     """Seconds since 1970 for a date as mail writes it. Without a zone it is taken as UTC."""
     with suppress(ValueError, OverflowError, IndexError):
-        if _ISO_DATE.match(value):
+        if value[4:5] == "-":
             moment = datetime.fromisoformat(value)
             return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
         if parts := parsedate_tz(value[:200]):

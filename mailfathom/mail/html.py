@@ -101,6 +101,7 @@ class _Renderer:
         self._links = links
         self._page = _Page()
         self._looks = [Look()]
+        self._displays: list[str] = []
         self._rows: list[list[int]] = []  # for each open row, the line where each cell starts
         self._counters: list[int | None] = []  # for each open list; None if it has bullets
         self._label: list[str] = []  # the text of the open link
@@ -110,8 +111,10 @@ class _Renderer:
         walk = etree.iterwalk(root, events=("start", "end"))
         for event, element in walk:
             if event == "start":
-                look = self._looks[-1].inside(element, self._sheet.declarations(element))
+                style = self._sheet.declarations(element)
+                look = self._looks[-1].inside(element, style)
                 self._looks.append(look)
+                self._displays.append(style.get("display", ""))
                 if element.tag in _NOT_SHOWN:
                     walk.skip_subtree()
                     continue
@@ -121,6 +124,7 @@ class _Renderer:
             else:
                 if not self._looks.pop().removed:
                     self._close(element)
+                self._displays.pop()
                 self._text(element.tail)
         self._page.end_line()
         return "\n".join(self._page.lines), self._hid_text
@@ -190,6 +194,8 @@ class _Renderer:
             self._page.end_paragraph()
         elif tag in _LINES or tag in ("td", "th", "p"):
             self._page.end_line()
+        elif self._displays[-1] not in ("", "inline", "contents") and tag != "img":
+            self._page.write(" ")  # a box of its own
 
     def _start_item(self) -> None:
         number = self._counters[-1] if self._counters else None

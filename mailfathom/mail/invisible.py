@@ -7,16 +7,20 @@ emoji cannot be written without them.
 import re
 import unicodedata
 
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+_CONTROLS = {
+    code: " " if chr(code).isspace() else None for code in (*range(9), *range(11, 32), 127)
+}
 _SUSPECT = re.compile(
-    r"[\x80-\xa0\xad\u034f\u061c\u115f\u1160\u1680\u17b4\u17b5\u180e\u2000-\u200f\u2028-\u202f"
+    r"[\x00-\x08\x0b-\x1f\x7f-\xa0\xad\u034f\u061c\u115f\u1160\u1680\u17b4\u17b5\u180e\u2000-\u200f\u2028-\u202f"
     r"\u205f-\u206f\u2800\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0\ufff9-\ufffb"
     r"\U000e0000-\U000e01ef]+"
 )
 _SMUGGLING = re.compile(
     r"[\u202d\u202e\U000e0000-\U000e007f]|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{3}"
 )
-_SPACE = re.compile(r"[\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u2800]")
+_SPACE = re.compile(
+    r"[\x0b-\x0d\x1c-\x1f\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u2800]"
+)
 # One selector or joiner, or an emoji's selector and then its joiner.
 _SHAPING = re.compile(r"[\ufe00-\ufe0f\U000e0100-\U000e01ef]?[\u200c\u200d]?")
 _KEYCAP = "\u20e3"
@@ -29,6 +33,8 @@ _FLAGS = tuple(
 
 def strip_invisible(text: str) -> tuple[str, bool]:
     """The text that a reader sees, and whether anything was smuggled in it."""
+    if text.isascii():
+        return text.translate(_CONTROLS), False
     smuggled = False
 
     def visible(run: re.Match[str]) -> str:
@@ -37,10 +43,8 @@ def strip_invisible(text: str) -> tuple[str, bool]:
         smuggled = smuggled or bool(_SMUGGLING.search(run[0], len(kept)))
         return kept + " " * len(_SPACE.findall(run[0]))
 
-    text = _CONTROLS.sub(lambda control: " " * control[0].isspace(), text)
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", _SUSPECT.sub(visible, text))
-    return text, smuggled
+    text = _SUSPECT.sub(visible, text)
+    return unicodedata.normalize("NFC", text), smuggled
 
 
 def _needed(run: re.Match[str]) -> str:
@@ -59,4 +63,6 @@ def _needed(run: re.Match[str]) -> str:
 
 def one_line(text: str, limit: int = 1000) -> str:
     """A subject, a name or a label, made safe to show on one line."""
-    return " ".join(strip_invisible(text[: 8 * limit])[0].split())[:limit]
+    if not (text.isascii() and text.isprintable()):
+        text = strip_invisible(text[: 8 * limit])[0]
+    return " ".join(text.split())[:limit]

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
-_ROBOT = re.compile(
-    r"(?:^|[._+-])(?:no[._-]?reply|do[._-]?not[._-]?reply|notifications?|notify|alerts?|bounces?"
-    r"|mailer-daemon|postmaster|newsletters?|news|announce(?:ments?)?|automated|receipts?"
-    r"|mailer|digest|marketing|updates|unsubscribe|billing|orders?|invoices?)(?:[._+-][^@]*)?@"
+_ADDRESS_WORD = re.compile(r"(?:no|do.?not).?reply|[a-z]+")
+_ROBOT_WORDS = frozenset(
+    "noreply no-reply no_reply no.reply donotreply do-not-reply do_not_reply do.not.reply notification"
+    " notifications notify alert alerts bounce bounces daemon postmaster newsletter newsletters news"
+    " announce announcement announcements automated receipt receipts mailer digest marketing updates"
+    " unsubscribe billing order orders invoice invoices feed feeds rss rssfeeds".split()
 )
 
 
@@ -20,7 +22,7 @@ class Person(NamedTuple):
     @property
     def is_robot(self) -> bool:
         """Whether the address says that no person reads or writes there."""
-        return bool(_ROBOT.search(self.address))
+        return not _ROBOT_WORDS.isdisjoint(_ADDRESS_WORD.findall(self.address.partition("@")[0]))
 
     def __str__(self) -> str:
         if self.name and self.address:

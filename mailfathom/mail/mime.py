@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from email.message import Message as StandardMessage
 from email.policy import Compat32
+from functools import lru_cache
 
 import fast_mail_parser
 
@@ -32,23 +33,29 @@ class Part:
     children: list["Part"] = field(default_factory=list)
 
     def parameter(self, name: str) -> str:
-        found = re.search(rf"""\b{name}\s*=\s*["']?([^"';\s]*)""", self.parameters, re.I)
-        return found[1].lower() if found else ""
+        return _parameter(self.parameters, name)
 
-    def leaves(self) -> Iterator["Part"]:
-        if not self.children:
-            yield self
-        for child in self.children:
-            yield from child.leaves()
+    def leaves(self) -> list["Part"]:
+        return (
+            [leaf for child in self.children for leaf in child.leaves()]
+            if self.children
+            else [self]
+        )
+
+
+@lru_cache(maxsize=256)
+def _parameter(content_type: str, name: str) -> str:
+    found = re.search(rf"""\b{name}\s*=\s*["']?([^"';\s]*)""", content_type, re.I)
+    return found[1].lower() if found else ""
 
 
 class _Misread(Exception):
     """The fast parser would lose or garble something."""
 
 
-def parse_tree(raw: bytes) -> Part:
+def parse_tree(raw: bytes, content_type: str) -> Part:
     try:
-        return _from_fast(fast_mail_parser.parse_email_tree(raw), raw, 0)
+        return _from_fast(fast_mail_parser.parse_email_tree(raw), raw, content_type, 0)
     except (fast_mail_parser.ParseError, _Misread):
         try:
             return _from_standard(email.message_from_bytes(raw, policy=_RawHeaders()), 0)
@@ -60,7 +67,9 @@ def _too_deep() -> UnreadableMail:
     return UnreadableMail(f"its MIME parts are nested more than {MAX_DEPTH} deep")
 
 
-def _from_fast(node: fast_mail_parser.PyMimePart, raw: bytes, depth: int) -> Part:
+def _from_fast(
+    node: fast_mail_parser.PyMimePart, raw: bytes, content_type: str, depth: int
+) -> Part:
     if depth > MAX_DEPTH:
         raise _too_deep()
     name = node.filename
@@ -69,7 +78,6 @@ def _from_fast(node: fast_mail_parser.PyMimePart, raw: bytes, depth: int) -> Par
         name.isascii() or ("\ufffd" not in name and name.encode("latin-1", "replace") not in raw)
     ):
         raise _Misread
-    content_type = next((v[0] for k, v in node.headers.items() if k.lower() == "content-type"), "")
     return Part(
         _media_type(node.content_type),
         content_type,
@@ -77,8 +85,14 @@ def _from_fast(node: fast_mail_parser.PyMimePart, raw: bytes, depth: int) -> Par
         (node.disposition or "").lower(),
         node.content_id or "",
         node.content or b"",
-        [] if node.is_message else [_from_fast(child, raw, depth + 1) for child in node.children],
+        []
+        if node.is_message
+        else [_from_fast(child, raw, _content_type(child), depth + 1) for child in node.children],
     )
+
+
+def _content_type(node: fast_mail_parser.PyMimePart) -> str:
+    return next((v[0] for name, v in node.headers.items() if name.lower() == "content-type"), "")
 
 
 class _RawHeaders(Compat32):
@@ -122,6 +136,7 @@ def _from_standard(node: StandardMessage, depth: int) -> Part:
     return part
 
 
+@lru_cache(maxsize=256)
 def _media_type(declared: str) -> str:
     found = _MEDIA_TYPE.match(declared.strip().lower())
     return found[0] if found else "text/plain"
@@ -140,6 +155,8 @@ def body_parts(root: Part) -> list[Part]:
 def attachment_parts(root: Part) -> list[Part]:
     """The files that were attached: no body, no picture inside the body, no signature."""
     shown = {id(part) for part in body_parts(root)}
+    if id(root) in shown:
+        return []
     files = [
         part
         for part in _without_inline_images(root, related=False)

@@ -24,15 +24,15 @@ def open_mail(raw: bytes) -> tuple[Headers, mime.Part]:
     if b"\n" not in raw:
         raw = raw.replace(b"\r", b"\n")
     fields = Headers(raw)
-    if not any(name in fields for name in _MAIL_FIELDS):
+    if fields.names.isdisjoint(_MAIL_FIELDS):
         raise UnreadableMail("it has no mail headers" if raw else "it is empty")
-    return fields, mime.parse_tree(raw)
+    return fields, mime.parse_tree(raw, fields.first("content-type"))
 
 
 def parse(raw: bytes, arrived_at: int | None = None) -> Message:
     """Parse and clean a mail. `arrived_at` is the source's word, the last resort for a date."""
     fields, root = open_mail(raw)
-    charset = fields.charset() or next(root.leaves()).parameter("charset")
+    charset = fields.charset() or root.leaves()[0].parameter("charset")
     subject = headers.text(fields.first("subject"), charset)
     senders = headers.people(fields.first("from") or fields.first("sender"), charset)
     sender = senders[0] if senders else Person("", "")
@@ -54,7 +54,7 @@ def parse(raw: bytes, arrived_at: int | None = None) -> Message:
         ],
         sent_at=sent_at,
         received_at=_last_hop(fields) or sent_at or headers.plausible(arrived_at),
-        is_from_list=any(name in fields for name in _LIST_FIELDS)
+        is_from_list=not fields.names.isdisjoint(_LIST_FIELDS)
         or fields.first("precedence").lower() in ("list", "bulk"),
         is_automatic=sender.is_robot or _is_automatic(fields),
         attachments=[
@@ -73,6 +73,8 @@ def _ids(value: str) -> list[str]:
 
 
 def _references(fields: Headers) -> list[str]:
+    if fields.names.isdisjoint(("references", "in-reply-to")):
+        return []
     ids = _ids(fields.first("references"))
     # Old mailers also put the parent's sender here, in brackets, before its id.
     ids += [id_ for id_ in _ids(fields.first("in-reply-to"))[-1:] if id_ not in ids]
@@ -87,7 +89,7 @@ def _last_hop(fields: Headers) -> int | None:
 
 def _is_automatic(fields: Headers) -> bool:
     return (
-        any(name in fields for name in _ROBOT_FIELDS)
+        not fields.names.isdisjoint(_ROBOT_FIELDS)
         or fields.first("precedence").lower() in ("junk", "auto_reply")
         or fields.first("auto-submitted").lower() not in ("", "no")
         or fields.first("return-path") == "<>"

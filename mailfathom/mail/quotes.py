@@ -12,7 +12,7 @@ from mailfathom.mail.message import Voice
 
 def _label(names: str) -> str:
     """A line that starts with one of these header names, which may be *bold*."""
-    return rf"\n[ \t]*+\*?(?:{names})[ ]?\*?[:：]"
+    return rf"\n[ \t]*+(?=[^\n:]{{1,16}}+:)\*?(?:{names})[ ]?\*?:"
 
 
 # Every pattern starts with a line break, which the regex engine finds far faster than "^".
@@ -43,13 +43,12 @@ _FORWARDED = (
     "|továbbított|proslijeđen|redirecționat|iletilen|ileti başlangıcı|переадресован|перенаправлен"
     "|пересла|пересила|转发|転送"
 )
-_FORWARD_MARK = re.compile(rf"(?:-{{3}}.*(?:{_FORWARDED})|.*(?:{_FORWARDED}).{{0,25}}:$)", re.I)
-_RULED_LINE = re.compile(r"\n[ \t>]*+(-{3}.{8,160})")
-_ENDS_IN_COLON = re.compile(r"[:：]\n")
+_FORWARD_WORD = re.compile(_FORWARDED)
+_RULED_LINE = re.compile(r"\n[ \t>]*+-{3,}+([^-\n].{6,160})")
+_ENDS_IN_COLON = re.compile(":\n")
 _WROTE = re.compile(
     r"wrote|writes|schrieb|a écrit|escribió|escreveu|ha scritto|schreef|geschreven|skrev|kirjoitti|napisa[łl]"
-    r"|napsal|napísal|írta|a scris|yazdı|написа|пишет|έγραψε|写道|書きました|작성",
-    re.I,
+    r"|napsal|napísal|írta|a scris|yazdı|написа|пишет|έγραψε|写道|書きました|작성"
 )
 _DATE_OR_TIME = re.compile(r"\b(?:19|20)\d\d|\d[:./]\d\d")
 _OPENS_ATTRIBUTION = re.compile(
@@ -62,6 +61,7 @@ _SIGNATURE = re.compile(
     r"|Enviado (?:desde|do|de) m(?:i|eu)|Inviato da|Verstuurd vanaf|Verzonden (?:vanaf|met)"
     r"|Sendt fra min|Skickat från min|Wysłane z)(?: [\w®&-]{1,14}){0,6}\.?(?: [(\[<]\S+( \d+\])?)?(?=\n))"
 )
+_LIST_ITEM = re.compile(r" *(\d[.)]|[-*•]) ")
 _POSTSCRIPT = re.compile(r"\nP\.? ?S\b", re.I)
 _LONGEST_SIGNATURE = 12  # lines
 _LONGEST_SIGNATURE_LINE = 100
@@ -69,7 +69,8 @@ _LONGEST_SIGNATURE_LINE = 100
 
 def split_voices(text: str, is_reply: bool, is_forward: bool) -> list[tuple[Voice, int]]:
     """Each voice in `text` and the offset where it ends."""
-    padded = f"\n{text}\n"  # offsets of the break before a line here are that line's in `text`
+    # The offset of the break before a line in here is that line's offset in `text`.
+    padded = f"\n{text}\n".replace("：", ":")
     history = 0 if is_forward else _history_start(padded, is_reply)
     forward = 0 if is_forward else _forward_start(padded, history)
     end = min(history, forward)
@@ -84,7 +85,7 @@ def split_voices(text: str, is_reply: bool, is_forward: bool) -> list[tuple[Voic
 
 def _history_start(text: str, is_reply: bool) -> int:
     """Where an unmarked quotation starts, which then runs to the end, as Outlook writes it."""
-    original = _ORIGINAL.search(text)
+    original = _ORIGINAL.search(text) if "--" in text or "__" in text else None
     end = original.start() if original else len(text)
     block = _HEADER_BLOCK.search(text, 0, end)
     # Digests hold header blocks too, but no "Sent:" lines.
@@ -92,7 +93,9 @@ def _history_start(text: str, is_reply: bool) -> int:
         end = _above_header_block(text, block.start())
     for colon in _ENDS_IN_COLON.finditer(text, 0, end):
         start = _attribution_start(text, colon.end() - 1, certain=True)
-        if start is not None and not text[colon.end() : colon.end() + 9].lstrip().startswith(">"):
+        if start is None or text[colon.end() : colon.end() + 9].lstrip().startswith(">"):
+            continue
+        if is_reply or "@" in text[start : colon.end()]:  # else someone is cited in prose
             return start
     return end
 
@@ -116,14 +119,21 @@ def _forward_start(text: str, end: int) -> int:
     """Where a forwarded mail starts, unless it is itself part of a quotation."""
     quote = _QUOTED_LINES.search(text, 0, end)
     end = text.find("\n", quote.start() + 1) + 1 if quote else end
-    marks = [(found.start(), found[1]) for found in _RULED_LINE.finditer(text, 0, end)]
+    marks = [(found.start(), f"-{found[1]}") for found in _RULED_LINE.finditer(text, 0, end)]
     for colon in _ENDS_IN_COLON.finditer(text, 0, end + 1):
         start = text.rfind("\n", 0, colon.start())
-        if colon.end() - start < 60 and not _WROTE.search(
-            line := text[start + 1 : colon.end() - 1]
-        ):
-            marks.append((start, line))
-    return min((start for start, line in marks if _FORWARD_MARK.match(line)), default=len(text) + 1)
+        if colon.end() - start < 60:
+            marks.append((start, text[start + 1 : colon.end() - 1]))
+    return min((start for start, line in marks if _is_forward_mark(line)), default=len(text) + 1)
+
+
+def _is_forward_mark(line: str) -> bool:
+    line = line.lower()
+    return (
+        bool(_FORWARD_WORD.search(line))
+        and not _WROTE.search(line)
+        and (line[0] == "-" or len(line.split()) < 7)
+    )
 
 
 def _attribution_start(text: str, end: int, certain: bool) -> int | None:
@@ -137,11 +147,13 @@ def _attribution_start(text: str, end: int, certain: bool) -> int | None:
         words = text[start + 1 : end].strip()
         if start < 0 or not words or words[0] == ">" or text[start + 1] == "\n":
             break
-        has_verb, has_date = bool(_WROTE.search(words)), bool(_DATE_OR_TIME.search(words))
+        if certain and not _OPENS_ATTRIBUTION.match(words):
+            continue
+        has_verb, has_date = bool(_WROTE.search(words.lower())), bool(_DATE_OR_TIME.search(words))
         has_address = "@" in words and words.endswith(">:")
         if has_date and (has_verb or has_address) and _OPENS_ATTRIBUTION.match(words):
             return start
-        if fallback is None and not certain and (has_verb or has_address) and words[-1] in ":：":
+        if fallback is None and not certain and (has_verb or has_address) and words[-1] == ":":
             fallback = start
     return fallback
 
@@ -163,6 +175,8 @@ def _own_and_signature(text: str, start: int, end: int) -> list[tuple[Voice, int
         postscript = _POSTSCRIPT.search(text, mark.end(), end)
         stop = postscript.start() if postscript else end
         lines = [line for line in text[mark.end() : stop].split("\n") if line]
+        if lines and _LIST_ITEM.match(lines[0]) and mark[0] == "\n--":
+            continue  # it underlines a heading
         if mark[0] != "\n--" and lines and not postscript:
             stop = mark.end()  # "Sent from my phone" is one line, and may stand above the text
         elif len(lines) > _LONGEST_SIGNATURE or any(

@@ -20,7 +20,7 @@ _VARIABLE = re.compile(r"var\(\s*(--[\w-]+)\s*(?:,([^()]*))?\)")
 _FONT_SIZE = re.compile(r"(?:^|\s)(0|[\d.]+(?:px|pt|r?em|%))(?:/|\s|$)")
 _COLLAPSED = re.compile(
     r"rect\(\s*(?:[01](?:px)?[\s,]*){4}\)|inset\(\s*(?:50|100)%|circle\(\s*0(?:px|%)?\s*[)a]"
-    r"|scale[xy]?\(\s*0(?:\.0+)?\s*[,)]"
+    r"|(?:scale[xy]?|opacity)\(\s*0(?:\.0+)?%?\s*[,)]|translate[xy]?\([^)]*-\d{4}"
 )
 
 
@@ -46,7 +46,8 @@ class Look(NamedTuple):
         if self.removed:
             return self
         tag, look = element.tag, self
-        if element.get("hidden") is not None and "display" not in style:
+        is_closed = tag in ("video", "audio") or (tag == "dialog" and element.get("open") is None)
+        if is_closed or (element.get("hidden") is not None and "display" not in style):
             return self._replace(removed=True)
         if tag in ("pre", "textarea"):
             look = look._replace(preformatted=True)
@@ -57,7 +58,7 @@ class Look(NamedTuple):
                 colour=_colour(element.get("color", "")) or look.colour,
                 font_size=16 if element.get("size") else look.font_size,
             )
-        elif tag in ("body", "table", "tr", "td", "th"):
+        elif tag in ("body", "table", "thead", "tbody", "tfoot", "tr", "td", "th"):
             if text := element.get("text"):
                 look = look._replace(colour=_colour(text) or look.colour)
             if element.get("background"):
@@ -81,7 +82,7 @@ class Look(NamedTuple):
             _is_removed(style),
             visibility in ("hidden", "collapse") or (self.invisible and visibility != "visible"),
             16 if font_size is None else font_size,
-            _colour(style.get("color", "")) or self.colour,
+            _text_colour(style) or self.colour,
             self.background,
             white_space.startswith("pre") if white_space else self.preformatted,
             variables,
@@ -95,9 +96,18 @@ class Look(NamedTuple):
         if "url(" in background or "gradient(" in background:
             return self._replace(background=None)
         colour = _colour(background)
+        if not colour and "(" in background:  # a colour in a notation that we do not know
+            return self._replace(background=None)
         if not colour or colour[3] < _FAINTEST:
             return self
         return self._replace(background=colour if colour[3] == 1 else None)
+
+
+def _text_colour(style: Declarations) -> Colour | None:
+    # A transparent fill over a gradient is a way to paint text, not to hide it.
+    is_painted = "gradient(" in style.get("background", "") + style.get("background-image", "")
+    fill = "" if is_painted else style.get("-webkit-text-fill-color", "")
+    return _colour(fill) or _colour(style.get("color", ""))
 
 
 def _is_removed(style: Declarations) -> bool:
@@ -114,14 +124,18 @@ def _is_removed(style: Declarations) -> bool:
     )
     return bool(
         style.get("display") == "none"
+        or style.get("content-visibility") == "hidden"
         or below(_FAINTEST, "opacity")
         or below(0, "max-height")
         or (clipped and below(1, "height", "width", "max-height", "max-width"))
-        or below(_OFF_SCREEN, "text-indent", "margin-left", "margin-top")
-        or (style.get("position", "static") != "static" and below(_OFF_SCREEN, "left", "top"))
+        or below(_OFF_SCREEN, "text-indent", "margin", "margin-left", "margin-top")
+        or (
+            style.get("position", "static") != "static"
+            and (below(_OFF_SCREEN, "left", "top") or (pixels(style.get("right", "")) or 0) > 2000)
+        )
         or any(
             _COLLAPSED.search(style[name])
-            for name in ("clip", "clip-path", "transform")
+            for name in ("clip", "clip-path", "transform", "filter")
             if name in style
         )
     )
@@ -146,7 +160,7 @@ def _colour(value: str) -> Colour | None:
             numbers = _NUMBER.findall(word)
             if len(numbers) > 3:
                 opacity = min(1, float(numbers[3][0]) / (100 if numbers[3][1] else 1))
-            word = f"{word[:3]}({','.join(number + unit for number, unit in numbers[:3])})"
+            word = f"{word[:3]}({','.join(f'{float(number):.0f}{unit}' for number, unit in numbers[:3])})"
         try:
             red, green, blue, alpha = (*ImageColor.getrgb(word), 255)[:4]
         except ValueError:

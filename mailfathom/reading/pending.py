@@ -93,7 +93,8 @@ class _Exchange:
         addressed, to_me = recipients.field <= message.Field.CC, self.me[recipients.person]
         personal = traits & (Trait.LIST | Trait.AUTOMATIC).value == 0
         if is_owed:
-            asking, answering = self._theirs & personal, self.mine
+            asking = self._theirs & personal
+            answering = self.mine & (traits & Trait.FORWARD.value == 0)
             asking &= (
                 np.bincount(recipients.message[addressed], minlength=catalog.size)
                 <= _MOST_RECIPIENTS

@@ -14,6 +14,7 @@ from mailfathom.mail.message import Field
 from mailfathom.search.dates import date_range
 from mailfathom.search.expression import Expression, Term
 from mailfathom.search.me import my_address_keys
+from mailfathom.search.verbatim import holds_verbatim
 from mailfathom.sources.roles import ROLES
 from mailfathom.sources.source import Flag
 from mailfathom.store import attachments
@@ -33,7 +34,20 @@ class Conditions:
 
     def served(self) -> Mask:
         """What may be shown at all."""
-        return self.in_folders(self._view.folders) & ~self.flagged(Flag.DELETED)
+        return self._catalog.until_mail_changes("served", self._served)
+
+    def _served(self) -> Mask:
+        served = self.in_folders(self._view.folders) & ~self.flagged(Flag.DELETED)
+        # A folder that has just been excluded is still here until a sync, and so are its twins.
+        for folder in self._view.reader.folders():
+            if folder.id not in self._view.folders and folder.account in self._view.config.accounts:
+                twins = self.of_messages(self._locations.message[self.in_folders([folder.id])])
+                served &= ~(
+                    twins
+                    & self.with_role("All")
+                    & self.in_folders(self.folders_of([folder.account]))
+                )
+        return served
 
     def junk(self) -> Mask:
         return self.with_role("Junk") | self.flagged(Flag.JUNK)
@@ -121,7 +135,7 @@ class Conditions:
             return ~self.of_messages(self._locations.message[masks[0] & self.served()])
         return np.asarray((np.all if expression.operator == "and" else np.any)(masks, axis=0))
 
-    def _term(self, field: str, value: str) -> Mask:
+    def _term(self, field: str, value: str, is_quoted: bool) -> Mask:
         match field:
             case "" if value == "*":
                 return self.served()
@@ -153,9 +167,10 @@ class Conditions:
                 return self.received(*date_range(value))
             case "attachment" if value == "*":
                 return self.with_trait(Trait.HAS_ATTACHMENTS)
-        return self.of_messages(
-            self._view.words.holding(_words(field, value), _WORD_COLUMNS[field])
-        )
+        rows = self._view.words.holding(phrase := _words(field, value), _WORD_COLUMNS[field])
+        if is_quoted and field != "attachment":
+            rows = rows[holds_verbatim(self._view, rows, [phrase], field == "subject")]
+        return self.of_messages(rows)
 
     def _people(self, field: str, value: str) -> Mask:
         keys = self._catalog.people("address_key")

@@ -20,6 +20,7 @@ _TOKEN = re.compile(
 class Term(NamedTuple):
     field: str  # "" for words anywhere
     value: str
+    is_quoted: bool = False
 
 
 class Group(NamedTuple):
@@ -34,6 +35,7 @@ class _Token(NamedTuple):
     kind: str  # "(", ")", "and", "or", "not" or "term"
     field: str = ""
     value: str = ""
+    is_quoted: bool = False
 
 
 def parse_filter(text: str) -> Expression:
@@ -60,7 +62,7 @@ def _tokens(text: str) -> list[_Token]:
         if closing or minus or opening:
             tokens.append(_Token(closing or opening or "not", field))
         elif quoted is not None:
-            tokens.append(_Token("term", field, quoted.replace('""', '"')))
+            tokens.append(_Token("term", field, quoted.replace('""', '"'), is_quoted=True))
         elif not field and bare.lower() in ("and", "or", "not"):
             tokens.append(_Token(bare.lower()))
         else:
@@ -111,7 +113,7 @@ def _one(tokens: list[_Token], field: str, depth: int) -> Expression:
     token = tokens.pop() if tokens else _Token("end")
     match token.kind:
         case "term":
-            return Term(token.field or field, token.value)
+            return Term(token.field or field, token.value, token.is_quoted)
         case "not":
             return Group("not", [_one(tokens, field, depth + 1)])
         case "(":

@@ -26,21 +26,21 @@ class Candidate:
     answers: float | None = None  # the reranker's logit that it answers the query
 
 
-def in_order(view: View, rows: Integers, scores: NDArray[np.floating]) -> Integers:
+def in_order(view: View, rows: Integers, scores: NDArray[np.floating], depth: int) -> Integers:
     """Positions of the best rows, one for each set of copies; ties go to the newest.
 
     Both legs do this alike before fusion, or they would split their votes among the copies.
     """
     copy_keys, received = view.catalog.messages("copy_key"), view.catalog.messages("received_at")
-    enough = 4 * DEPTH
+    enough = 4 * depth
     while True:
         top = np.arange(len(rows))
         if len(rows) > enough:
             top = np.flatnonzero(scores >= np.partition(scores, -enough)[-enough])
         top = top[np.lexsort((rows[top], -received[rows[top]], -scores[top]))]
         firsts = np.sort(np.unique(copy_keys[rows[top]], return_index=True)[1])
-        if len(firsts) >= DEPTH or len(top) == len(rows):
-            return top[firsts[:DEPTH]]
+        if len(firsts) >= depth or len(top) == len(rows):
+            return top[firsts[:depth]]
         enough *= 8
 
 

@@ -128,7 +128,10 @@ class _Search:
 
     def ranked(self) -> list[Candidate]:
         view, engines, ranking, text = self._view, self._engines, self._ranking, self._query.text
-        retrieval, model = Retrieval(view, self._lexical, self._allowed, ranking), view.embedder
+        retrieval, model = (
+            Retrieval(view, self._lexical, self._allowed, self._query.required, ranking),
+            view.embedder,
+        )
         vectors = usable_vectors(view) if ranking.semantic else None
         if not (vectors and engines.embedder):
             return retrieval.candidates(None, 0)

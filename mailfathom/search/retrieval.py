@@ -10,30 +10,47 @@ from mailfathom.search.fusion import Candidate
 from mailfathom.search.lexical import Lexical
 from mailfathom.search.ranking import Ranking
 from mailfathom.search.semantic import Semantic
+from mailfathom.search.verbatim import holds_verbatim
 from mailfathom.store.database import Integers, Mask
+from mailfathom.store.words import Phrase
 
 _TOP = 5
 _BYTES_IN_A_WORD_PIECE = 3  # gibberish falls into shorter ones
 
 
 class Retrieval:
-    def __init__(self, view: View, lexical: Lexical, allowed: Mask, ranking: Ranking) -> None:
+    def __init__(
+        self,
+        view: View,
+        lexical: Lexical,
+        allowed: Mask,
+        required: list[list[Phrase]],
+        ranking: Ranking,
+    ) -> None:
         """Runs the lexical leg."""
         self._view, self._lexical, self._allowed, self._ranking = view, lexical, allowed, ranking
+        self._required = required
         rows, scores = lexical.scores(allowed if ranking.lexical else allowed & False, ranking)
         self._bm25 = np.zeros(len(allowed), np.float32)
         self._bm25[rows] = scores / (scores.max(initial=0) or 1)
-        self.lexical_rows = rows[fusion.in_order(view, rows, scores)]
+        self.lexical_rows = self._leg(rows, scores)
         # When some mail holds most of the query, its words are the writer's own and BM25 is right.
         coverage = lexical.coverage(self.lexical_rows[:_TOP]).max(initial=0)
         self.trust = float(np.interp(coverage, ranking.coverage_range, (0, 1)))
+
+    def _leg(self, rows: Integers, scores: NDArray[np.floating]) -> Integers:
+        depth = fusion.DEPTH * (5 if self._required else 1)  # some will fail the check
+        rows = rows[fusion.in_order(self._view, rows, scores, depth)]
+        for phrases in self._required:
+            rows = rows[holds_verbatim(self._view, rows, phrases)]
+        return rows[: fusion.DEPTH]
 
     def candidates(self, semantic: Semantic | None, least_cosine: float) -> list[Candidate]:
         ranking = self._ranking
         legs = [(self.lexical_rows, float(np.interp(self.trust, (0, 1), ranking.lexical_weights)))]
         if semantic:
             rows = np.flatnonzero(self._allowed & (semantic.best >= least_cosine))
-            legs.append((rows[fusion.in_order(self._view, rows, semantic.cosines[rows])], 1))
+            legs.append((self._leg(rows, semantic.cosines[rows]), 1))
         candidates = fusion.fuse(self._view, legs, ranking.rrf_k)
         rows = np.array([candidate.row for candidate in candidates], np.int64)
         columns = (

@@ -1,15 +1,43 @@
 """A tree of .eml files, or a single one."""
 
+import codecs
 import os
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from mailfathom.mail.headers import Headers
 from mailfathom.sources import files
 from mailfathom.sources.source import Changes, Entry, listing
 
+_FIELD = re.compile(rb"[!-9;-~]+:")
 
-def is_eml(name: str) -> bool:
+
+def has_eml_name(name: str) -> bool:
     return name.lower().endswith(".eml")
+
+
+def starts_like_mail(path: str | os.PathLike[str]) -> bool:
+    with suppress(OSError), open(path, "rb") as file:
+        start = file.read(16_384).removeprefix(codecs.BOM_UTF8)
+        fields = Headers(start)
+        return (
+            bool(_FIELD.match(start))
+            and "from" in fields
+            and ("date" in fields or "subject" in fields)
+        )
+    return False
+
+
+def is_mail_file(child: os.DirEntry[str]) -> bool:
+    """By its name or, where that says nothing, by its first lines."""
+    if not files.is_visible_file(child):
+        return False
+    ending = os.path.splitext(child.name)[1][1:].lower()
+    return ending == "eml" or (
+        (ending in ("txt", "msg", "mime") or not ending.isalpha()) and starts_like_mail(child)
+    )
 
 
 class EmlFolder(files.FileSource):
@@ -20,7 +48,7 @@ class EmlFolder(files.FileSource):
             else [
                 name
                 for name, children in files.walk(self.root)
-                if children is None or any(is_eml(child.name) for child in children)
+                if children is None or any(map(is_mail_file, children))
             ]
         )
         top = self._directory("").name
@@ -52,5 +80,4 @@ class EmlFolder(files.FileSource):
     def _names(self, feed: str) -> list[str]:
         if self.root.is_file():
             return [self.root.name]
-        children = filter(files.is_visible_file, os.scandir(self.path_of(feed)))
-        return sorted(child.name for child in children if is_eml(child.name))
+        return sorted(child.name for child in os.scandir(self.path_of(feed)) if is_mail_file(child))

@@ -10,7 +10,7 @@ from typing import BinaryIO, NamedTuple
 from mailfathom.errors import SourceUnavailable
 from mailfathom.mail.headers import timestamp
 from mailfathom.sources import files, mbox_file
-from mailfathom.sources.eml import is_eml
+from mailfathom.sources.eml import has_eml_name
 from mailfathom.sources.source import PAGE_SIZE, Changes, Entry, Page, too_large
 from mailfathom.sources.stored_state import stored_state
 
@@ -28,7 +28,7 @@ class _Cursor(NamedTuple):
 
 def is_mailbox(child: os.DirEntry[str]) -> bool:
     """Whether a file is an mbox. An empty or unreadable one can only be told by its name."""
-    if not files.is_visible_file(child) or is_eml(child.name):
+    if not files.is_visible_file(child) or has_eml_name(child.name):
         return False
     try:
         if child.stat().st_size:
@@ -57,7 +57,9 @@ class Mbox(files.FileSource):
             status = os.fstat(file.fileno())
             stamp, size = files.stamp_of(status), status.st_size
             first_head = mbox_file.read(file, 0, 8192)
-            is_labelled = bool(stored_state(first_head).labels)
+            # Elsewhere such a header is the sender's, or left from an import.
+            is_takeout = b"\nX-GM-THRID:" in first_head or stored_state(first_head).labels
+            is_labelled = bool(is_takeout) and b"\nX-Mozilla-Status:" not in first_head
             folders = set() if is_labelled else {self._folders[feed]}
             if before and before.stamp == stamp:
                 return Changes(list(folders))
@@ -80,10 +82,12 @@ class Mbox(files.FileSource):
                     for label in stored_state(head).labels
                 }
             now = _Cursor(stamp, size, _tail_sum(file, size), 0)
-        return Changes(sorted(folders), self._pages(feed, starts, now, before), len(starts))
+        return Changes(
+            sorted(folders), self._pages(feed, starts, now, before, is_labelled), len(starts)
+        )
 
     def _pages(
-        self, feed: str, starts: list[int], now: _Cursor, before: _Cursor | None
+        self, feed: str, starts: list[int], now: _Cursor, before: _Cursor | None, is_labelled: bool
     ) -> Iterator[Page]:
         """After an append they start at the last mail before it, which may have been unfinished."""
         last_start = 0
@@ -91,7 +95,7 @@ class Mbox(files.FileSource):
         with self._open(feed) as file:
             entries = []
             for last_start, end, head in mbox_file.extents(file, starts, now.size):
-                if entry := self._entry(feed, file, last_start, end, head):
+                if entry := self._entry(feed, file, (last_start, end, head), is_labelled):
                     entries.append(entry)
                     removed.discard(entry.key)
                 if len(entries) == PAGE_SIZE:
@@ -118,7 +122,10 @@ class Mbox(files.FileSource):
     def _open(self, feed: str) -> BinaryIO:
         return open(self.path_of(feed), "rb", buffering=0)
 
-    def _entry(self, feed: str, file: BinaryIO, start: int, end: int, head: bytes) -> Entry | None:
+    def _entry(
+        self, feed: str, file: BinaryIO, extent: tuple[int, int, bytes], is_labelled: bool
+    ) -> Entry | None:
+        start, end, head = extent
         state = stored_state(head)
         if state.is_expunged:
             return None
@@ -126,7 +133,7 @@ class Mbox(files.FileSource):
         return Entry(
             _key(start, end),
             mbox_file.checksum(file, start, end),
-            state.labels or (self._folders[feed],),
+            (is_labelled and state.labels) or (self._folders[feed],),
             end - start,
             state.flags,
             state.keywords,

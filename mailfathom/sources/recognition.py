@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 
 from mailfathom.config.settings import Kind
 from mailfathom.errors import Refused
-from mailfathom.mail.headers import Headers
 from mailfathom.sources import files, mbox_file, notmuch, thunderbird
 from mailfathom.sources.applemail import store as applemail
-from mailfathom.sources.eml import is_eml
+from mailfathom.sources.eml import has_eml_name, is_mail_file, starts_like_mail
 from mailfathom.sources.mbox import is_mailbox
 
 _EXPECTED = "a Maildir (with cur and new), mbox or .eml files, or the store of Apple Mail, Thunderbird or notmuch"
@@ -57,7 +56,7 @@ def _in_file(path: Path) -> list[Found]:
         return [_found(path.stem, "applemail", path)]
     if mbox_file.is_mbox(path):
         return [_found(path.stem, "mbox", path)]
-    if is_eml(path.name) or ("from" in (fields := Headers(start)) and "date" in fields):
+    if has_eml_name(path.name) or starts_like_mail(path):
         return [_found(path.stem, "eml", path)]
     if b"[database]" in start and (root := notmuch.configured_root(path)):
         return [_found(root.name, "notmuch", root, notmuch_config=str(path))]
@@ -100,7 +99,7 @@ def _kinds_in_tree(root: Path) -> list[Kind]:
                 return ["thunderbird"]
             kinds["maildir"] = True
         kinds["applemail"] |= any(name.endswith(".emlx") for name in names)
-        kinds["eml"] |= any(map(is_eml, names))
+        kinds["eml"] = kinds["eml"] or any(map(is_mail_file, children or ()))
         kinds["mbox"] = kinds["mbox"] or any(
             is_mailbox(c) for c in children or () if not c.name.endswith(".emlx")
         )

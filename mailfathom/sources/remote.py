@@ -31,8 +31,8 @@ class Remote(Listed, Protocol):
 
     daily_bytes: int | None = None  # how much the provider lets us download
 
-    def download(self, feed: str, entries: Sequence[Entry]) -> Iterator[bytes | Exception]:
-        """As `Source.fetch`, but of an entry flagged PARTIAL only the headers and the text."""
+    def download(self, feed: str, entries: Sequence[Entry]) -> Iterator[tuple[Entry, bytes]]:
+        """The mails that the server gives. Of one flagged PARTIAL, only the headers and the text."""
 
 
 def secret_of(name: str, account: Account) -> str:

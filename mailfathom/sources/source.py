@@ -65,6 +65,7 @@ class Horizon(NamedTuple):
 
     as_of: int | None = None  # when it last agreed with the original: None for now, 0 for never
     complete_since: int | None = None
+    is_live: bool = True  # whether the original was asked
 
 
 class Listed(Protocol):

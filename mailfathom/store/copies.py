@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -45,14 +45,38 @@ class Copy:
     def __init__(self, database: Database, account: str) -> None:
         self._db, self._account = database, account
 
-    def begin(self, settings: str) -> None:
-        if settings != self._db.value("SELECT settings FROM accounts WHERE id = ?", self._account):
+    def begin(self, settings: str) -> bool:
+        """Returns whether the settings differ from the last sync's."""
+        before = self._db.value("SELECT settings FROM accounts WHERE id = ?", self._account)
+        if before != settings:
             self._db.rows(
                 "INSERT OR IGNORE INTO accounts (id, settings, revision) VALUES (?, '', random())",
                 self._account,
             )
             self._db.rows("UPDATE cursors SET cursor = NULL WHERE account = ?", self._account)
             self.note(settings=settings, is_listed=False)
+        return before not in (None, settings)
+
+    def drop_excluded(self, excludes: Callable[[str], bool]) -> None:
+        placings = self._db.values(
+            "SELECT DISTINCT folders FROM entries WHERE account = ?", self._account
+        )
+        excluded = among(
+            text for text in placings if any(excludes(folder.path) for folder in _folders(text))
+        )
+        if self._db.rows(
+            f"DELETE FROM entries WHERE account = ? AND folders {IN} RETURNING 1",
+            self._account,
+            excluded,
+        ):
+            self.collect()
+            self.revise()
+
+    def set_flags(self, feed: str, key: str, flags: int, keywords: Sequence[str]) -> None:
+        self._db.rows(
+            "UPDATE entries SET flags = ?, keywords = ? WHERE account = ? AND feed = ? AND key = ?",
+            *(flags, "\n".join(keywords), self._account, feed, key),
+        )
 
     def state(self) -> State:
         rows = self._db.rows(

@@ -60,7 +60,7 @@ class Database:
             return
         # SQLite does not wait for another process that is switching to WAL.
         with locked(private_folder(self.path.parent / "locks") / "migrate"):
-            self.execute("PRAGMA page_size = 8192; PRAGMA journal_mode = WAL").fetchall()
+            self.execute("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL").fetchall()
             with self.writing():
                 for script in scripts[self.value("PRAGMA user_version") :]:
                     self.execute(script.read_text("utf-8")).fetchall()

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from mailfathom.sources.source import Entry, Folder, Horizon
@@ -55,6 +55,16 @@ class Ledger:
                 PIPELINE,
             )
         return before not in (None, settings)
+
+    def drop_excluded(self, excludes: Callable[[str], bool]) -> int:
+        """Remove every entry that is in an excluded folder, from its other folders too."""
+        folders = among(id_ for folder, id_ in self._folder_ids.items() if excludes(folder.path))
+        removed = self._delete_locations(
+            f"(feed, key) IN (SELECT feed, key FROM locations WHERE folder {IN})", folders
+        )
+        if removed:
+            self._db.announce("must_purge")
+        return removed
 
     def outdate(self) -> None:
         """Have the next sync read all mail again. Until then searches see it as it is."""
@@ -182,7 +192,8 @@ class Ledger:
     def remove(self, feed: Feed, keys: Collection[str]) -> int:
         if not keys:
             return 0
-        self._forget_skipped(f"feed = ? AND key {IN}", feed.id, among(keys))
+        if self._db.value("SELECT 1 FROM skipped WHERE feed = ? LIMIT 1", feed.id):
+            self._forget_skipped(f"feed = ? AND key {IN}", feed.id, among(keys))
         return self._delete_locations(f"feed = ? AND key {IN}", feed.id, among(keys))
 
     def _forget_skipped(self, condition: str, *parameters: int | str) -> None:
@@ -268,6 +279,10 @@ class Ledger:
         """Note the end of a sync, and drop the folders that are gone."""
         now = int(time.time()) if horizon.as_of is None else horizon.as_of or None
         self.set_complete_since(horizon.complete_since)
+        if not horizon.is_live:  # reading a copy mends nothing
+            problem = problem or self._db.value(
+                "SELECT problem FROM accounts WHERE id = ?", self._account
+            )
         stale = among(
             self._db.values(
                 f"SELECT DISTINCT folder FROM locations WHERE feed {IN}",

@@ -158,6 +158,15 @@ class Reader:
         for start in range(0, len(rows), 500):
             yield from self.mails(rows[start : start + 500])
 
+    def texts(self, rows: Iterable[int], only_subject: bool) -> Iterator[tuple[int, str]]:
+        if only_subject:
+            return iter(self.subjects(rows).items())
+        found = self._db.execute(
+            f"SELECT id, subject, body FROM messages JOIN bodies ON message = id WHERE id {IN}",
+            (among(rows),),
+        )
+        return ((row, f"{subject}\n{unpack_body(body).text}") for row, subject, body in found)
+
     def subjects(self, rows: Iterable[int]) -> dict[int, str]:
         return dict(self._db.rows(f"SELECT id, subject FROM messages WHERE id {IN}", among(rows)))
 

@@ -22,6 +22,7 @@ class Trait(IntFlag):
     REPLY = 2
     LIST = 4
     AUTOMATIC = 8
+    FORWARD = 16
 
 
 class Record(NamedTuple):
@@ -59,17 +60,13 @@ def record_of(message: Message) -> Record:
         names,
     )
     words = tuple(map(fold, texts))
-    is_reply = bool(message.references) or subjects.is_reply(message.subject)
     return Record(
         message.stored_id,
         message.received_at or 0,
         message.copy_key,
         [key_of(id_) for id_ in (*message.references, message.internet_id or message.stored_id)],
         key_of(topic) if topic else 0,
-        bool(message.attachments)
-        | is_reply << 1
-        | message.is_from_list << 2
-        | message.is_automatic << 3,
+        _traits(message),
         message.sent_at,
         message.internet_id,
         message.subject,
@@ -79,6 +76,17 @@ def record_of(message: Message) -> Record:
         pack_body(body),
         (*words, _lead(words[3])),
     )
+
+
+def _traits(message: Message) -> int:
+    has = {
+        Trait.HAS_ATTACHMENTS: message.attachments,
+        Trait.REPLY: message.references or subjects.is_reply(message.subject),
+        Trait.LIST: message.is_from_list,
+        Trait.AUTOMATIC: message.is_automatic,
+        Trait.FORWARD: subjects.is_forward(message.subject),
+    }
+    return sum(int(trait) for trait, holds in has.items() if holds)
 
 
 def _lead(text: str) -> str:

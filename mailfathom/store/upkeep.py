@@ -16,13 +16,11 @@ def compact(db: Database) -> None:
             db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
 
 
-def purge(db: Database) -> None:
-    """Leave no trace of deleted mail in the files, if a removal has asked for that."""
-    if db.meta("must_purge"):
-        compact(db)
-        db.scrub()
-        with db.writing():
-            db.set_meta("must_purge", None)
+def purge(db: Database, request: int) -> None:
+    """Leave no trace of deleted mail in the files. A later request stays for its own turn."""
+    compact(db)
+    db.scrub()
+    db.rows("DELETE FROM meta WHERE key = 'must_purge' AND value = ?", request)
 
 
 def is_sound(path: Path) -> bool:

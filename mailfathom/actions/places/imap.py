@@ -54,6 +54,20 @@ class ImapPlace(Place):
             ):  # a plain EXPUNGE would take other mail too
                 client.uid_expunge(uids)
 
+    def check(self, change: Change) -> None:
+        change.check_atoms()
+        client = self._imap.client  # a rejected password ends the call here, after one try
+        with translating("list the folders"):
+            labels = (
+                {m.name.lower() for m in list_mailboxes(client)}
+                if client.has_capability("X-GM-EXT-1")
+                else set()
+            )
+        if labels.intersection(map(str.lower, change.add + change.remove)):
+            raise Refused(
+                "That is a Gmail label. Labels are folders there, and mail is never moved."
+            )
+
     def retag(self, locations: Sequence[Location], change: Change) -> dict[str, str]:
         by_folder: dict[tuple[str, int], dict[int, str]] = defaultdict(dict)
         for location in locations:

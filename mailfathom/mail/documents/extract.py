@@ -66,7 +66,10 @@ class _Reader:
         pieces: Iterable[str]
         match kind:
             case "html":
-                return self.cleaner.leaf(Part("text/html", part.parameters, content=data))
+                return (
+                    self.cleaner.leaf(Part("text/html", part.parameters, content=data))
+                    or self.cleaner.problem
+                )
             case "text":
                 pieces = [decode(data[: 4 * MAX_CHARACTERS + 4], part.parameter("charset"))]
             case "calendar":

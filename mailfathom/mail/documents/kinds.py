@@ -1,5 +1,6 @@
 """The kinds of attachment, and what reading one gives."""
 
+import re
 from typing import NamedTuple
 
 # For each kind: file name endings, and words in media types.
@@ -23,6 +24,7 @@ _KINDS = {
 KINDS = (*_KINDS, "other")
 _BY_ENDING = {ending: kind for kind, (endings, _) in _KINDS.items() for ending in endings.split()}
 _SIGNATURES = {b"%PDF-": "pdf", b"{\\rtf": "rtf", b"\x78\x9f\x3e\x22": "winmail"}
+_PLAIN_START = re.compile(rb"[^\x00-\x08\x0e-\x19\x1c-\x1f]+")
 
 
 class Document(NamedTuple):
@@ -47,4 +49,8 @@ def kind_of(name: str, media_type: str, content: bytes = b"") -> str:
     by_name = "winmail" if name.lower() == "winmail.dat" else _BY_ENDING.get(ending_of(name))
     if media_type == "message/rfc822":  # it is named after its subject, which may end in anything
         return "mail"
-    return next(by_content, None) or by_name or next(by_type, "other")
+    return (
+        next(by_content, None)
+        or by_name
+        or next(by_type, "text" if _PLAIN_START.fullmatch(content[:1024]) else "other")
+    )

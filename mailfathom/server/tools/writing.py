@@ -97,6 +97,7 @@ def tag_emails(library: Library, request: tags.TagRequest) -> Json:
         "changedCount": len(tagged.changed),
         "matchedCount": tagged.matched,
         "failedCount": len(tagged.failed),
+        "notices": tagged.notices,
     }
     if tagged.failed:
         result |= {
@@ -105,7 +106,8 @@ def tag_emails(library: Library, request: tags.TagRequest) -> Json:
                 [{"storedEmailId": id_, "reason": why} for id_, why in tagged.failed.items()], 6000
             ),
             "notices": [
-                "Only some mails changed. Long lists are cut; list_emails with a tag: filter has them all."
+                *tagged.notices,
+                "Only some mails changed. Long lists are cut; list_emails with a tag: filter has them all.",
             ],
         }
     return result

@@ -2,6 +2,7 @@
 
 import imaplib
 import logging
+import re
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +17,7 @@ from mailfathom.sources import remote
 
 logging.getLogger("imapclient").disabled = True
 imaplib._MAXLINE = 64 * 1024 * 1024  # type: ignore[attr-defined]  # SEARCH lists all UIDs on a line
+_REJECTION = re.compile("auth|password|credential|fail", re.I)  # some servers hang up on one
 _PAUSE_SECONDS = 20  # at least; the keeper backs off further
 _BUSY = (
     "[unavailable]",
@@ -23,7 +25,8 @@ _BUSY = (
     "[limit]",
     "[inuse]",
     "[overquota] account exceeded",
-    "too many",
+    "too many simultaneous",
+    "too many connections",
     "throttl",
     "bandwidth",
 )
@@ -76,7 +79,8 @@ def _logged_in(account: Account, secret: str) -> IMAPClient | None:
         except LoginError as error:
             disconnect(client)
             cause = error.__context__
-            if isinstance(cause, IMAPClientAbortError) or is_busy(error):
+            is_lost = isinstance(cause, IMAPClientAbortError) and not _REJECTION.search(str(error))
+            if (is_lost or is_busy(error)) and "[AUTHENTICATIONFAILED]" not in str(error):
                 raise cause or error from None
             return None
     client.normalise_times = False

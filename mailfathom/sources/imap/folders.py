@@ -25,6 +25,7 @@ _SPECIAL_USE = {
 class Mailbox(NamedTuple):
     name: str  # as the server knows it
     folder: Folder
+    is_view: bool  # it only shows mail that other folders hold
 
 
 def list_mailboxes(client: IMAPClient) -> list[Mailbox]:
@@ -45,7 +46,7 @@ def list_mailboxes(client: IMAPClient) -> list[Mailbox]:
     }
     folders = with_roles((path for _, path, _ in listed), declared)
     mailboxes = [
-        Mailbox(name, folders[path])
+        Mailbox(name, folders[path], declared.get(path) in ("All", "Flagged", "Important"))
         for name, path, flags in listed
         if not flags & {b"\\noselect", b"\\nonexistent"}
     ]

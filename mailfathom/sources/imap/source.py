@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from hashlib import sha256
 from itertools import groupby
@@ -13,16 +13,17 @@ from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 from imapclient.response_parser import parse_fetch_response
 
 from mailfathom.config.settings import Account
-from mailfathom.errors import Interrupted
+from mailfathom.errors import Interrupted, SourceUnavailable
 from mailfathom.mail.invisible import one_line
 from mailfathom.sources.imap import large
 from mailfathom.sources.imap.connection import connect, disconnect, is_busy, translating
 from mailfathom.sources.imap.folders import Mailbox, list_mailboxes, meaning
 from mailfathom.sources.imap.idle import idling
-from mailfathom.sources.remote import Remote
+from mailfathom.sources.remote import Remote, Unreachable
 from mailfathom.sources.source import Changes, Entry, Flag, Folder, Page
 
 _LISTED_AT_ONCE = 4000
+_MOST_RECONNECTS = 24  # in one sync: enough to single out two damaged mails
 _LONGEST_SET = 7000  # characters; RFC 7162 asks for command lines under 8192
 _GMAIL_DAILY_BYTES = 2400 * 1000 * 1000  # it locks an account out at 2,500 MB
 _GMAIL_LABELS = {
@@ -49,7 +50,8 @@ class Imap(Remote):
     def __init__(self, name: str, account: Account) -> None:
         self._name, self._account = name, account
         self._mailboxes: dict[str, Mailbox] = {}
-        self._is_gmail = self._has_condstore = False
+        self._is_gmail = False
+        self._reconnects = 0
         self._examined: tuple[str, int] | None = None
 
     @cached_property
@@ -67,14 +69,18 @@ class Imap(Remote):
         with translating("list the folders"):
             self._mailboxes = {mailbox.name: mailbox for mailbox in list_mailboxes(self.client)}
             self._is_gmail = self.client.has_capability("X-GM-EXT-1")
-            self._has_condstore = self.client.has_capability("CONDSTORE")
-            if self._has_condstore and self.client.has_capability("ENABLE"):
+            if all(map(self.client.has_capability, ("CONDSTORE", "ENABLE"))):
                 self.client.enable("CONDSTORE")
         self.daily_bytes = _GMAIL_DAILY_BYTES if self._is_gmail else None
-        roles = {name: mailbox.folder.role for name, mailbox in self._mailboxes.items()}
-        if self._is_gmail and "All" in roles.values():  # every other folder is a label in there
-            return [name for name, role in roles.items() if role in ("All", "Junk", "Trash")]
-        return list(roles)
+        account = self._account
+        wanted = {
+            m.name: m for m in self._mailboxes.values() if not account.excludes(m.folder.path)
+        }
+        if self._is_gmail and any(m.folder.role == "All" for m in wanted.values()):
+            # Every other folder is a label in there.
+            return [name for name, m in wanted.items() if m.folder.role in ("All", "Junk", "Trash")]
+        # A view would show the mail of an excluded folder too.
+        return [name for name, m in wanted.items() if not (m.is_view and account.exclude_folders)]
 
     def _examine(self, feed: str) -> dict[bytes, Any]:
         self._examined = None
@@ -87,15 +93,12 @@ class Imap(Remote):
             raise Interrupted("A folder was replaced while it was being read.")
 
     def changes(self, feed: str, cursor: str | None) -> Changes:
-        own = self._mailboxes[feed].folder
-        folders = (
-            [mailbox.folder for mailbox in self._mailboxes.values()] if self._is_gmail else [own]
-        )
-        if self._account.excludes(own.path):
-            return Changes(folders, [Page(ends_listing=True)])
+        folders = [mailbox.folder for mailbox in self._mailboxes.values()]
         with translating("open a folder"):
             status = self._examine(feed)
-        names = sha256(repr(folders).encode()).hexdigest()[:16]
+        names = sha256(
+            repr(folders if self._is_gmail else self._mailboxes[feed]).encode()
+        ).hexdigest()[:16]
         now = _Cursor(
             status[b"UIDVALIDITY"],
             names,
@@ -141,17 +144,14 @@ class Imap(Remote):
             naming = "X-GM-MSGID" if self._is_gmail else _NAMING_FIELDS
             for start in range(0, len(new), _LISTED_AT_ONCE):
                 self._return_to(feed, now.validity)
-                found = self._fetch_each(
-                    new[start : start + _LISTED_AT_ONCE],
-                    [*states, "INTERNALDATE", "RFC822.SIZE", naming],
-                )
+                asked = new[start : start + _LISTED_AT_ONCE]
+                answers = self._fetch_each(asked, [*states, "INTERNALDATE", "RFC822.SIZE", naming])
+                found = {uid: data for uid, data in answers if b"RFC822.SIZE" in data}
                 yield Page(
-                    [
-                        self._entry(feed, now.validity, uid, data)
-                        for uid, data in found.items()
-                        if b"RFC822.SIZE" in data
-                    ]
+                    [self._entry(feed, now.validity, uid, data) for uid, data in found.items()]
                 )
+                # What went unanswered is new next time too.
+                now = now._replace(next_uid=min([now.next_uid, *(set(asked) - found.keys())]))
             yield Page(
                 restated,
                 (),
@@ -170,18 +170,48 @@ class Imap(Remote):
             raise IMAPClientError(repr(lines))
         return dict(parse_fetch_response(lines, normalise_times=False))
 
-    def _fetch_each(self, uids: Sequence[int], items: list[str]) -> dict[int, Any]:
+    def _fetch_each(self, uids: Sequence[int], items: list[str]) -> Iterator[tuple[int, Any]]:
+        """In the order of `uids`, without those that the server cannot give.
+
+        For one damaged mail a server may refuse a whole batch, or hang up, so a batch that fails
+        is halved until that mail is alone.
+        """
         found: dict[int, Any] = {}
-        for ranges in uid_sets(uids):
-            found |= self._fetch(ranges, items)
-        return {uid: found[uid] for uid in uids if uid in found}
+        try:
+            for ranges in uid_sets(uids):
+                found |= self._fetch(ranges, items)
+        except IMAPClientError as error:
+            if is_busy(error) or self._reconnects >= _MOST_RECONNECTS:
+                raise
+            if isinstance(error, IMAPClientAbortError):
+                self._reconnect()
+            for half in (uids[: len(uids) // 2], uids[len(uids) // 2 :]) if len(uids) > 1 else ():
+                yield from self._fetch_each(half, items)
+        else:
+            yield from ((uid, found.pop(uid)) for uid in uids if uid in found)
+
+    def _reconnect(self) -> None:
+        self._reconnects += 1
+        self.close()
+        try:
+            self.client = connect(self._name, self._account)
+        except Unreachable:
+            raise IMAPClientAbortError from None
+        if examined := self._examined:
+            self._examined = None
+            self._return_to(*examined)
 
     def _entry(self, feed: str, validity: int, uid: int, data: dict[bytes, Any]) -> Entry:
         """Without a size it only restates flags and folders, and has no stamp."""
         flags, keywords = meaning(data.get(b"FLAGS", ()))
         own = self._mailboxes[feed].folder
         labels = self._labels(data.get(b"X-GM-LABELS", ()))
-        folders = (own,) if own.role in ("Junk", "Trash") else tuple(dict.fromkeys((own, *labels)))
+        is_binned = own.role in ("Junk", "Trash")  # then only an excluded label still counts
+        folders = tuple(
+            dict.fromkeys(
+                (own, *(f for f in labels if not is_binned or self._account.excludes(f.path)))
+            )
+        )
         keywords += tuple(label.path for label in labels if not label.role)
         entry = Entry(
             f"{validity}:{uid}", "", folders, data.get(b"RFC822.SIZE", 0), flags, keywords
@@ -216,42 +246,27 @@ class Imap(Remote):
                 )
         return folders
 
-    def download(self, feed: str, entries: Sequence[Entry]) -> Iterator[bytes | Exception]:
+    def download(self, feed: str, entries: Sequence[Entry]) -> Iterator[tuple[Entry, bytes]]:
         with translating("send mail from a folder"):
+            is_open = self._examined and self._examined[0] == feed
             validity = (
                 self._examined[1]
-                if self._examined and self._examined[0] == feed
+                if is_open and self._examined
                 else self._examine(feed)[b"UIDVALIDITY"]
             )
             # Under another UIDVALIDITY the same UID is another mail.
-            uids = {
-                e: int(e.key.partition(":")[2]) for e in entries if e.key.startswith(f"{validity}:")
+            by_uid = {
+                int(e.key.partition(":")[2]): e for e in entries if e.key.startswith(f"{validity}:")
             }
-            found = self._bodies(
-                [uid for entry, uid in uids.items() if not entry.flags & Flag.PARTIAL]
-            )
-            for entry in entries:
-                is_large = entry in uids and entry.flags & Flag.PARTIAL
-                mail = (
-                    large.outline(self.client, uids[entry])
-                    if is_large
-                    else found.pop(uids.get(entry, 0), None)
-                )
+            whole = [uid for uid, entry in by_uid.items() if not entry.flags & Flag.PARTIAL]
+            for uid, data in self._fetch_each(whole, ["BODY.PEEK[]"]):
                 # An answer without a body is no finished download.
-                yield mail if mail or (mail is not None and not entry.size) else FileNotFoundError()
-
-    def _bodies(self, uids: Sequence[int]) -> dict[int, bytes | None]:
-        """A server may refuse a whole batch for one damaged mail, so that is halved."""
-        try:
-            return {
-                uid: data.get(b"BODY[]")
-                for uid, data in self._fetch_each(uids, ["BODY.PEEK[]"]).items()
-            }
-        except IMAPClientError as error:
-            if isinstance(error, IMAPClientAbortError) or is_busy(error):
-                raise
-            half = len(uids) // 2
-            return self._bodies(uids[:half]) | self._bodies(uids[half:]) if half else {}
+                if data.get(b"BODY[]") or not by_uid[uid].size:
+                    yield by_uid[uid], data.get(b"BODY[]") or b""
+        for uid in by_uid.keys() - whole:
+            with suppress(SourceUnavailable), translating("send a large mail"):
+                if outline := large.outline(self.client, uid):
+                    yield by_uid[uid], outline
 
 
 def uid_sets(uids: Sequence[int]) -> Iterator[str]:

@@ -132,7 +132,7 @@ class Client:
                 self._pause(answer.headers.get("retry-after", ""), waits := waits + 1)
             elif status == 401 and secret:
                 self._renew(secret, waits := waits + 1)
-            elif answer.is_success or (may_be_gone and status in (404, 410)):
+            elif answer.is_success or (may_be_gone and status in (403, 404, 410, 500)):
                 return answer
             elif status == 403:
                 raise Refused("The server does not allow this with that token.")

@@ -9,7 +9,7 @@ from functools import cached_property
 from hashlib import sha256
 
 from mailfathom.config.settings import Account
-from mailfathom.errors import Interrupted
+from mailfathom.errors import Interrupted, ServerUnavailable
 from mailfathom.mail.invisible import one_line
 from mailfathom.sources.jmap.client import Client, Json, MethodError
 from mailfathom.sources.remote import MOST_TEXT_BYTES, Outline, Remote
@@ -24,6 +24,7 @@ FLAG_KEYWORDS = {
 }
 _PROPERTIES = ["id", "blobId", "mailboxIds", "keywords", "size", "receivedAt"]
 _MAILBOXES = "Mailbox/get", {"properties": ["id", "name", "parentId", "role", "totalEmails"]}
+_MOST_FAILURES = 100  # in one batch; with more it is not the mails that are at fault
 _LOST_STATE = ("cannotCalculateChanges", "invalidArguments")
 
 
@@ -142,13 +143,14 @@ class Jmap(Remote):
             remote_id=email["id"],
         )
 
-    def download(self, feed: str, entries: Sequence[Entry]) -> Iterator[bytes | Exception]:
-        threads = ThreadPoolExecutor(self.client.most_requests)
+    def download(self, feed: str, entries: Sequence[Entry]) -> Iterator[tuple[Entry, bytes]]:
+        threads, failures = ThreadPoolExecutor(self.client.most_requests), 0
         try:
-            yield from (
-                FileNotFoundError() if mail is None else mail
-                for mail in threads.map(self._download, entries)
-            )
+            for entry, mail in zip(entries, threads.map(self._download, entries), strict=True):
+                if mail is not None:
+                    yield entry, mail
+                elif (failures := failures + 1) > _MOST_FAILURES:
+                    raise ServerUnavailable("The server fails to deliver mail.")
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
 
