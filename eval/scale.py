@@ -183,7 +183,9 @@ def recall(bench):
             cache.catch_up()
             tops.append(
                 [
-                    np.argsort(-sum(cache.similarities(query, everything)), kind="stable")[:10]
+                    np.argsort(
+                        -sum(cache.similarities(query, everything, np.arange(0))), kind="stable"
+                    )[:10]
                     for query in embedded
                 ]
             )

@@ -72,11 +72,18 @@ def split_voices(text: str, is_reply: bool, is_forward: bool) -> list[tuple[Voic
     # The offset of the break before a line in here is that line's offset in `text`.
     padded = f"\n{text}\n".replace("：", ":")
     history = 0 if is_forward else _history_start(padded, is_reply)
-    forward = 0 if is_forward else _forward_start(padded, history)
+    has_marks = "\n>" in padded or "\n >" in padded
+    runs = list(_QUOTED_LINES.finditer(padded, 0, history)) if has_marks else []
+    # A forward counts if it is above all marked lines, or is the first of them.
+    limit = padded.find("\n", runs[0].start() + 1) + 1 if runs else history
+    forward = 0 if is_forward else _forward_start(padded, limit)
     end = min(history, forward)
     spans: list[tuple[Voice, int]] = []
     position = 0
-    for start, stop in [*_marked_quotes(padded, end, is_reply), (end, end)]:
+    for start, stop in [
+        *_marked_quotes(padded, [run for run in runs if run.start() < end], is_reply),
+        (end, end),
+    ]:
         spans += _own_and_signature(padded, position, start)
         spans.append((Voice.QUOTED, position := stop))
     spans.append((Voice.OWN if forward <= history else Voice.QUOTED, len(text)))
@@ -116,10 +123,8 @@ def _above_header_block(text: str, start: int) -> int:
 
 
 def _forward_start(text: str, end: int) -> int:
-    """Where a forwarded mail starts, unless it is itself part of a quotation."""
-    quote = _QUOTED_LINES.search(text, 0, end)
-    end = text.find("\n", quote.start() + 1) + 1 if quote else end
-    marks = [(found.start(), f"-{found[1]}") for found in _RULED_LINE.finditer(text, 0, end)]
+    ruled = _RULED_LINE.finditer(text, 0, end) if text.find("---", 0, end) >= 0 else ()
+    marks = [(found.start(), f"-{found[1]}") for found in ruled]
     for colon in _ENDS_IN_COLON.finditer(text, 0, end + 1):
         start = text.rfind("\n", 0, colon.start())
         if colon.end() - start < 60:
@@ -158,9 +163,11 @@ def _attribution_start(text: str, end: int, certain: bool) -> int | None:
     return fallback
 
 
-def _marked_quotes(text: str, end: int, is_reply: bool) -> Iterator[tuple[int, int]]:
+def _marked_quotes(
+    text: str, runs: list[re.Match[str]], is_reply: bool
+) -> Iterator[tuple[int, int]]:
     """Runs of lines that start with ">", each with the line that introduces it."""
-    for run in _QUOTED_LINES.finditer(text, 0, end):
+    for run in runs:
         above = run.start()
         while above and text[above - 1] == "\n":
             above -= 1

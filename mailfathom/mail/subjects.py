@@ -1,6 +1,7 @@
 """What a subject's prefixes say, in the languages that mail programs write them in."""
 
 import re
+from functools import lru_cache
 
 _REPLY = "re|aw|antw|sv|vs|odp|res|r|rif|ynt|vá|ответ|απ|回复|回覆|答复|返信"
 _FORWARD = "fwd?|wg|tr|rv|enc|i|doorst|vb|vl|pd|ilt|videresend|转发|轉寄|転送"
@@ -10,12 +11,17 @@ _FIRST_PREFIX = re.compile(_PREFIX, re.I)
 _ALL_PREFIXES = re.compile(rf"(?:{_PREFIX})*{_LIST_TAG}", re.I)
 
 
+@lru_cache(maxsize=4)  # several steps ask about the same mail
+def _first_prefix(subject: str) -> str | None:
+    return found.lastgroup if (found := _FIRST_PREFIX.match(subject)) else None
+
+
 def is_reply(subject: str) -> bool:
-    return bool((found := _FIRST_PREFIX.match(subject)) and found["reply"])
+    return _first_prefix(subject) == "reply"
 
 
 def is_forward(subject: str) -> bool:
-    return bool((found := _FIRST_PREFIX.match(subject)) and found["forward"])
+    return _first_prefix(subject) == "forward"
 
 
 def topic(subject: str) -> str:

@@ -91,10 +91,10 @@ class _Exchange:
         catalog, recipients = self._catalog, self._catalog.recipients
         traits = catalog.messages("traits")
         addressed, to_me = recipients.field <= message.Field.CC, self.me[recipients.person]
-        personal = traits & (Trait.LIST | Trait.AUTOMATIC).value == 0
+        personal = traits & (Trait.LIST | Trait.AUTOMATIC) == 0
         if is_owed:
             asking = self._theirs & personal
-            answering = self.mine & (traits & Trait.FORWARD.value == 0)
+            answering = self.mine & (traits & Trait.FORWARD == 0)
             asking &= (
                 np.bincount(recipients.message[addressed], minlength=catalog.size)
                 <= _MOST_RECIPIENTS
@@ -104,7 +104,7 @@ class _Exchange:
         else:
             to_person = addressed & ~to_me & (catalog.people("is_robot") == 0)[recipients.person]
             asking = self.mine & personal & catalog.mask(recipients.message[to_person])
-            answering = self._theirs & (traits & Trait.AUTOMATIC.value == 0)
+            answering = self._theirs & (traits & Trait.AUTOMATIC == 0)
         rows = self._last_in_thread(np.flatnonzero(asking | answering))
         rows = rows[asking[rows] & ~self._answered[rows]]
         rows = rows[np.unique(catalog.messages("copy_key")[rows], return_index=True)[1]]
@@ -120,7 +120,7 @@ class _Exchange:
         loose = (
             answering
             & (catalog.messages("parent_key") == 0)
-            & (catalog.messages("traits") & Trait.REPLY.value != 0)
+            & (catalog.messages("traits") & Trait.REPLY != 0)
         )
         answers, answer_keys = self._conversations(loose, by_sender=not is_owed)
         askers, asked_keys = self._conversations(catalog.mask(rows), by_sender=is_owed)

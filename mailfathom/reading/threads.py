@@ -98,7 +98,7 @@ def _by_content(view: View, rows: Integers, selected: Mask) -> NDArray[np.float3
     """By vectors, or without them by the rare words of the first mail."""
     vectors = usable_vectors(view)
     if vectors and (centre := vectors.centre(rows)) is not None:
-        cosines = vectors.similarities(quantise(centre), selected).first
+        cosines = vectors.similarities(quantise(centre), selected, rows).first
         return np.clip((cosines - view.embedder.related) / (0.8 - view.embedder.related), 0, 1)
     (mail,) = view.reader.mails(rows[:1].tolist())
     words = [word for word in dict.fromkeys(tokens(passages(mail.body)[0])) if len(word) > 4]

@@ -135,16 +135,18 @@ class _Search:
         vectors = usable_vectors(view) if ranking.semantic else None
         if not (vectors and engines.embedder):
             return retrieval.candidates(None, 0)
-        self.semantic = Semantic(
-            vectors, engines.embedder, model.query_prefix + text, self._allowed, ranking
-        )
         best = self._show(retrieval.lexical_rows[:3].tolist())
         is_english = not is_foreign(text) and sum(
             is_foreign(s.mail.body.text) for s in best
         ) * 2 <= len(best)
         if not is_english and not model.multilingual and best:
-            self.semantic = None  # this model cannot read them, so its opinion would be noise
-            return retrieval.candidates(None, 0)
+            return retrieval.candidates(
+                None, 0
+            )  # this model cannot read them, so its opinion is noise
+        wanted = retrieval.lexical_rows[: ranking.final_depth]
+        self.semantic = Semantic(
+            vectors, engines.embedder, model.query_prefix + text, self._allowed, wanted, ranking
+        )
         is_noise = self._lexical.knows_no_word and is_gibberish(engines.embedder, text)
         candidates = retrieval.candidates(self.semantic, 2 if is_noise else model.related)
         if not (candidates and is_english and ranking.rerank and engines.reranker):

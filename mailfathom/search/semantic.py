@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from mailfathom.inference.engine import Engine, quantise
 from mailfathom.library import View
 from mailfathom.search.ranking import Ranking
-from mailfathom.store.database import Mask
+from mailfathom.store.database import Integers, Mask
 from mailfathom.store.vector_cache import VectorCache
 
 
@@ -32,11 +32,17 @@ def semantic_coverage(view: View, served: Mask) -> float:
 
 class Semantic:
     def __init__(
-        self, vectors: VectorCache, engine: Engine, text: str, allowed: Mask, ranking: Ranking
+        self,
+        vectors: VectorCache,
+        engine: Engine,
+        text: str,
+        allowed: Mask,
+        wanted: Integers,
+        ranking: Ranking,
     ) -> None:
         self._vectors = vectors
         self._query = quantise(engine.run([text]))[0]
-        first, best = vectors.similarities(self._query, allowed)
+        first, best = vectors.similarities(self._query, allowed, wanted)
         # The first passage says what a mail is about; the best one finds what else is in it.
         self.cosines: NDArray[np.float32] = first + ranking.best_passage_share * (best - first)
         self.best = best

@@ -39,7 +39,7 @@ class Catalog:
         self._columns: dict[tuple[str, str], Integers] = {}
         self._locations = Locations(*np.zeros((4, 0), np.int64))
         self._recipients: tuple[int, Recipients] | None = None
-        self._vectors = VectorCache()
+        self._vectors = VectorCache(self._db)
         self._derived: dict[Hashable, Any] = {}
         self._postings: dict[Hashable, Any] = {}
         self._current: dict[Hashable, Any] = {}
@@ -62,7 +62,7 @@ class Catalog:
         if "threads" in changed:
             self._columns.pop(("messages", "thread"), None)
         if "vectors" in changed:
-            self._vectors = VectorCache()
+            self._vectors = VectorCache(self._db)
         if "mail" in changed or self._version is None:
             self.size = self._db.next_id("messages")
             self._follow_locations(some_are_gone="locations" in changed)
@@ -124,7 +124,7 @@ class Catalog:
 
     @property
     def vectors(self) -> VectorCache:
-        self.until_any_write("vectors", lambda: self._vectors.catch_up(self._db))
+        self.until_any_write("vectors", self._vectors.catch_up)
         return self._vectors
 
     def mask(self, rows: NDArray[np.integer[Any]]) -> Mask:

@@ -107,6 +107,21 @@ class Database:
         row = self.rows(f"SELECT {joined} FROM {source}", *parameters)[0]
         return [np.fromstring(text or "", np.int64, sep=",") for text in row]
 
+    def slices(
+        self, table: str, column: str, places: Iterable[tuple[int, int]], length: int
+    ) -> Iterator[bytes]:
+        """Parts of blobs, each by its row and offset, without reading the rest of them."""
+        blob = None
+        for row, offset in places:
+            if blob:
+                blob.reopen(row)
+            else:
+                blob = self._connection.blob_open("main", table, column, row, False)
+            blob.seek(offset)
+            yield blob.read(length)
+        if blob:
+            blob.close()
+
     def meta(self, key: str) -> Any:
         return self.value("SELECT value FROM meta WHERE key = ?", key)
 

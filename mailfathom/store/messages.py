@@ -1,6 +1,7 @@
 """Writes messages, with their people and threads, and collects those that have no location."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -112,9 +113,8 @@ class MessageWriter:
         version = self._db.meta("people")
         if version != self._people_version or len(self._people) > _MOST_PEOPLE_REMEMBERED:
             self._people, self._people_version = {}, version
-        unknown = {
-            p: key_of(p[0]) for record in records for p in record.people if p not in self._people
-        }
+        named = dict.fromkeys(chain.from_iterable(record.people for record in records))
+        unknown = {person: key_of(person[0]) for person in named if person not in self._people}
         held = self._db.rows(
             f"SELECT address, name, id FROM people WHERE address_key {IN}", among(unknown.values())
         )

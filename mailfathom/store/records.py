@@ -2,7 +2,7 @@
 
 import json
 import threading
-from enum import IntFlag
+from enum import IntEnum
 from typing import NamedTuple
 
 import zstandard
@@ -14,10 +14,10 @@ from mailfathom.mail.message import Attachment, Body, Field, Message, Person, Vo
 
 # Raise it when parsing, cleaning, folding or passages change: the next sync derives all text again.
 PIPELINE = 1
-_LEAD = 230  # characters
+_LEAD = 250  # characters
 
 
-class Trait(IntFlag):
+class Trait(IntEnum):  # bits
     HAS_ATTACHMENTS = 1
     REPLY = 2
     LIST = 4
@@ -90,8 +90,8 @@ def _traits(message: Message) -> int:
 
 
 def _lead(text: str) -> str:
-    start = " ".join(text[: 2 * _LEAD].split())
-    return f"{start} "[:_LEAD].rpartition(" ")[0]  # half a word would be another word
+    """Whole words only, since half a word would be another word."""
+    return text if len(text) <= _LEAD else text[: max(text.rfind(" ", 0, _LEAD), 0)]
 
 
 def _named(person: Person) -> str:
@@ -116,7 +116,7 @@ class _Codecs(threading.local):
     """They are costly to make, and not to be shared between threads."""
 
     def __init__(self) -> None:
-        self.compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
+        self.compressor = zstandard.ZstdCompressor(level=2)
         self.decompressor = zstandard.ZstdDecompressor()
 
 

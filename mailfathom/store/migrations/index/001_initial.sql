@@ -109,7 +109,7 @@ CREATE VIRTUAL TABLE message_words USING fts5 (
     subject, sender, recipients, own, quoted, file_names, lead,
     tokenize = 'porter ascii', content = '', contentless_delete = 1
 );
-INSERT INTO message_words (message_words, rank) VALUES ('hashsize', 33554432);
+INSERT INTO message_words (message_words, rank) VALUES ('hashsize', 33554432), ('automerge', 12);
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab (message_words, row);
 
 CREATE TABLE attachments (
