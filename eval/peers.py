@@ -68,15 +68,17 @@ class Notmuch:
         self._bench, self._name = bench, f"notmuch-{name}"
         self._mail, self._folder = bench.corpus(name), bench.work / self._name
         self._env = {
-            "NOTMUCH_CONFIG": str(self._folder / "config"),
-            "XDG_CONFIG_HOME": str(self._folder),
+            "NOTMUCH_CONFIG": str(self._folder / ".notmuch-config"),
+            "HOME": str(self._folder),
         }
 
     def index(self):
         """Seconds and megabytes, of the first time: it takes minutes."""
 
         def make(folder):
-            (folder / "config").write_text(f"[database]\npath={folder}\nmail_root={self._mail}\n")
+            (folder / ".notmuch-config").write_text(
+                f"[database]\npath={folder}\nmail_root={self._mail}\n"
+            )
             (folder / "seconds").write_text(str(run("notmuch", "new", env=self._env)))
 
         return float((self._bench.made(self._name, make) / "seconds").read_text()), megabytes_in(
@@ -86,7 +88,7 @@ class Notmuch:
     def search(self, query):
         command = [
             "notmuch",
-            f"--config={self._folder / 'config'}",
+            f"--config={self._folder / '.notmuch-config'}",
             "search",
             "--output=messages",
             "--format=json",

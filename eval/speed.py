@@ -141,7 +141,7 @@ async def _searching(bench):
             return {name: percentiles(values) for name, values in times.items()}
 
         await measure(["warming up", "meeting"])
-        await anyio.sleep(15)  # apple-mail-mcp syncs when it starts
+        await anyio.sleep(5)  # apple-mail-mcp syncs when it starts
         known, common = (
             await measure(bench.queries("known-item")[::2]),
             await measure(["enron"] * 25),

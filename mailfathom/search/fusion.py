@@ -19,7 +19,7 @@ class Candidate:
     received_at: int
     fused: float = 0
     bm25: float = 0  # as a share of the best
-    cosine: float = 0
+    nearness: float = 0  # by cosine: 0 is unrelated, 1 is close
     coverage: float = 0
     is_named: bool = False  # "from karen", and it is
     blend: float = 0

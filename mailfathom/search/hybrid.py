@@ -21,7 +21,7 @@ from mailfathom.search.query import Query, parse_query
 from mailfathom.search.ranking import Ranking
 from mailfathom.search.retrieval import Retrieval, is_gibberish
 from mailfathom.search.selection import Selection, Shown, everything, select
-from mailfathom.search.semantic import Semantic, usable_vectors
+from mailfathom.search.semantic import Semantic, embed_aside, usable_vectors
 from mailfathom.search.snippets import Highlighter
 from mailfathom.store.database import Mask
 
@@ -32,7 +32,7 @@ _MOST_SNIPPETS = 3
 _WITH_ALL_SNIPPETS = 5  # matches; those after them have one
 _ENOUGH_COVERAGE, _FULL_COVERAGE = 0.65, 0.9
 _ANSWERS, _DOES_NOT_ANSWER = 0, -7  # the reranker's logits
-_NEARLY_AS_GOOD = 0.85
+_NEARLY_AS_GOOD, _NEARLY_AS_NEAR = 0.85, 0.2
 
 
 def _not_blank(text: str) -> str:
@@ -128,12 +128,13 @@ class _Search:
 
     def ranked(self) -> list[Candidate]:
         view, engines, ranking, text = self._view, self._engines, self._ranking, self._query.text
-        retrieval, model = (
-            Retrieval(view, self._lexical, self._allowed, self._query.required, ranking),
-            view.embedder,
-        )
+        model, embedder = view.embedder, engines.embedder
         vectors = usable_vectors(view) if ranking.semantic else None
-        if not (vectors and engines.embedder):
+        embedding = (
+            embed_aside(embedder, model.query_prefix + text) if vectors and embedder else None
+        )
+        retrieval = Retrieval(view, self._lexical, self._allowed, self._query.required, ranking)
+        if not (vectors and embedder and embedding):
             return retrieval.candidates(None, 0)
         best = self._show(retrieval.lexical_rows[:3].tolist())
         is_english = not is_foreign(text) and sum(
@@ -144,10 +145,8 @@ class _Search:
                 None, 0
             )  # this model cannot read them, so its opinion is noise
         wanted = retrieval.lexical_rows[: ranking.final_depth]
-        self.semantic = Semantic(
-            vectors, engines.embedder, model.query_prefix + text, self._allowed, wanted, ranking
-        )
-        is_noise = self._lexical.knows_no_word and is_gibberish(engines.embedder, text)
+        self.semantic = Semantic(vectors, embedding.result()[0], self._allowed, wanted, ranking)
+        is_noise = self._lexical.knows_no_word and is_gibberish(embedder, text)
         candidates = retrieval.candidates(self.semantic, 2 if is_noise else model.related)
         if not (candidates and is_english and ranking.rerank and engines.reranker):
             return candidates
@@ -166,16 +165,18 @@ class _Search:
     def is_answer(self, candidate: Candidate) -> bool:
         has_the_words = candidate.coverage >= _ENOUGH_COVERAGE
         if candidate.answers is None:
-            return has_the_words or candidate.cosine >= self._view.embedder.close
+            return has_the_words or candidate.nearness >= 1
         return candidate.answers > (_DOES_NOT_ANSWER if has_the_words else _ANSWERS)
 
     def good(self, candidates: list[Candidate]) -> list[Candidate]:
         """Those about as good as the best, by their words or by their meaning."""
         coverage = max((c.coverage for c in candidates), default=0) * _NEARLY_AS_GOOD
-        cosine = max((c.cosine for c in candidates), default=0) * _NEARLY_AS_GOOD
+        nearness = max((c.nearness for c in candidates), default=0) - _NEARLY_AS_NEAR
         by_words = coverage >= _ENOUGH_COVERAGE * _NEARLY_AS_GOOD or not self.semantic
         return [
-            c for c in candidates if (c.coverage >= coverage if by_words else c.cosine >= cosine)
+            c
+            for c in candidates
+            if (c.coverage >= coverage if by_words else c.nearness >= nearness)
         ]
 
     def _show(self, rows: list[int]) -> list[Shown]:

@@ -13,7 +13,7 @@ from mailfathom.store.database import Integers, Mask
 from mailfathom.store.words import Phrase
 
 _CANDIDATES = 400
-_MOST_CANDIDATES = 4000
+_MOST_CANDIDATES = 3000
 _MOST_TERMS = 32
 
 

@@ -15,8 +15,9 @@ _LEAD, _WINDOW = 150, 270  # characters of a mail that the reranker reads
 def by_scores(candidates: list[Candidate], trust: float, ranking: Ranking) -> list[Candidate]:
     head = candidates[: ranking.final_depth]
     for candidate in head:
-        by_words = candidate.bm25 * (1 + ranking.name_bonus / 2 * candidate.is_named)
-        candidate.blend = trust * by_words + ranking.cosine_weight * candidate.cosine
+        # The models do not know whose mail was asked for, so that counts once more.
+        by_words = candidate.bm25 * (1 + 2.5 * ranking.name_bonus * candidate.is_named)
+        candidate.blend = trust * by_words + ranking.cosine_weight * candidate.nearness
     return _best_first(head) + candidates[len(head) :]
 
 

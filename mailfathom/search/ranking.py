@@ -12,21 +12,21 @@ class Ranking:
     field_weights: tuple[float, ...] = (2.5, 2, 0.5, 0.8, 0.8, 1, 1.8)
     near_bonuses: tuple[tuple[int, float], ...] = ((0, 0.3), (7, 0.5))  # for each gap, in words
     part_bonus: float = 0.5  # for "gas-fired" as a whole, or a part of an id
-    name_bonus: float = 1.0  # for "from karen" in the sender
+    name_bonus: float = 0.4  # for "from karen" in the sender
 
     semantic: bool = True
     best_passage_share: float = 0.5
 
     # Trust in the query's words rises from 0 to 1 as the best coverage crosses this range.
-    coverage_range: tuple[float, float] = (0.55, 0.8)
+    coverage_range: tuple[float, float] = (0.6, 0.8)
     # The lexical leg's weight at no trust and at full trust, against the semantic leg's 1.
-    lexical_weights: tuple[float, float] = (0.05, 4)
+    lexical_weights: tuple[float, float] = (0.01, 6)
     rrf_k: int = 5
 
     # The final order of the best few: trust * BM25 as a share of the best + these.
     final_depth: int = 20
-    cosine_weight: float = 0.5
+    cosine_weight: float = 0.12  # for the way from unrelated to close, which differs by model
     rerank: bool = True
-    rerank_weights: tuple[float, float] = (0.004, 0.07)  # at no trust and at full trust
+    rerank_weights: tuple[float, float] = (0.002, 0.09)  # at no trust and at full trust
     rerank_depth: int = 10
-    rerank_reach: float = 4.5  # how far the reranker's scores for good candidates tend to differ
+    rerank_reach: float = 3.5  # how far the reranker's scores for good candidates tend to differ

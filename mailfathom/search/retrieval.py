@@ -56,23 +56,23 @@ class Retrieval:
         columns = (
             self._bm25[rows],
             self._lexical.coverage(rows),
-            self._cosines(semantic, rows),
+            self._nearness(semantic, rows),
             self._lexical.named(rows),
         )
         for candidate, *values in zip(
             candidates, *(column.tolist() for column in columns), strict=True
         ):
-            candidate.bm25, candidate.coverage, candidate.cosine, candidate.is_named = values
+            candidate.bm25, candidate.coverage, candidate.nearness, candidate.is_named = values
         return ordering.by_scores(candidates, self.trust if semantic else 1, ranking)
 
-    @staticmethod
-    def _cosines(semantic: Semantic | None, rows: Integers) -> NDArray[np.float32]:
-        """A mail that has no vector yet is given a typical cosine, so as not to be passed over."""
+    def _nearness(self, semantic: Semantic | None, rows: Integers) -> NDArray[np.float32]:
+        """A mail that has no vector yet is given a typical one, so as not to be passed over."""
         if not semantic:
             return np.zeros(len(rows), np.float32)
-        cosines = semantic.cosines[rows]
+        model, cosines = self._view.embedder, semantic.cosines[rows]
         known = cosines[cosines > -1][:_TOP]
-        return np.where(cosines > -1, cosines, known.mean() if len(known) else 0)
+        cosines = np.where(cosines > -1, cosines, known.mean() if len(known) else model.related)
+        return np.asarray((cosines - model.related) / (model.close - model.related), np.float32)
 
 
 def is_gibberish(engine: Engine, text: str) -> bool:

@@ -1,5 +1,7 @@
 """The semantic leg: mail whose passages are near the query's vector."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,6 +10,8 @@ from mailfathom.library import View
 from mailfathom.search.ranking import Ranking
 from mailfathom.store.database import Integers, Mask
 from mailfathom.store.vector_cache import VectorCache
+
+_ASIDE = ThreadPoolExecutor(1)
 
 
 def usable_vectors(view: View) -> VectorCache | None:
@@ -30,18 +34,21 @@ def semantic_coverage(view: View, served: Mask) -> float:
     return view.catalog.until_any_write("coverage", compute)
 
 
+def embed_aside(engine: Engine, text: str) -> Future[NDArray[np.float32]]:
+    """On another core, while the lexical leg runs."""
+    return _ASIDE.submit(engine.run, [text])
+
+
 class Semantic:
     def __init__(
         self,
         vectors: VectorCache,
-        engine: Engine,
-        text: str,
+        query: NDArray[np.float32],
         allowed: Mask,
         wanted: Integers,
         ranking: Ranking,
     ) -> None:
-        self._vectors = vectors
-        self._query = quantise(engine.run([text]))[0]
+        self._vectors, self._query = vectors, quantise(query)
         first, best = vectors.similarities(self._query, allowed, wanted)
         # The first passage says what a mail is about; the best one finds what else is in it.
         self.cosines: NDArray[np.float32] = first + ranking.best_passage_share * (best - first)

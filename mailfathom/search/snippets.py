@@ -13,7 +13,7 @@ from mailfathom.store.words import stems
 WORDS = 24
 _LONGEST_WORD = 64
 _SPAN = 110  # characters between the first and the last hit of a snippet
-_MOST_HITS = 12  # of one term in one text
+_MOST_HITS = 8  # of one term in one text
 _MOST_CHARACTERS = 300_000
 _ASCII_TOKEN = re.compile(r"[a-z0-9]+")
 _TOKEN = re.compile(rf"[{UNSPACED}]|(?:(?![{UNSPACED}])(?:[^\W_]|[\u0300-\u036f\u0900-\u0dff]))+")
@@ -83,21 +83,23 @@ class Highlighter:
         hits.sort()
         return hits
 
-    def densest(self, hits: list[Hit], span: int, shown: frozenset[int] = frozenset()) -> list[Hit]:
+    def densest(self, hits: list[Hit], span: int) -> list[Hit]:
         """The earliest run of hits within `span` whose distinct terms weigh most."""
+        if len({hit.term for hit in hits}) < 2:
+            return hits[:1]
         best, best_weight, last = [], -1.0, 0
         for first, hit in enumerate(hits):
             last = max(last, first + 1)
             while last < len(hits) and hits[last].end - hit.start <= span:
                 last += 1
-            weight = sum(self._weights[term] for term in {h.term for h in hits[first:last]} - shown)
+            weight = sum(self._weights[term] for term in {h.term for h in hits[first:last]})
             if weight > best_weight:
                 best, best_weight = hits[first:last], weight
         return best
 
-    def snippets(self, text: str, most: int, hits: list[Hit] | None = None) -> list[str]:
+    def snippets(self, text: str, most: int) -> list[str]:
         """A further snippet is cut only if it shows a further word."""
-        hits = self.hits(text) if hits is None else hits
+        hits = self.hits(text)
         found: list[tuple[int, str]] = []
         shown: frozenset[int] = frozenset()
         while len(found) < most and (rest := [hit for hit in hits if hit.term not in shown]):

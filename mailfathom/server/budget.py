@@ -6,8 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-
-from mailfathom.server.wire import to_text
+from pydantic_core import to_json
 
 T = TypeVar("T")
 
@@ -44,7 +43,7 @@ _PRICES = _prices()
 
 
 def tokens_in(value: object) -> int:
-    text = to_text(value).encode("utf-8", "replace")
+    text = to_json(value)
     data = np.frombuffer(text, np.uint8)
     price = float(_PRICES.take(data[:-1].astype(np.uint16) << 8 | data[1:]).sum()) + 1
     # Those prices suit other languages. English words are mostly one token each.

@@ -1,10 +1,11 @@
 """The shapes that several tools' results share."""
 
-import json
 import time
 from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote
+
+from pydantic_core import to_json
 
 from mailfathom.library import View
 from mailfathom.mail.ids import thread_id
@@ -29,7 +30,7 @@ _FLAG_BITS = [(name, flag.value) for name, flag in _FLAGS.items()]
 
 
 def to_text(result: object) -> str:
-    return json.dumps(result, ensure_ascii=False, separators=(",", ":"))
+    return to_json(result).decode()
 
 
 def filled(fields: Json) -> Json:

@@ -14,6 +14,7 @@ from mailfathom.mail.message import Attachment, Body, Field, Message, Person, Vo
 
 # Raise it when parsing, cleaning, folding or passages change: the next sync derives all text again.
 PIPELINE = 1
+_VOICES = tuple(Voice)
 _LEAD = 250  # characters
 
 
@@ -108,7 +109,11 @@ def unpack_body(packed: bytes) -> Body:
     notes, _, text = decompress(packed).decode().partition("\n")
     spans, targets, had_hidden_text, is_encrypted = json.loads(notes)
     return Body(
-        text, [(Voice(voice), end) for voice, end in spans], targets, had_hidden_text, is_encrypted
+        text,
+        [(_VOICES[voice], end) for voice, end in spans],
+        targets,
+        had_hidden_text,
+        is_encrypted,
     )
 
 
