@@ -87,7 +87,8 @@ def _give_vectors(small, large):
                 ):
                     number += 1
                     db.execute(
-                        "INSERT INTO passages VALUES (?, ?); INSERT INTO message_passages VALUES (NULL, ?, ?, ?);"
+                        "INSERT INTO passages VALUES (?, ?); INSERT INTO message_passages VALUES"
+                        " (NULL, ?, ?, ?);"
                         "INSERT INTO vectors (rowid, vector) VALUES (?, vec_int8(?))",
                         (number, number, message, position, number, number, vector.tobytes()),
                     )

@@ -26,12 +26,14 @@ def _open(folder):
 def build(library, folder):
     with library.writer() as ours, _open(folder) as db:
         db.execute(
-            "CREATE VIRTUAL TABLE words USING fts5 (subject, body, id UNINDEXED, tokenize = porter);"
+            "CREATE VIRTUAL TABLE words USING fts5 (subject, body, id UNINDEXED, tokenize ="
+            " porter);"
             "CREATE VIRTUAL TABLE vectors USING vec0 (vector float[384])"
         )
         for row, id_, subject, body, vector in ours.execute(
             "SELECT m.id, internet_id, subject, body, vector FROM messages m"
-            " JOIN bodies b ON b.message = m.id JOIN message_passages p ON p.message = m.id AND position = 0"
+            " JOIN bodies b ON b.message = m.id JOIN message_passages p ON p.message = m.id AND"
+            " position = 0"
             " CROSS JOIN vectors ON vectors.rowid = passage ORDER BY 1"
         ):
             floats = np.frombuffer(vector, np.int8).astype(np.float32)

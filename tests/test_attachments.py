@@ -93,7 +93,9 @@ def test_an_old_doc_names_libreoffice_when_that_is_missing(written, monkeypatch)
 def test_other_formats():
     slides = {
         "ppt/presentation.xml": f'<p {OFFICE}><sldId id="1" r:id="b"/><sldId id="2" r:id="a"/></p>',
-        "ppt/_rels/presentation.xml.rels": '<r><r Id="a" Target="slides/1.xml"/><r Id="b" Target="slides/2.xml"/></r>',
+        "ppt/_rels/presentation.xml.rels": (
+            '<r><r Id="a" Target="slides/1.xml"/><r Id="b" Target="slides/2.xml"/></r>'
+        ),
         **{
             f"ppt/slides/{n}.xml": f"<s {OFFICE}><a:p><a:r><a:t>Text {n}</a:t></a:r></a:p></s>"
             for n in (1, 2)

@@ -55,11 +55,14 @@ def test_hidden_text_goes_and_is_reported(html):
         "<div style='font-size:0'><div style='font-size:14px'>Shown</div></div>",
         "<style>.b{background:#222}</style><a class=b style='color:#fff'>Shown</a>",
         "<div style='background:url(a.png);color:white'>Shown</div>",
-        "<style>@media (max-width:600px){.a{display:none}} @media print{p{display:none}}</style><p class=a>Shown",
-        "<style>@media (prefers-color-scheme:dark){p{color:#fff}} a:hover{color:#fff}</style><p><a>Shown</a>",
+        "<style>@media (max-width:600px){.a{display:none}} @media"
+        " print{p{display:none}}</style><p class=a>Shown",
+        "<style>@media (prefers-color-scheme:dark){p{color:#fff}}"
+        " a:hover{color:#fff}</style><p><a>Shown</a>",
         "<style>#i{display:block} .a{display:none}</style><p id=i class=a>Shown",
         "<div style='visibility:hidden'><i style='visibility:visible'>Shown</i></div>",
-        "<title>No</title><script>no</script><!-- no --><p aria-hidden=true>Sh<b>own</b><img width=1 src='https://t.example/p.gif'>",
+        "<title>No</title><script>no</script><!-- no --><p aria-hidden=true>Sh<b>own</b><img"
+        " width=1 src='https://t.example/p.gif'>",
         "<html><body></body></html>Shown",
         "<div>" * 600 + "Shown",
         "<table><thead bgcolor=#036><tr><th style='color:#fff'>Shown",
@@ -104,7 +107,8 @@ def test_lists_rows_and_code_keep_their_shape():
 
 def test_links_stay_within_reach():
     body = of_html(
-        f'<a href="https://x.org/a">Docs</a> <a href="{LONG_URL}">Join</a> <a href="https://x.org/s?id=3&utm_source=m">Sale</a> <a href="https://x.org/">x.org</a>'
+        f'<a href="https://x.org/a">Docs</a> <a href="{LONG_URL}">Join</a> <a'
+        ' href="https://x.org/s?id=3&utm_source=m">Sale</a> <a href="https://x.org/">x.org</a>'
     )
     assert body.text == "Docs (https://x.org/a) Join [link 1] Sale [link 2] x.org"
     assert body.links == [LONG_URL, "https://x.org/s?id=3"]
@@ -125,8 +129,14 @@ def test_the_html_is_read_where_there_are_both():
 
 
 def test_a_statement_stuffed_into_plain_text_costs_its_two_sentences():
-    spacer = '<tr><td style="padding:0 24px;font-family:Helvetica,Arial,sans-serif;line-height:1px">&nbsp;</td></tr>\n'
-    page = f"<!DOCTYPE html><html><body><table>{spacer * 400}<tr><td>Your statement is ready. Your balance is $1,204.10.</td></tr></table></body></html>"
+    spacer = (
+        '<tr><td style="padding:0'
+        ' 24px;font-family:Helvetica,Arial,sans-serif;line-height:1px">&nbsp;</td></tr>\n'
+    )
+    page = (
+        f"<!DOCTYPE html><html><body><table>{spacer * 400}<tr><td>Your statement is ready. Your"
+        " balance is $1,204.10.</td></tr></table></body></html>"
+    )
     assert count_tokens(page) > 14_000
     assert of_text(page).text == "Your statement is ready. Your balance is $1,204.10."
 
@@ -142,7 +152,10 @@ def test_a_padded_promotion_shrinks():
 
 
 def test_flowed_text_is_unwrapped():
-    raw = b"Content-Type: text/plain; format=flowed\n\nOne long \nline.\n> Quoted \n> too.\n From me\n-- \nAna\n"
+    raw = (
+        b"Content-Type: text/plain; format=flowed\n\nOne long \nline.\n> Quoted \n> too.\n From"
+        b" me\n-- \nAna\n"
+    )
     assert parse(raw).body.text == "One long line.\n> Quoted too.\nFrom me\n--\nAna"
     assert (
         parse(b"Content-Type: text/plain; format=flowed; DelSp=Yes\n\nun \nbroken").body.text
@@ -153,7 +166,8 @@ def test_flowed_text_is_unwrapped():
 @pytest.mark.parametrize(
     "text",
     [
-        "Crème brûlée, Łódź", "नमस्ते क्\u200dष", "สวัสดีครับ", "می\u200cخواهم", "👩\u200d👩\u200d👧 ❤\ufe0f\u200d🔥 1\ufe0f\u20e3",
+        "Crème brûlée, Łódź", "नमस्ते क्\u200dष", "สวัสดีครับ", "می\u200cخواهم", ("👩\u200d👩\u200d👧 ❤\ufe0f\u200d🔥"
+        " 1\ufe0f\u20e3"),
         "\U0001f3f4\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f", "if a < b and c > d", "def f():\n    return x<y>z",
         "Wrap it in <div><p>this</p></div> and tell me.", "<kim@example.org> wrote in",
     ],

@@ -67,7 +67,8 @@ def test_a_failure_is_one_plain_message(box, command, named):
 
 def test_a_terminal_gets_colour_but_no_escape_from_mail(box):
     box.index(
-        b"Subject: =?utf-8?q?=1B]0;x=07budget?=\nFrom: \x1b[2J <a@b.c>\n\nThe \x1b[31mbudget\xc2\x9b2J budget\n",
+        b"Subject: =?utf-8?q?=1B]0;x=07budget?=\nFrom: \x1b[2J <a@b.c>\n\nThe"
+        b" \x1b[31mbudget\xc2\x9b2J budget\n",
         folder="\x1b[2J",
     )
     reading, writing = pty.openpty()

@@ -24,7 +24,8 @@ def documents(box, monkeypatch):
     monkeypatch.setattr(background, "sync_once", lambda *_, **__: None)  # each test syncs by itself
     (folder := box.folder / "Documents").mkdir()
     box.configure(
-        f'[identity]\naddresses = ["kim@example.org", "k@alias.example"]\n[drafts]\nfrom = "{ME}"\nsignature = "Kim"\nattach_from = ["{folder}"]'
+        '[identity]\naddresses = ["kim@example.org", "k@alias.example"]\n[drafts]\nfrom ='
+        f' "{ME}"\nsignature = "Kim"\nattach_from = ["{folder}"]'
     )
     (folder / "Größe.txt").write_bytes(BYTES)
     return folder
@@ -227,8 +228,10 @@ def test_mail_app_gets_a_constant_script_and_every_value_as_an_argument(
     stand_in, record = box.folder / "bin" / "osascript", box.folder / "arguments.json"
     stand_in.parent.mkdir()
     stand_in.write_text(
-        f"#!{sys.executable}\nimport json, sys\njson.dump(sys.argv[1:], open({str(record)!r}, 'w'))\n"
-        "sys.exit('Not authorized to send Apple events to Mail. (-1743)' if 'refuse' in sys.argv else 0)"
+        f"#!{sys.executable}\nimport json, sys\njson.dump(sys.argv[1:], open({str(record)!r},"
+        " 'w'))\n"
+        "sys.exit('Not authorized to send Apple events to Mail. (-1743)' if 'refuse' in sys.argv"
+        " else 0)"
     )
     stand_in.chmod(0o755)
     monkeypatch.setenv("PATH", str(stand_in.parent))
@@ -282,7 +285,10 @@ def test_nothing_can_send():
 def test_a_forward_keeps_a_charset_and_an_attached_mail(local):
     inner = b"Subject: Inner\r\n\r\nText.\r\n"
     local.index(
-        b"Subject: Plan\nContent-Type: multipart/mixed; boundary=b\n\n--b\nContent-Type: message/rfc822\n\n"
+        (
+            b"Subject: Plan\nContent-Type: multipart/mixed; boundary=b\n\n--b\nContent-Type:"
+            b" message/rfc822\n\n"
+        )
         + inner
         + b"\n--b\nContent-Type: text/csv; charset=iso-8859-1; name=a.csv\n\n\xfc\n--b--\n"
     )

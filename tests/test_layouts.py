@@ -268,10 +268,12 @@ def test_apple_accounts_go_by_their_names_and_survive_an_upgrade(box, apple):
         db,
     ):
         db.execute(
-            "CREATE TABLE ZACCOUNT (Z_PK, ZIDENTIFIER, ZPARENTACCOUNT, ZACCOUNTDESCRIPTION, ZUSERNAME)"
+            "CREATE TABLE ZACCOUNT (Z_PK, ZIDENTIFIER, ZPARENTACCOUNT, ZACCOUNTDESCRIPTION,"
+            " ZUSERNAME)"
         )
         db.execute(
-            "INSERT INTO ZACCOUNT VALUES (1, 'P', NULL, 'My iCloud', NULL), (2, 'AAAA-1111', 1, NULL, NULL), (3, 'CCCC-3333', NULL, NULL, 'k@x.org')"
+            "INSERT INTO ZACCOUNT VALUES (1, 'P', NULL, 'My iCloud', NULL), (2, 'AAAA-1111', 1,"
+            " NULL, NULL), (3, 'CCCC-3333', NULL, NULL, 'k@x.org')"
         )
     (apple.root / "V9").mkdir()
     index(box, apple.root)

@@ -14,7 +14,10 @@ from mailfathom.mail.parse import parse
 from mailfathom.store.records import record_of
 from tests.support.builder import mail
 
-PLAIN = b"Message-ID: <1@x>\nFrom: Ana <ana@x.org>\nTo: kim@x.org\nDate: Mon, 5 Jan 2015 09:00:00 +0000\nSubject: Plan\n\nFrom here on\nit is text.\n"
+PLAIN = (
+    b"Message-ID: <1@x>\nFrom: Ana <ana@x.org>\nTo: kim@x.org\nDate: Mon, 5 Jan 2015 09:00:00"
+    b" +0000\nSubject: Plan\n\nFrom here on\nit is text.\n"
+)
 CHINESE = "我们明天上午在会议室讨论这个项目的预算问题，请大家准时参加。"
 
 
@@ -102,8 +105,10 @@ def test_damaged_base64_and_missing_boundaries_lose_no_text():
 
 def test_inline_pictures_and_signatures_are_no_attachments():
     raw = (
-        b"Content-Type: multipart/signed; boundary=s\n\n--s\nContent-Type: multipart/related; boundary=r\n\n"
-        b"--r\nContent-Type: text/html\n\n<p>Hi<img src=cid:1>\n--r\nContent-Type: image/png; name=logo.png\nContent-ID: <1>\n\nx\n--r--\n"
+        b"Content-Type: multipart/signed; boundary=s\n\n--s\nContent-Type: multipart/related;"
+        b" boundary=r\n\n"
+        b"--r\nContent-Type: text/html\n\n<p>Hi<img src=cid:1>\n--r\nContent-Type: image/png;"
+        b" name=logo.png\nContent-ID: <1>\n\nx\n--r--\n"
         b"--s\nContent-Type: application/pgp-signature; name=signature.asc\n\nx\n--s--\n"
     )
     assert (parse(raw).attachments, parse(raw).body.text) == ([], "Hi")
@@ -113,7 +118,8 @@ def test_inline_pictures_and_signatures_are_no_attachments():
     ("headers", "arrived", "expected"),
     [
         (
-            b"Received: by b; 2 Jan 2007 00:00:00 +0000\nReceived: by a; 1 Jan 2007 00:00:00 +0000\nDate: 1 Jan 2006 00:00:00 +0000",
+            b"Received: by b; 2 Jan 2007 00:00:00 +0000\nReceived: by a; 1 Jan 2007 00:00:00"
+            b" +0000\nDate: 1 Jan 2006 00:00:00 +0000",
             None,
             moment(2007, 1, 2),
         ),

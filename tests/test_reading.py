@@ -20,13 +20,15 @@ def thread(box):
         mail("Launch", f"{QUESTION}\n-- \nAna, CEO", id="a"),
         mail(
             "Re: Launch",
-            "Yes.\n\nOn 1 March 2024, Ana wrote:\n> Can we move the launch to\n> the second week of May?",
+            "Yes.\n\nOn 1 March 2024, Ana wrote:\n> Can we move the launch to\n> the second week"
+            " of May?",
             id="b",
             references="<a@example.com>",
         ),
         mail(
             "AW: Launch",
-            f"See below.\n\n-----Original Message-----\nFrom: Bo\n\nThe venue is booked for all of June and July.\n\n{QUESTION}",
+            "See below.\n\n-----Original Message-----\nFrom: Bo\n\nThe venue is booked for all"
+            f" of June and July.\n\n{QUESTION}",
             references="<a@example.com> <lost@x>",
         ),
         mail("Re: Re: Launch", "Thanks.", references="<a@example.com> <b@example.com>"),

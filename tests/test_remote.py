@@ -176,7 +176,10 @@ def test_login_stores_only_a_secret_that_works(box, store):
 def test_an_expired_token_is_asked_for_again(box, store):
     store.deliver("INBOX", mail("Here"))
     asked = box.folder / "asked"
-    script = f"import os; p = {str(asked)!r}; print('secret' if os.path.exists(p) else 'expired'); open(p, 'w')"
+    script = (
+        f"import os; p = {str(asked)!r}; print('secret' if os.path.exists(p) else 'expired');"
+        " open(p, 'w')"
+    )
     account = {key: value for key, value in store.account.items() if key != "secret_env"}
     reconfigure(
         box,
@@ -242,7 +245,10 @@ def test_a_certificate_is_verified_before_any_secret_is_sent(box):
     )
     key.chmod(0o644)
     port = free_port()
-    server.extra = f"ssl = yes\nssl_cert = <{certificate}\nssl_key = <{key}\nservice imap-login {{\ninet_listener imaps {{\nport = {port}\n}}\n}}"
+    server.extra = (
+        f"ssl = yes\nssl_cert = <{certificate}\nssl_key = <{key}\nservice imap-login"
+        f" {{\ninet_listener imaps {{\nport = {port}\n}}\n}}"
+    )
     with server:
         store = ImapStore(server)
         store.deliver("INBOX", mail("Here"))

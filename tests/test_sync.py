@@ -131,7 +131,8 @@ def test_deleted_mail_leaves_the_text_the_words_the_vectors_and_the_vocabulary(h
     assert hybrid.found("xylophonisf")[0] == "Concert"
     with hybrid.library.writer() as db:
         vector = db.value(
-            "SELECT vector FROM vectors WHERE rowid = (SELECT passage FROM message_passages WHERE message = 1)"
+            "SELECT vector FROM vectors WHERE rowid = (SELECT passage FROM message_passages WHERE"
+            " message = 1)"
         )
         hybrid.maildir.delete(held)
         hybrid.index()

@@ -108,12 +108,14 @@ def test_gource_accepts_the_log(box):
     first, second = (datetime(2024, 1, day, tzinfo=UTC) for day in (1, 2))
     box.index(mail("Re: later", date=second, references="<a@example.com>"), folder="Sent")
     box.index(
-        b"Subject: =?utf-8?q?a|b/c=0Ad?=\nFrom: X|Y <x@y.z>\nMessage-ID: <a@example.com>\nDate: 1 Jan 2024 00:00:00 +0000\n\n",
+        b"Subject: =?utf-8?q?a|b/c=0Ad?=\nFrom: X|Y <x@y.z>\nMessage-ID: <a@example.com>\nDate: 1"
+        b" Jan 2024 00:00:00 +0000\n\n",
         mail(date="?"),
     )
     path = Path(box.call("export_gource")["path"])
     assert re.fullmatch(
-        rf"{first.timestamp():.0f}\|X¦Y\|A\|(INBOX/a¦b∕c d\|[0-9A-F]{{6}})\n{second.timestamp():.0f}\|Ana Ruiz\|M\|\1\n",
+        rf"{first.timestamp():.0f}\|X¦Y\|A\|(INBOX/a¦b∕c"
+        rf" d\|[0-9A-F]{{6}})\n{second.timestamp():.0f}\|Ana Ruiz\|M\|\1\n",
         path.read_text(),
     )
     read_back = subprocess.check_output(

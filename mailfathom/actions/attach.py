@@ -21,7 +21,8 @@ def permitted_path(given: str, allowed: Sequence[Path], home: Path) -> Path:
     if not named.is_absolute() or not inside or is_ours:
         places = ", ".join(map(str, allowed)) or "no folder"
         raise Refused(
-            f"{given[:200]!r} cannot be attached: give a full path under {places} (drafts.attach_from)."
+            f"{given[:200]!r} cannot be attached: give a full path under {places}"
+            " (drafts.attach_from)."
         )
     if named.name.startswith(".") or all(
         any(part.startswith(".") for part in p.parts) for p in inside

@@ -59,7 +59,8 @@ def people_in(text: str, argument: str) -> list[Person]:
 def checked(person: Person, argument: str) -> Person:
     if not _ADDRESS.fullmatch(person.address) or "@" in person.name.replace(person.address, ""):
         raise Refused(
-            f"Invalid argument {argument!r}: {str(person)[:80]!r} is not one address. find_people looks addresses up."
+            f"Invalid argument {argument!r}: {str(person)[:80]!r} is not one address. find_people"
+            " looks addresses up."
         )
     return person
 
@@ -119,7 +120,8 @@ def _address(person: Person) -> Address:
     local, _, domain = person.address.rpartition("@")
     if not _ADDRESS.fullmatch(person.address):
         raise Refused(
-            f"{person.address[:80]!r} cannot be written as a plain address. Give to and cc yourself."
+            f"{person.address[:80]!r} cannot be written as a plain address. Give to and cc"
+            " yourself."
         )
     try:
         return Address(_literal(person.name), local, domain.encode("idna").decode())

@@ -108,7 +108,8 @@ def update(library: Library, request: UpdateRequest) -> Saved:
                 or _was_sent(library, old)
             ):
                 raise Refused(
-                    "The draft has been edited, sent or deleted since, so it is left alone. Create a new one."
+                    "The draft has been edited, sent or deleted since, so it is left alone."
+                    " Create a new one."
                 )
             saved = _save(
                 library, old.id, old.account, draft, merged
@@ -253,7 +254,8 @@ def _account(
         if name in able:
             return name
     raise Refused(
-        f"Say which account is to hold the draft, or set drafts.account. These can: {', '.join(able) or 'none'}."
+        "Say which account is to hold the draft, or set drafts.account. These can:"
+        f" {', '.join(able) or 'none'}."
     )
 
 

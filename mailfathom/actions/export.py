@@ -27,7 +27,8 @@ def given_name(name: str) -> str:
     """A caller's file name. A path is refused, not quietly cut down to a name."""
     if name != safe_name(name):
         raise Refused(
-            "Invalid argument 'fileName': give a plain name, without folders and not starting with a dot."
+            "Invalid argument 'fileName': give a plain name, without folders and not starting"
+            " with a dot."
         )
     return name
 

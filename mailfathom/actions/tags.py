@@ -134,7 +134,8 @@ def _change(request: TagRequest) -> Change:
                 keywords[is_added].append(tag)
             else:
                 raise Refused(
-                    f"{tag[:70]!r} is no tag: it must be 1 to 64 characters, without a backslash or a line break."
+                    f"{tag[:70]!r} is no tag: it must be 1 to 64 characters, without a backslash"
+                    " or a line break."
                 )
     if flags[True] & flags[False] or set(keywords[True]) & set(keywords[False]):
         raise Refused("The same tag cannot be both added and removed.")
@@ -161,7 +162,8 @@ def _targets(
             request.expected_count is not None or len(rows) > MOST_WITHOUT_COUNT
         ):
             raise Refused(
-                f"This would tag {len(rows)} mails, so nothing was changed. If that is meant, give expectedCount {len(rows)}."
+                f"This would tag {len(rows)} mails, so nothing was changed. If that is meant,"
+                f" give expectedCount {len(rows)}."
             )
         chosen = set(view.catalog.locations.id[selection.locations].tolist())
         by_account = defaultdict(list)
@@ -175,7 +177,8 @@ def _targets(
             if not accounts:
                 kind = view.config.accounts[places[0].account].kind
                 raise Refused(
-                    f"The account {places[0].account!r} ({kind}) has no tags, so nothing was changed."
+                    f"The account {places[0].account!r} ({kind}) has no tags, so nothing was"
+                    " changed."
                 )
             # An entry has a location in each of its folders, and they share its flags.
             entries = {(place.account, place.feed, place.key) for place in places}

@@ -25,7 +25,8 @@ def run_index(arguments: Namespace) -> int:
     discovery.adopt_token(library)
     if not library.config.accounts:
         raise Refused(
-            "There is no mail to index yet. Name some, as in `mailfathom index ~/Maildir`, or run `mailfathom init`."
+            "There is no mail to index yet. Name some, as in `mailfathom index ~/Maildir`, or run"
+            " `mailfathom init`."
         )
     status = finish(
         library,
@@ -56,7 +57,8 @@ def finish(library: Library, reports: list[Report], is_searchable_enough: bool) 
         )
         print(
             styled(
-                f"{report.account}: {report.read:,} new or changed, {report.removed:,} removed{failed}"
+                f"{report.account}: {report.read:,} new or changed, {report.removed:,}"
+                f" removed{failed}"
             ),
             flush=True,
         )
@@ -68,7 +70,8 @@ def finish(library: Library, reports: list[Report], is_searchable_enough: bool) 
             embed(library, progress_bar)
         except ModelUnavailable as error:
             tell(
-                f"{error} The mail is searchable by its words; run `mailfathom index` again to embed it."
+                f"{error} The mail is searchable by its words; run `mailfathom index` again to"
+                " embed it."
             )
     return int(any(report.problem for report in reports))
 

@@ -162,7 +162,8 @@ def run_status(arguments: Namespace) -> None:
         )
         state = styled(account["state"], "" if account["state"] == "ready" else RED)
         print(
-            f"{styled(account['accountId'], BOLD)} ({account['kind']}): {account['messageCount']:,} messages, {state}{synced}"
+            f"{styled(account['accountId'], BOLD)} ({account['kind']}):"
+            f" {account['messageCount']:,} messages, {state}{synced}"
         )
     for notice in status["notices"]:
         print(styled(notice))

@@ -30,7 +30,8 @@ def run_serve(arguments: Namespace) -> None:
     listener, host = _listen(arguments.http, bool(arguments.allow_host))
     token = token_file(options.home)
     tell(
-        f"Serving MCP at http://{host}:{listener.getsockname()[1]}/mcp, with the bearer token in {token}"
+        f"Serving MCP at http://{host}:{listener.getsockname()[1]}/mcp, with the bearer token in"
+        f" {token}"
     )
     serve_http(App(options), listener, token, [*arguments.allow_host, *[host] * is_loopback(host)])
 

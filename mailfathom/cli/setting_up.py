@@ -41,7 +41,8 @@ def run_init(arguments: Namespace) -> None:
         print(styled(f"The config is {library.home.config_file}. Next: `mailfathom index`."))
     else:
         print(
-            "No mail was added. Use `mailfathom index PATH` for mail elsewhere, or `mailfathom init ADDRESS` for a provider."
+            "No mail was added. Use `mailfathom index PATH` for mail elsewhere, or `mailfathom"
+            " init ADDRESS` for a provider."
         )
 
 
@@ -111,7 +112,8 @@ def run_connect(arguments: Namespace) -> None:
         print(text)
     if clients.is_temporary():
         tell(
-            "This copy of MailFathom is in a cache that may be emptied. Install it with `uv tool install` or `pipx install`, and connect again."
+            "This copy of MailFathom is in a cache that may be emptied. Install it with `uv tool"
+            " install` or `pipx install`, and connect again."
         )
     if variables := [
         account.secret_env
@@ -119,7 +121,8 @@ def run_connect(arguments: Namespace) -> None:
         if account.secret_env
     ]:
         tell(
-            f"The client must pass on {', '.join(variables)}. The keyring (`mailfathom login`) needs no variable."
+            f"The client must pass on {', '.join(variables)}. The keyring (`mailfathom login`)"
+            " needs no variable."
         )
 
 

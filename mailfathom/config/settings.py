@@ -163,5 +163,6 @@ class Config(_Table):
             if name.strip().casefold() in (id_.casefold(), account.display_name.casefold() or None):
                 return id_
         raise Refused(
-            f"There is no account {name[:80]!r}. The nearest: {nearest(name[:80], self.accounts, 10)}."
+            f"There is no account {name[:80]!r}. The nearest:"
+            f" {nearest(name[:80], self.accounts, 10)}."
         )

@@ -109,7 +109,8 @@ def evaluate(
     notices = list(engines.notices)
     if engines.state != "inactive" and coverage < 1:
         notices.append(
-            f"Only {coverage:.0%} of the mail has vectors. Run `mailfathom index` to embed the rest."
+            f"Only {coverage:.0%} of the mail has vectors. Run `mailfathom index` to embed"
+            " the rest."
         )
     runs = {
         mode: run(library, labels, MODES[mode], f"Evaluating {mode}", progress)

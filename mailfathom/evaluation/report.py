@@ -103,7 +103,8 @@ def as_page(result: dict[str, Any], title: str) -> str:
     return (
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(title)}</title>'
         f'<meta name="viewport" content="width=device-width"><style>{_STYLE}</style>'
-        f'<h1>{escape(title)}</h1>{notices}<div class="charts">{"".join(charts)}</div>{"".join(tables)}</html>\n'
+        f"<h1>{escape(title)}</h1>{notices}<div"
+        f' class="charts">{"".join(charts)}</div>{"".join(tables)}</html>\n'
     )
 
 
@@ -117,10 +118,15 @@ def _chart(caption: str, bars: Mapping[str, Sequence[float]], largest: float, di
     for number, (mode, values) in enumerate(bars.items()):
         (end, low, high), y = (75 + 300 * value / largest for value in values), 16 + 30 * number
         shapes.append(
-            f'<text y="{y + 4}">{mode}</text><rect x="75" y="{y - 10}" width="300" height="20" fill="#f0f0f0"/>'
-            f'<rect x="75" y="{y - 10}" width="{end - 75:.1f}" height="20" fill="{_COLOURS[mode]}"/>'
+            f'<text y="{y + 4}">{mode}</text><rect x="75" y="{y - 10}" width="300" height="20"'
+            ' fill="#f0f0f0"/>'
+            f'<rect x="75" y="{y - 10}" width="{end - 75:.1f}" height="20"'
+            f' fill="{_COLOURS[mode]}"/>'
             f'<path d="M{low:.1f} {y - 5}v10m0 -5H{high:.1f}m0 -5v10" stroke="#111" fill="none"/>'
             f'<text x="385" y="{y + 4}">{values[0]:{digits}}</text>'
         )
-    svg = f'<svg viewBox="0 0 430 {30 * len(bars) + 4}" role="img" aria-label="{caption}">{"".join(shapes)}</svg>'
+    svg = (
+        f'<svg viewBox="0 0 430 {30 * len(bars) + 4}" role="img"'
+        f' aria-label="{caption}">{"".join(shapes)}</svg>'
+    )
     return f"<figure><figcaption>{caption}</figcaption>{svg}</figure>"

@@ -44,7 +44,8 @@ class Extractor:
         except BrokenProcessPool:
             self.close()
             raise UnreadableMail(
-                f"reading it takes more than {self._seconds:g} seconds or {MAX_BYTES >> 20} MB, or crashes the reader"
+                f"reading it takes more than {self._seconds:g} seconds or {MAX_BYTES >> 20} MB,"
+                " or crashes the reader"
             ) from None
 
 

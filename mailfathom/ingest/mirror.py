@@ -178,7 +178,8 @@ class Mirror(Source):
         if self._missing:
             self._problems.append(
                 SourceUnavailable(
-                    f"The server did not deliver {len(self._missing)} mails; they are asked for again."
+                    f"The server did not deliver {len(self._missing)} mails; they are asked for"
+                    " again."
                 )
             )
         if self._problems:
@@ -239,7 +240,8 @@ class Mirror(Source):
                 )
                 if room <= 0:
                     raise ServerUnavailable(
-                        "The provider's daily download limit is near, so older mail follows tomorrow."
+                        "The provider's daily download limit is near, so older mail follows"
+                        " tomorrow."
                     )
             by_feed: dict[str, dict[str, Entry]] = defaultdict(dict)
             stamps = set()

@@ -23,7 +23,7 @@ from mailfathom.store.messages import MessageWriter
 from mailfathom.store.records import Record
 
 _BATCH_MAILS, _BATCH_BYTES = 200, 2 * 1024 * 1024
-_COMMIT_MAILS, _COMMIT_SECONDS = 3000, 1.0
+_COMMIT_MAILS, _COMMIT_SECONDS = 5000, 1.0
 
 
 @dataclass

@@ -8,9 +8,12 @@ from typing import NamedTuple
 
 _ADDRESS_WORD = re.compile(r"(?:no|do.?not).?reply|[a-z]+")
 _ROBOT_WORDS = frozenset(
-    "noreply no-reply no_reply no.reply donotreply do-not-reply do_not_reply do.not.reply notification"
-    " notifications notify alert alerts bounce bounces daemon postmaster newsletter newsletters news"
-    " announce announcement announcements automated receipt receipts mailer digest marketing updates"
+    "noreply no-reply no_reply no.reply donotreply do-not-reply do_not_reply do.not.reply"
+    " notification"
+    " notifications notify alert alerts bounce bounces daemon postmaster newsletter"
+    " newsletters news"
+    " announce announcement announcements automated receipt receipts mailer digest marketing"
+    " updates"
     " unsubscribe billing order orders invoice invoices feed feeds rss rssfeeds".split()
 )
 

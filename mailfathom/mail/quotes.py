@@ -47,7 +47,8 @@ _FORWARD_WORD = re.compile(_FORWARDED)
 _RULED_LINE = re.compile(r"\n[ \t>]*+-{3,}+([^-\n].{6,160})")
 _ENDS_IN_COLON = re.compile(":\n")
 _WROTE = re.compile(
-    r"wrote|writes|schrieb|a écrit|escribió|escreveu|ha scritto|schreef|geschreven|skrev|kirjoitti|napisa[łl]"
+    r"wrote|writes|schrieb|a écrit|escribió|escreveu|ha scritto|schreef|geschreven|skrev"
+    r"|kirjoitti|napisa[łl]"
     r"|napsal|napísal|írta|a scris|yazdı|написа|пишет|έγραψε|写道|書きました|작성"
 )
 _DATE_OR_TIME = re.compile(r"\b(?:19|20)\d\d|\d[:./]\d\d")
@@ -56,10 +57,12 @@ _OPENS_ATTRIBUTION = re.compile(
 )
 _QUOTED_LINES = re.compile(r"(?:\n ?>(?!From ).*+)++(?:\n?(?:\n ?>.*+)++)*+")
 _SIGNATURE = re.compile(
-    r"\n(?:--(?=\n)|(?:Sent (?:from|via|with) (?:my \w+|Outlook|Mail|Yahoo|Gmail|Proton)|Get Outlook for"
+    r"\n(?:--(?=\n)|(?:Sent (?:from|via|with) (?:my \w+|Outlook|Mail|Yahoo|Gmail|Proton)|Get"
+    r" Outlook for"
     r"|Von meinem .{2,30} gesendet|Gesendet von (?:meinem|Outlook)|Envoyé (?:de|depuis) mon"
     r"|Enviado (?:desde|do|de) m(?:i|eu)|Inviato da|Verstuurd vanaf|Verzonden (?:vanaf|met)"
-    r"|Sendt fra min|Skickat från min|Wysłane z)(?: [\w®&-]{1,14}){0,6}\.?(?: [(\[<]\S+( \d+\])?)?(?=\n))"
+    r"|Sendt fra min|Skickat från min|Wysłane z)(?: [\w®&-]{1,14}){0,6}\.?(?: [(\[<]\S+("
+    r" \d+\])?)?(?=\n))"
 )
 _LIST_ITEM = re.compile(r" *(\d[.)]|[-*•]) ")
 _POSTSCRIPT = re.compile(r"\nP\.? ?S\b", re.I)

@@ -65,7 +65,8 @@ def write_desktop_config(command: list[str]) -> Path | None:
         servers[NAME] = servers.get(NAME, {}) | _entry(command)  # its "env" stays
     except (ValueError, AttributeError, TypeError):
         raise Refused(
-            f"{path} is not the JSON that Claude Desktop writes, so it was left alone. Mend it first."
+            f"{path} is not the JSON that Claude Desktop writes, so it was left alone. Mend it"
+            " first."
         ) from None
     if path.exists():
         backup = Path(

@@ -58,8 +58,10 @@ PROVIDERS = (
         "microsoft",
         r"(outlook|hotmail|live|msn)(\.\w{2,3}){1,2}|.+\.onmicrosoft\.com",
         {"kind": "imap", "url": "imaps://outlook.office365.com", "auth": "xoauth2"},
-        "Microsoft takes no passwords. Register an app with the scopes IMAP.AccessAsUser.All and offline_access at"
-        " https://entra.microsoft.com, and set secret_command to a program that prints its access token.",
+        "Microsoft takes no passwords. Register an app with the scopes IMAP.AccessAsUser.All and"
+        " offline_access at"
+        " https://entra.microsoft.com, and set secret_command to a program that prints its access"
+        " token.",
     ),
 )
 

@@ -55,7 +55,8 @@ def _checked(subject: str, check: Callable[[], str]) -> Finding:
 def _config(library: Library) -> str:
     if not library.config.accounts:
         raise MailFathomError(
-            f"{library.home.config_file} lists no account. Run `mailfathom init` or `mailfathom index PATH`."
+            f"{library.home.config_file} lists no account. Run `mailfathom init` or `mailfathom"
+            " index PATH`."
         )
     return str(library.home.config_file)
 

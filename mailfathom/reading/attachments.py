@@ -96,7 +96,8 @@ def _of_type(view: View, wanted: str) -> Mask:
         and not re.fullmatch(r"[a-z0-9]{1,5}|[\w.+-]+/[\w.+-]*", wanted)
     ):
         raise Refused(
-            f"Invalid argument 'type': give one of {', '.join(KINDS)}, an extension or a media type."
+            f"Invalid argument 'type': give one of {', '.join(KINDS)}, an extension or a"
+            " media type."
         )
     mask = np.zeros(len(view.catalog.attachments("message")), bool)
     mask[
@@ -118,7 +119,8 @@ def attachment_part(library: Library, request: AttachmentRequest) -> Part:
         mail, location, *_ = lookup.find(view, request.stored_email_id)
     if request.position >= len(mail.attachments):
         raise Refused(
-            f"Invalid argument 'position': this mail has {len(mail.attachments)} attachments, counted from 0."
+            f"Invalid argument 'position': this mail has {len(mail.attachments)} attachments,"
+            " counted from 0."
         )
     if not mail.attachments[request.position].size:
         is_large = location.flags & Flag.PARTIAL

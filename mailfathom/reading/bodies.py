@@ -12,7 +12,8 @@ _MOST_COMPARED = 200_000  # characters of one mail
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 _PARAGRAPH_BREAK = re.compile(r"(?<=\n)[> ]*\n")
 _FRAMING = re.compile(  # what a mail program writes around a quotation
-    r"^[> \t]*+(?:\*?[\w -]{1,16}\*? ?:[ \t].{0,300}|.{0,200}\d.{0,200}:|[-_]{3}.*)$|\[link [^\]]*\]|\(http\S*\)",
+    r"^[> \t]*+(?:\*?[\w -]{1,16}\*? ?:[ \t].{0,300}|.{0,200}\d.{0,200}:|[-_]{3}.*)$|\[link"
+    r" [^\]]*\]|\(http\S*\)",
     re.M,
 )
 

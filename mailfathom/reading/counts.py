@@ -93,8 +93,10 @@ def first_with_address(view: View) -> Integers:
 
 
 def once_each(messages: NDArray[np.integer[Any]], groups: Integers) -> Integers:
-    pairs = np.sort(messages.astype(np.int64) << 32 | groups)
-    return np.asarray(pairs[np.diff(pairs, prepend=-1) != 0] & 0xFFFFFFFF)
+    """The groups, each once for every message that is in it."""
+    pairs = messages.astype(np.int64) << 32 | groups
+    pairs.sort()
+    return np.asarray(np.append(pairs[:1], pairs[1:][pairs[1:] != pairs[:-1]]) & 0xFFFFFFFF)
 
 
 def _month_starts() -> list[float]:

@@ -56,6 +56,7 @@ def _decode(cursor: str, fingerprint: int) -> tuple[int, int]:
         ) from None
     if made_for != fingerprint:
         raise Refused(
-            "This cursor belongs to other filters or another order. Repeat those, or leave the cursor out."
+            "This cursor belongs to other filters or another order. Repeat those, or leave the"
+            " cursor out."
         )
     return first, second

@@ -35,7 +35,8 @@ def pending(
     notices = []
     if not exchange.mine.any():
         notices.append(
-            "No sent mail is indexed, so replies cannot be seen, and mail may be listed that was answered."
+            "No sent mail is indexed, so replies cannot be seen, and mail may be listed that was"
+            " answered."
         )
     if not exchange.me.any():
         notices.append("Your addresses are unknown. Set identity.addresses in the config.")
@@ -63,7 +64,8 @@ def pending(
         ) - DEFAULT_DAYS * 86_400
         kept &= received >= start
         notices.append(
-            f"Only mail since {time.strftime('%Y-%m-%d', time.localtime(start))} is listed; receivedOnOrAfter goes further back."
+            f"Only mail since {time.strftime('%Y-%m-%d', time.localtime(start))} is listed;"
+            " receivedOnOrAfter goes further back."
         )
     return rows[kept], notices
 

@@ -29,11 +29,17 @@ class AccountStatus(NamedTuple):
         if self.state == "building":
             return f"The index of {self.id} is still building, so mail may be missing.{back_to}"
         if self.state == "unbuilt":
-            return f"The index of {self.id} has not been built yet, so mail is missing. Run `mailfathom index`.{back_to}"
+            return (
+                f"The index of {self.id} has not been built yet, so mail is missing. Run"
+                f" `mailfathom index`.{back_to}"
+            )
         if problem:
             return f"The account {self.id} is stale, as its last sync failed. {problem}{back_to}"
         if self.state == "stale":
-            return f"The account {self.id} is stale: it was last synced on {_day(self.stored.synced_at)}. Run `mailfathom index`."
+            return (
+                f"The account {self.id} is stale: it was last synced on"
+                f" {_day(self.stored.synced_at)}. Run `mailfathom index`."
+            )
         return f"The account {self.id} holds mail only back to {_day(since)}." if since else None
 
 
@@ -65,7 +71,8 @@ def account_statuses(view: View) -> list[AccountStatus]:
 def account_notices(view: View) -> list[str]:
     if not view.config.accounts:
         return [
-            "The index has not been built: no mail has been added. Run `mailfathom index PATH` or `mailfathom init`."
+            "The index has not been built: no mail has been added. Run `mailfathom index PATH` or"
+            " `mailfathom init`."
         ]
     found = [notice for status in account_statuses(view) if (notice := status.notice)]
     others = [f"{len(found) - _MOST_NOTICES} more accounts need attention; see index_status."]

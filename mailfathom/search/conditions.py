@@ -88,7 +88,8 @@ class Conditions:
             )
         if not found:
             raise Refused(
-                f"There is no folder {name[:80]!r}. The nearest: {nearest(name[:80], known, 5)}. list_accounts has all."
+                f"There is no folder {name[:80]!r}. The nearest: {nearest(name[:80], known, 5)}."
+                " list_accounts has all."
             )
         self.named_folders |= found
         return found
@@ -177,7 +178,8 @@ class Conditions:
         if value.casefold() == "me":
             if not len(mine := my_address_keys(self._view)):
                 raise Refused(
-                    'filter: "me" is unknown, as no sent mail is indexed. Set identity.addresses in the config.'
+                    'filter: "me" is unknown, as no sent mail is indexed. Set identity.addresses'
+                    " in the config."
                 )
             return np.isin(keys, mine)
         # A whole address is no part of a longer one, nor a name that imitates it.

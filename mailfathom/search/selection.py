@@ -98,7 +98,8 @@ def _select(view: View, filters: Filters) -> Selection:
             locations.any() and not (locations & ~where.junk()).any()
         ):
             notices.append(
-                "Junk mail was left out. Naming its folder does not include it; includeJunkMail does."
+                "Junk mail was left out. Naming its folder does not include it;"
+                " includeJunkMail does."
             )
         locations &= ~where.junk()
         folders -= junk
@@ -132,7 +133,8 @@ def _conditions(where: Conditions, filters: Filters) -> Iterator[Mask]:
 def _scope(view: View, where: Conditions, name: str) -> Mask:
     if name not in view.config.scopes:
         raise Refused(
-            f"There is no scope {name[:80]!r}. There are: {', '.join(['all', *view.config.scopes])}."
+            f"There is no scope {name[:80]!r}. There are:"
+            f" {', '.join(['all', *view.config.scopes])}."
         )
     try:
         return where.matching(parse_filter(view.config.scopes[name].filter))

@@ -47,7 +47,8 @@ class Service:
         try:
             if name not in self.tools:
                 raise Refused(
-                    f"There is no tool {name[:60]!r}. The nearest is {nearest(name[:60], self.tools)}."
+                    f"There is no tool {name[:60]!r}. The nearest is"
+                    f" {nearest(name[:60], self.tools)}."
                 )
             result = self.tools[name].call(self._library, arguments)
         except Exception as error:

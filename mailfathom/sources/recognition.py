@@ -11,7 +11,10 @@ from mailfathom.sources.applemail import store as applemail
 from mailfathom.sources.eml import has_eml_name, is_mail_file, starts_like_mail
 from mailfathom.sources.mbox import is_mailbox
 
-_EXPECTED = "a Maildir (with cur and new), mbox or .eml files, or the store of Apple Mail, Thunderbird or notmuch"
+_EXPECTED = (
+    "a Maildir (with cur and new), mbox or .eml files, or the store of Apple Mail, Thunderbird or"
+    " notmuch"
+)
 _ARCHIVES = (".zip", ".gz", ".tgz", ".xz", ".bz2", ".tar", ".7z")
 
 

@@ -40,7 +40,8 @@ def secret_of(name: str, account: Account) -> str:
     if account.secret_env:
         if not (secret := os.environ.get(account.secret_env, "").strip("\r\n")):
             raise Refused(
-                f"The variable {account.secret_env} is not set. An MCP client passes on only those in its own config."
+                f"The variable {account.secret_env} is not set. An MCP client passes on only"
+                " those in its own config."
             )
     elif account.secret_command:
         secret = _output_of(account.secret_command)
@@ -115,7 +116,8 @@ def tls_context(account: Account) -> ssl.SSLContext:
 
 def bad_certificate(error: ssl.SSLCertVerificationError) -> ServerUnavailable:
     return ServerUnavailable(
-        f"The server's certificate cannot be verified ({error.verify_message}), so no secret was sent."
+        f"The server's certificate cannot be verified ({error.verify_message}), so no secret"
+        " was sent."
         " For a private authority set ca_file."
     )
 

@@ -8,7 +8,8 @@ from mailfathom.mail.folding import tokens
 from mailfathom.sources.source import Folder
 
 _NAMES = {
-    "Inbox": "inbox, posteingang, boîte de réception, bandeja de entrada, recibidos, posta in arrivo,"
+    "Inbox": "inbox, posteingang, boîte de réception, bandeja de entrada, recibidos, posta in"
+    " arrivo,"
     " caixa de entrada, postvak in, inkorg, inkorgen, indbakke, innboks, saapuneet, odebrane,"
     " входящие, 收件箱, 受信トレイ, 受信箱",
     "Sent": "sent, sent items, sent mail, sent messages, gesendet, gesendete elemente,"
@@ -16,7 +17,8 @@ _NAMES = {
     " elementos enviados, itens enviados, posta inviata, inviati, verzonden, verzonden items,"
     " verzonden berichten, skickat, sendt, sendt post, lähetetyt, wysłane, отправленные, 已发送,"
     " 已发邮件, 送信済み, 送信済みメール, 送信済みアイテム",
-    "Drafts": "drafts, draft, entwürfe, entwurf, brouillons, borradores, bozze, rascunhos, concepten,"
+    "Drafts": "drafts, draft, entwürfe, entwurf, brouillons, borradores, bozze, rascunhos,"
+    " concepten,"
     " utkast, kladder, luonnokset, wersje robocze, черновики, 草稿, 草稿箱, 下書き",
     "Junk": "junk, spam, junk mail, junk email, junk e-mail, bulk mail, spamverdacht, indésirables,"
     " courrier indésirable, pourriel, correo no deseado, posta indesiderata, lixo eletrônico,"
@@ -27,7 +29,8 @@ _NAMES = {
     " papirkurv, roskakori, kosz, корзина, удаленные, 已删除, 已删除邮件, ゴミ箱",
     "Archive": "archive, archives, archived, archiv, archiviert, archivés, archivo, archivados,"
     " archivio, arquivo, archief, arkiv, arkisto, archiwum, архив, 归档, アーカイブ",
-    "All": "all mail, all mail including spam and trash, alle nachrichten, tous les messages, todos,"
+    "All": "all mail, all mail including spam and trash, alle nachrichten, tous les messages,"
+    " todos,"
     " tutti i messaggi, todos os e-mails, alle e-mail, вся почта, 所有邮件, すべてのメール",
     "Flagged": "flagged, starred, markiert, suivis, messages suivis, destacados, speciali,"
     " com estrela, met ster, помеченные, 已加星标, スター付き",

@@ -12,7 +12,8 @@ from mailfathom.sources.roles import role_named
 from mailfathom.sources.source import Flag, Folder
 
 _FIELD = re.compile(
-    rb"\n(Status|X-Status|X-Keywords|X-Mozilla-(?:Status2?|Keys)|X-Gmail-Labels):(.*(?:\n[ \t].*)*)",
+    rb"\n(Status|X-Status|X-Keywords|X-Mozilla-(?:Status2?|Keys)|X-Gmail-Labels):(.*(?:\n["
+    rb" \t].*)*)",
     re.I,
 )
 _STATUS_LETTERS = {
@@ -29,8 +30,14 @@ _MOZILLA_TAGS = {
     for n, tag in enumerate(("Important", "Work", "Personal", "To Do", "Later"), 1)
 }
 # Takeout writes these states as labels, in the account's language.
-_UNREAD = "unread, ungelesen, non lus, no leídos, da leggere, não lidas, ongelezen, непрочитанные, 未读, 未読"
-_OPENED = "opened, geöffnet, ouvert, ouverts, abierto, abiertos, aperti, abertos, geopend, åpnet, 已打开, 開封済み"
+_UNREAD = (
+    "unread, ungelesen, non lus, no leídos, da leggere, não lidas, ongelezen, непрочитанные,"
+    " 未读, 未読"
+)
+_OPENED = (
+    "opened, geöffnet, ouvert, ouverts, abierto, abiertos, aperti, abertos, geopend, åpnet,"
+    " 已打开, 開封済み"
+)
 _STATES = {
     tuple(tokens(name)): names is _UNREAD
     for names in (_UNREAD, _OPENED)

@@ -14,7 +14,8 @@ from mailfathom.store.messages import PACKED
 from mailfathom.store.vector_cache import VectorCache
 
 T = TypeVar("T")
-_MOST_DERIVED = 64
+_MOST_DERIVED = 32
+_FEWEST_POSTINGS, _MOST_POSTED = 8, 1_000_000  # lists, and rows in them
 
 
 class Locations(NamedTuple):
@@ -137,6 +138,11 @@ class Catalog:
         return _remembered(self._derived, key, compute)
 
     def postings(self, key: Hashable, compute: Callable[[], Integers]) -> Integers:
+        while (
+            len(self._postings) > _FEWEST_POSTINGS
+            and sum(map(len, self._postings.values())) > _MOST_POSTED
+        ):
+            del self._postings[next(iter(self._postings))]
         return _remembered(self._postings, key, compute)
 
     @property

@@ -80,7 +80,8 @@ class Copy:
 
     def state(self) -> State:
         rows = self._db.rows(
-            "SELECT revision, folders, is_listed, synced_at, paused_until FROM accounts WHERE id = ?",
+            "SELECT revision, folders, is_listed, synced_at, paused_until FROM accounts WHERE"
+            " id = ?",
             self._account,
         )
         revision, folders, *rest = rows[0] if rows else (0, "[]", False, 0, 0)
@@ -185,7 +186,8 @@ class Copy:
     def wanted(self, limit: int, since: int = 0, but: Iterable[str] = ()) -> list[Filed]:
         """What is still to be downloaded, the newest first, except the stamps `but`."""
         rows = self._db.rows(
-            f"SELECT {_COLUMNS} FROM entries INDEXED BY entries_wanted WHERE account = ? AND NOT is_held"
+            f"SELECT {_COLUMNS} FROM entries INDEXED BY entries_wanted WHERE account = ? AND NOT"
+            " is_held"
             f" AND arrived_at >= ? AND stamp NOT {IN} ORDER BY arrived_at DESC LIMIT ?",
             *(self._account, since, among(but), limit),
         )
@@ -193,7 +195,8 @@ class Copy:
 
     def not_held(self, stamps: Iterable[str]) -> list[str]:
         return self._db.values(
-            f"SELECT stamp FROM entries INDEXED BY entries_by_stamp WHERE account = ? AND stamp {IN} AND NOT is_held",
+            "SELECT stamp FROM entries INDEXED BY entries_by_stamp WHERE account = ? AND stamp"
+            f" {IN} AND NOT is_held",
             self._account,
             among(stamps),
         )
@@ -208,14 +211,16 @@ class Copy:
             ],
         )
         self._db.rows(
-            "INSERT INTO downloads VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET bytes = bytes + ?3",
+            "INSERT INTO downloads VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET bytes ="
+            " bytes + ?3",
             *(self._account, _hour(), sum(len(raw) for _, raw in downloads)),
         )
         return self._mark_held(entry.stamp for entry, _ in downloads)
 
     def _mark_held(self, stamps: Iterable[str]) -> list[Filed]:
         rows = self._db.rows(
-            f"UPDATE entries INDEXED BY entries_by_stamp SET is_held = 1 WHERE account = ? AND stamp {IN} AND NOT is_held"
+            "UPDATE entries INDEXED BY entries_by_stamp SET is_held = 1 WHERE account = ? AND"
+            f" stamp {IN} AND NOT is_held"
             f" AND EXISTS (SELECT 1 FROM mails WHERE {_MAIL_OF_ENTRY}) RETURNING {_COLUMNS}",
             *(self._account, among(stamps)),
         )
@@ -232,7 +237,8 @@ class Copy:
 
     def read(self, feed: str, key: str) -> bytes | None:
         raw = self._db.value(
-            f"SELECT raw FROM entries JOIN mails ON {_MAIL_OF_ENTRY} WHERE entries.account = ? AND feed = ? AND key = ?",
+            f"SELECT raw FROM entries JOIN mails ON {_MAIL_OF_ENTRY} WHERE entries.account = ?"
+            " AND feed = ? AND key = ?",
             self._account,
             feed,
             key,
@@ -242,7 +248,8 @@ class Copy:
     def collect(self) -> None:
         """Delete the mail that no entry names. Only after all feeds, so that a move keeps it."""
         self._db.rows(
-            f"DELETE FROM mails WHERE account = ? AND NOT EXISTS (SELECT 1 FROM entries WHERE {_MAIL_OF_ENTRY})",
+            "DELETE FROM mails WHERE account = ? AND NOT EXISTS (SELECT 1 FROM entries WHERE"
+            f" {_MAIL_OF_ENTRY})",
             self._account,
         )
         self._db.rows("DELETE FROM downloads WHERE hour < ?", _hour() - 24)

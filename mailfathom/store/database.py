@@ -42,7 +42,7 @@ class Database:
         self.executemany = self._connection.executemany
         self.execute(
             "PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY;"
-            "PRAGMA cache_size = -48000; PRAGMA journal_size_limit = 67108864"
+            "PRAGMA cache_size = -32000; PRAGMA journal_size_limit = 67108864"
         ).fetchall()
         self._migrate(sorted(migrations.glob("*.sql")))
 

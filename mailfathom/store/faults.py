@@ -18,11 +18,17 @@ def describe(error: Exception) -> str:
         errno.ENOSPC,
         errno.EDQUOT,
     ):
-        return "The disk is full. Free some space and run `mailfathom index`; it goes on where it stopped."
+        return (
+            "The disk is full. Free some space and run `mailfathom index`; it goes on where it"
+            " stopped."
+        )
     if isinstance(error, DAMAGE):
         return DAMAGED
     if isinstance(error, apsw.IOError):
-        return "The index cannot be written or read. Check that its disk is not full, then run `mailfathom index`."
+        return (
+            "The index cannot be written or read. Check that its disk is not full, then run"
+            " `mailfathom index`."
+        )
     if isinstance(error, (apsw.CantOpenError, apsw.ReadOnlyError, apsw.PermissionsError)):
         return (
             "The index cannot be opened for writing. Check the owner and permissions of its folder."
@@ -38,4 +44,7 @@ def describe(error: Exception) -> str:
         if "mailfathom" in Path(f.filename).parts
     ]
     place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
-    return f"Unexpected {type(error).__name__}{place}. If `mailfathom rebuild` does not help, it is a bug."
+    return (
+        f"Unexpected {type(error).__name__}{place}. If `mailfathom rebuild` does not help, it is"
+        " a bug."
+    )

@@ -69,7 +69,8 @@ class Ledger:
     def outdate(self) -> None:
         """Have the next sync read all mail again. Until then searches see it as it is."""
         self._db.rows(
-            f"UPDATE messages SET pipeline = 0 WHERE id IN (SELECT message FROM locations WHERE feed {_OWN_FEEDS})",
+            "UPDATE messages SET pipeline = 0 WHERE id IN (SELECT message FROM locations WHERE"
+            f" feed {_OWN_FEEDS})",
             self._account,
         )
         self._db.rows("UPDATE accounts SET settings = '' WHERE id = ?", self._account)
@@ -119,7 +120,8 @@ class Ledger:
     def known(self, feed: Feed, keys: Sequence[str]) -> dict[str, Known]:
         known: dict[str, Known] = {}
         for key, stamp, message, flags, keywords, folder in self._db.rows(
-            f"SELECT key, stamp, message, flags, keywords, folder FROM locations WHERE feed = ? AND key {IN}",
+            "SELECT key, stamp, message, flags, keywords, folder FROM locations WHERE feed = ?"
+            f" AND key {IN}",
             feed.id,
             wanted := among(keys),
         ):
@@ -145,7 +147,8 @@ class Ledger:
 
     def keys(self, feed: Feed) -> list[str]:
         return self._db.values(
-            "SELECT key FROM locations WHERE feed = ?1 UNION ALL SELECT key FROM skipped WHERE feed = ?1",
+            "SELECT key FROM locations WHERE feed = ?1 UNION ALL SELECT key FROM skipped WHERE"
+            " feed = ?1",
             feed.id,
         )
 
@@ -290,7 +293,8 @@ class Ledger:
             )
         )
         self._db.rows(
-            f"UPDATE folders SET is_stale = id {IN}, synced_at = iif(id {IN}, synced_at, ?) WHERE account = ?",
+            f"UPDATE folders SET is_stale = id {IN}, synced_at = iif(id {IN}, synced_at, ?) WHERE"
+            " account = ?",
             stale, stale, now, self._account,
         )  # fmt: skip
         kept = among(map(self.folder_id, declared))
@@ -298,12 +302,14 @@ class Ledger:
             f"SELECT id FROM folders WHERE account = ? AND id NOT {IN}", self._account, kept
         )
         if undeclared and self._db.rows(
-            f"DELETE FROM folders WHERE id {IN} AND id NOT IN (SELECT folder FROM locations) RETURNING 1",
+            f"DELETE FROM folders WHERE id {IN} AND id NOT IN (SELECT folder FROM locations)"
+            " RETURNING 1",
             among(undeclared),
         ):
             self._db.announce("mail")
         self._db.rows(
-            "UPDATE accounts SET problem = ?1, synced_at = iif(?1 IS NULL, ?2, synced_at) WHERE id = ?3",
+            "UPDATE accounts SET problem = ?1, synced_at = iif(?1 IS NULL, ?2, synced_at) WHERE"
+            " id = ?3",
             problem, now, self._account,
         )  # fmt: skip
 
@@ -331,7 +337,8 @@ def set_flags(db: Database, changes: Sequence[tuple[int, int, list[str]]]) -> No
         )
         # The next sync compares all of it, in case someone has changed them back meanwhile.
         db.rows(
-            f"UPDATE feeds SET cursor = NULL WHERE id IN (SELECT feed FROM locations WHERE id {IN})",
+            "UPDATE feeds SET cursor = NULL WHERE id IN (SELECT feed FROM locations WHERE"
+            f" id {IN})",
             ids,
         )
         db.rows(f"DELETE FROM locations WHERE id {IN}", ids)

@@ -96,7 +96,8 @@ class MessageWriter:
         ]
         first = self._db.next_id("attachments")
         insert(
-            "INSERT INTO attachments (message, position, name, media_type, size) VALUES (?, ?, ?, ?, ?)",
+            "INSERT INTO attachments (message, position, name, media_type, size) VALUES (?, ?,"
+            " ?, ?, ?)",
             files,
         )
         insert(
@@ -104,7 +105,8 @@ class MessageWriter:
             [(row, fold(file[2])) for row, file in enumerate(files, first)],
         )
         insert(
-            "INSERT INTO message_words (rowid, subject, sender, recipients, own, quoted, file_names, lead)"
+            "INSERT INTO message_words (rowid, subject, sender, recipients, own, quoted,"
+            " file_names, lead)"
             " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             [(row, *r.words) for row, r in records],
         )
@@ -123,7 +125,8 @@ class MessageWriter:
             enumerate((p for p in unknown if p not in self._people), self._db.next_id("people"))
         )
         self._db.executemany(
-            "INSERT INTO people (id, address_key, domain_key, is_robot, address, name, words) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO people (id, address_key, domain_key, is_robot, address, name, words)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?)",
             [(row, unknown[person], *_describe(Person(*person))) for row, person in new],
         )
         self._people |= {person: row for row, person in new}
@@ -188,7 +191,8 @@ def collect(db: Database) -> int:
         _delete_text(db, among(rows))
         vectors.forget(db, rows)
         db.rows(
-            f"DELETE FROM thread_references WHERE thread {IN} AND thread NOT IN (SELECT thread FROM messages)",
+            f"DELETE FROM thread_references WHERE thread {IN} AND thread NOT IN (SELECT thread"
+            " FROM messages)",
             threads,
         )
         _collect_people(db)

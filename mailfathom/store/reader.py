@@ -81,7 +81,8 @@ class Reader:
 
     def folders(self) -> list[StoredFolder]:
         rows = self._db.rows(
-            "SELECT id, account, path, role, synced_at, is_stale FROM folders ORDER BY account, path"
+            "SELECT id, account, path, role, synced_at, is_stale FROM folders ORDER BY"
+            " account, path"
         )
         return [StoredFolder(*row) for row in rows]
 
@@ -95,7 +96,8 @@ class Reader:
     def failure_counts(self) -> dict[str, int]:
         return dict(
             self._db.rows(
-                "SELECT account, count(*) FROM skipped JOIN feeds ON feeds.id = feed WHERE problem IS NOT NULL GROUP BY 1"
+                "SELECT account, count(*) FROM skipped JOIN feeds ON feeds.id = feed WHERE"
+                " problem IS NOT NULL GROUP BY 1"
             )
         )
 
@@ -113,8 +115,10 @@ class Reader:
     def mails(self, rows: Sequence[int]) -> list[StoredMail]:
         wanted = among(rows)
         found = self._db.rows(
-            "SELECT id, stored_id, thread, internet_id, subject, received_at, sent_at, sender, packed, body"
-            f" FROM messages JOIN recipients r ON r.message = id JOIN bodies b ON b.message = id WHERE id {IN}",
+            "SELECT id, stored_id, thread, internet_id, subject, received_at, sent_at, sender,"
+            " packed, body"
+            " FROM messages JOIN recipients r ON r.message = id JOIN bodies b ON b.message = id"
+            f" WHERE id {IN}",
             wanted,
         )
         to = {
@@ -142,7 +146,10 @@ class Reader:
                 row, stored_id, thread, internet_id, subject, received_at, sent_at,
                 people[sender], first_to, len(to[row]), body,
             )  # fmt: skip
-        attachments = f"SELECT message, name, media_type, size FROM attachments WHERE message {IN} ORDER BY message, position"
+        attachments = (
+            f"SELECT message, name, media_type, size FROM attachments WHERE message {IN} ORDER BY"
+            " message, position"
+        )
         for row, *attachment in self._db.rows(attachments, wanted):
             mails[row].attachments.append(Attachment(*attachment))
         for row, id_, folder, flags, keywords, *rest in self._db.rows(

@@ -17,7 +17,7 @@ Vectors = NDArray[np.int8]
 
 _MOST_EXACT = 300_000  # passages: 115 MB, and 10 ms a scan
 _BY_SIGNS, _BY_QUERY = 12_000, 1500  # candidates after each of the two cheap steps
-_READ_AT_ONCE = 65_536
+_READ_AT_ONCE = 16_384
 _CHUNKS = "vectors_vector_chunks00"  # sqlite-vec's own table, ten times faster than row by row
 
 

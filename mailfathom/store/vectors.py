@@ -27,7 +27,8 @@ def use_model(db: Database, fingerprint: str, dimensions: int) -> None:
             db.execute(
                 "DROP TABLE IF EXISTS vectors; DELETE FROM passages; DELETE FROM message_passages;"
                 "INSERT OR REPLACE INTO backlog SELECT id, 0, received_at FROM messages;"
-                f"CREATE VIRTUAL TABLE vectors USING vec0 (vector int8[{dimensions:d}], chunk_size=64)"
+                f"CREATE VIRTUAL TABLE vectors USING vec0 (vector int8[{dimensions:d}],"
+                " chunk_size=64)"
             )
             db.set_meta("model", fingerprint)
             db.announce("vectors")

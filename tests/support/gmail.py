@@ -83,5 +83,8 @@ class _Session(socketserver.StreamRequestHandler):
                         else "BODY[] NIL"
                     )
                 elif "X-GM-MSGID" in arguments:
-                    items += f' X-GM-MSGID {gmail_id} RFC822.SIZE {len(raw)} INTERNALDATE "{uid:02}-Jan-2024 00:00:00 +0000"'
+                    items += (
+                        f" X-GM-MSGID {gmail_id} RFC822.SIZE {len(raw)} INTERNALDATE"
+                        f' "{uid:02}-Jan-2024 00:00:00 +0000"'
+                    )
                 yield f"{uid} FETCH (UID {uid} {items})"

@@ -196,7 +196,10 @@ class ThunderbirdMaildirStore(FileStore):
 def emlx(raw, flags=1):
     return (
         b"%-10d\n%s" % (len(raw), raw)
-        + b'<?xml version="1.0" encoding="UTF-8"?>\n<!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "x">\n'
+        + (
+            b'<?xml version="1.0" encoding="UTF-8"?>\n<!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST'
+            b' 1.0//EN" "x">\n'
+        )
         + b"<plist><dict><key>flags</key><integer>%d</integer></dict></plist>\n" % flags
     )
 
@@ -225,7 +228,8 @@ class AppleMailStore(FileStore):
     def mailbox(self, folder):
         url = f"imap://{self.uuid}/{quote(folder)}"
         return self.sql(
-            "INSERT INTO mailboxes (url) VALUES (?) ON CONFLICT DO UPDATE SET url = url RETURNING ROWID",
+            "INSERT INTO mailboxes (url) VALUES (?) ON CONFLICT DO UPDATE SET url = url"
+            " RETURNING ROWID",
             url,
         )[0][0]
 

@@ -32,7 +32,8 @@ class JmapPlace(Place):
         answer = client.call("Email/import", emails={"draft": draft})
         if not answer.get("created"):
             raise MailFathomError(
-                f"The server did not take the draft ({answer['notCreated']['draft']['type'][:40]!r})."
+                "The server did not take the draft"
+                f" ({answer['notCreated']['draft']['type'][:40]!r})."
             )
         return path, answer["created"]["draft"]["id"]
 

@@ -57,7 +57,8 @@ def save(draft: Draft, open_window: bool, home: Home) -> list[str]:
         raise too_much_attached()
     if len(draft.body.encode()) > _LONGEST_BODY:
         raise Refused(
-            f"Apple Mail takes a body of at most {_LONGEST_BODY:,} bytes. Set quoteOriginal false, or shorten it."
+            f"Apple Mail takes a body of at most {_LONGEST_BODY:,} bytes. Set quoteOriginal"
+            " false, or shorten it."
         )
     if not (osascript := shutil.which("osascript")):
         raise Refused("Drafts in Apple Mail need macOS: osascript was not found.")
@@ -84,7 +85,8 @@ def save(draft: Draft, open_window: bool, home: Home) -> list[str]:
         ) from None
     if b"-1743" in done.stderr:
         raise Refused(
-            "macOS does not let this program control Mail. Allow it under System Settings > Privacy & Security > Automation."
+            "macOS does not let this program control Mail. Allow it under System Settings >"
+            " Privacy & Security > Automation."
         )
     if done.returncode:
         raise MailFathomError(
@@ -94,7 +96,8 @@ def save(draft: Draft, open_window: bool, home: Home) -> list[str]:
         draft.references
     )
     return [
-        "Saved in Mail, not sent. Mail uploads it if the account is synced. It cannot be updated from here.",
+        "Saved in Mail, not sent. Mail uploads it if the account is synced. It cannot be updated"
+        " from here.",
         "iOS may show a scripted draft as a quotation; an IMAP or JMAP account avoids that.",
         *threading,
     ]

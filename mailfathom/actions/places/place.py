@@ -25,7 +25,8 @@ class Change(NamedTuple):
         for keyword in (*self.add, *self.remove):
             if not (keyword.isascii() and _ATOM.fullmatch(keyword)):
                 raise Refused(
-                    f'{keyword!r} is no keyword for a server: use ASCII without spaces or ( ) {{ ] % * ".'
+                    f"{keyword!r} is no keyword for a server: use ASCII without spaces or ( )"
+                    f' {{ ] % * ".'
                 )
 
 

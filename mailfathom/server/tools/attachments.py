@@ -37,7 +37,8 @@ def find_attachments(library: Library, request: attachments.FindAttachmentsReque
             for file, shown, extracts in findings.found
         ]
         unread = [
-            f"The text of {findings.not_yet_read} attachments is not indexed yet; only their names are."
+            f"The text of {findings.not_yet_read} attachments is not indexed yet; only their"
+            " names are."
         ]
         return {
             **paged("attachments", items, findings.page),

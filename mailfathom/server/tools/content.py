@@ -64,7 +64,8 @@ def get_email_content(library: Library, request: ContentRequest) -> Json:
                     mail.stored_id for mail in view.reader.mails(rest[:50])
                 ]
                 notices.append(
-                    f"{len(rest)} more mails follow: call again with startAt {request.start_at + _MOST_MAILS}."
+                    f"{len(rest)} more mails follow: call again with startAt"
+                    f" {request.start_at + _MOST_MAILS}."
                 )
         else:
             by_id = {id_: lookup.row_of(view, id_) for id_ in request.stored_email_ids or ()}
@@ -217,8 +218,10 @@ def get_thread_overview(library: Library, request: OverviewRequest) -> Json:
         tree = threads.reply_tree(view, rows)[request.start_at :][:200]
         lines = budget.fitting(
             [
-                f"{'  ' * min(depth, 12)}{mail.stored_id} {(wire.iso(mail.received_at) or 'undated')[:16]} "
-                f"{wire.shortened(mail.sender.name or mail.sender.address, 40)}: {excerpt(mail.body, 80)[0]}"
+                f"{'  ' * min(depth, 12)}{mail.stored_id}"
+                f" {(wire.iso(mail.received_at) or 'undated')[:16]} "
+                f"{wire.shortened(mail.sender.name or mail.sender.address, 40)}:"
+                f" {excerpt(mail.body, 80)[0]}"
                 f"{f' [{len(mail.attachments)} attached]' if mail.attachments else ''}"
                 for mail, (_, depth) in zip(
                     view.reader.mails([row for row, _ in tree]), tree, strict=True

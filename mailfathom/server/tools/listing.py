@@ -65,7 +65,8 @@ def triage_emails(library: Library, request: listing.TriageRequest) -> Json:
                 )
             )
         own = [
-            "Texts leave out quoted mail and signatures; characters is the length of a cut one. get_email_content has the rest."
+            "Texts leave out quoted mail and signatures; characters is the length of a cut one."
+            " get_email_content has the rest."
         ]
         return {
             **paged("emails", rows, page),

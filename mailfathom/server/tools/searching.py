@@ -37,7 +37,8 @@ def search_emails(library: Library, request: SearchRequest) -> Json:
         notices = list(results.notices)
         if engines.state == "available" and coverage < 1 and view.catalog.message_count:
             notices.append(
-                f"{coverage:.0%} of the mail has been embedded so far; the rest is found by its words only."
+                f"{coverage:.0%} of the mail has been embedded so far; the rest is found by its"
+                " words only."
             )
         result = {
             "matches": matches,

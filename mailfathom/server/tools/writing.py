@@ -107,7 +107,8 @@ def tag_emails(library: Library, request: tags.TagRequest) -> Json:
             ),
             "notices": [
                 *tagged.notices,
-                "Only some mails changed. Long lists are cut; list_emails with a tag: filter has them all.",
+                "Only some mails changed. Long lists are cut; list_emails with a tag: filter has"
+                " them all.",
             ],
         }
     return result

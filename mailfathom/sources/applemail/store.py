@@ -21,8 +21,10 @@ _ABSENT = "number "  # starts the key of a mail that Mail lists but has no file 
 
 def needs_full_disk_access(path: Path) -> SourceUnavailable:
     return SourceUnavailable(
-        f"{path} cannot be read without Full Disk Access. Grant it to {os.path.realpath(sys.executable)} in"
-        " System Settings > Privacy & Security, or keep `mailfathom index --watch` running in a terminal that has it."
+        f"{path} cannot be read without Full Disk Access. Grant it to"
+        f" {os.path.realpath(sys.executable)} in"
+        " System Settings > Privacy & Security, or keep `mailfathom index --watch` running in a"
+        " terminal that has it."
     )
 
 
