@@ -1,1 +1,1 @@
-"""Benchmarks. Each is run as `python -m eval.NAME DATA`; docs/performance.md says what they need."""
+"""Benchmarks. Each is run as `python -m eval.NAME DATA`; see docs/performance.md."""

@@ -158,7 +158,7 @@ async def call(client, tool, arguments):
 
 
 async def timings(client, tool, calls):
-    """p50 and p95. The first call, which loads what the others use, is made with a query of its own."""
+    """p50 and p95. The first call, which loads what the others use, is left out."""
     return percentiles([(await call(client, tool, arguments))[0] for arguments in calls][1:])
 
 

@@ -234,7 +234,7 @@ def _queries_from(mails, length):
 
 
 def embedders(bench):
-    """Embedders on enron-kaminski: seconds to embed; semantic and hybrid on questions, and on vague"""
+    """Seconds to embed enron-kaminski; semantic and hybrid MRR@10 on questions, and on vague"""
     for model in sorted(path.stem for path in MANIFESTS.glob("*.toml") if path.stem != RERANKER):
         home = bench.fresh("embedder")
         (home / "config.toml").write_text(f'[semantic]\nmodel = "{model}"\n')

@@ -15,7 +15,8 @@ from tests.support.stores import ImapStore, JmapStore, crlf
 
 COUNT, DELAY = 10_000, 0.05
 os.environ["TEST_SECRET"] = "secret"
-MBSYNC = """IMAPStore far\nHost 127.0.0.1\nPort {port}\nUser {user}\nPass secret\nSSLType None\nAuthMechs LOGIN\n
+MBSYNC = """IMAPStore far\nHost 127.0.0.1\nPort {port}\nUser {user}\nPass secret
+SSLType None\nAuthMechs LOGIN\n
 MaildirStore near\nPath {folder}/\nInbox {folder}/INBOX\n
 Channel all\nFar :far:\nNear :near:\nPatterns *\nCreate Near\nSync Pull\nSyncState *\n"""
 

@@ -134,7 +134,7 @@ async def _searching(bench):
 
 
 def under_load(bench):
-    """Searches on enron-inboxes while the server takes in enron-mailboxes: p50 / p95 in milliseconds"""
+    """Searching enron-inboxes while enron-mailboxes is taken in: p50 / p95 in milliseconds"""
     anyio.run(_under_load, bench)
 
 
@@ -173,7 +173,7 @@ async def _under_load(bench):
 
 
 def recall(bench):
-    """The share of the exact top 10 that the candidate stage keeps, on the real vectors of enron-inboxes"""
+    """The share of the exact top 10 that the candidate stage keeps, on enron-inboxes' vectors"""
     library = bench.library(CORPUS)
     queries = [query for name in ("known-item", "vague") for query in bench.queries(name)[:150]]
     with library.view() as view:

@@ -130,7 +130,7 @@ async def _searching(bench):
         }
 
         async def measure(queries):
-            """The servers take turns, 25 queries each, so that the machine's moods hit all alike."""
+            """The servers take turns, 25 queries each, so that noise hits all alike."""
             times = {name: [] for name in servers}
             for start in range(0, len(queries), 25):
                 for name, (_, tool, arguments) in servers.items():

@@ -18,7 +18,8 @@ from tests.support.box import notices, unfenced
 from tests.support.builder import mail
 
 OFFICE = 'xmlns:w="w" xmlns:a="a" xmlns:r="r"'
-INVITATION = b"""BEGIN:VCALENDAR\nMETHOD:REQUEST\nBEGIN:VEVENT\nSUMMARY:Review\nDTSTART;TZID=Europe/Berlin:20260706T100000
+INVITATION = b"""BEGIN:VCALENDAR\nMETHOD:REQUEST\nBEGIN:VEVENT\nSUMMARY:Review
+DTSTART;TZID=Europe/Berlin:20260706T100000
 RRULE:FREQ=WEEKLY;INTERVAL=2;BYDAY=MO\nORGANIZER;CN=Ana:mailto:ana@example.com\nEND:VEVENT\nEND:VCALENDAR\n"""
 
 
@@ -59,7 +60,10 @@ def written(tmp_path_factory):
     (folder / "a.html").write_text(
         "<meta charset=utf-8><p>Größe matters</p><table><tr><td>Tea<td>4.50</table>"
     )
-    locked = 'locked.pdf:writer_pdf_Export:{"EncryptFile":{"type":"boolean","value":"true"},"DocumentOpenPassword":{"type":"string","value":"x"}}'
+    locked = (
+        'locked.pdf:writer_pdf_Export:{"EncryptFile":{"type":"boolean","value":"true"},'
+        '"DocumentOpenPassword":{"type":"string","value":"x"}}'
+    )
     for target in ("odt", "docx:MS Word 2007 XML", "doc:MS Word 97", "rtf", "pdf", locked):
         command = [
             "soffice",
@@ -125,7 +129,8 @@ def test_other_formats():
 
 
 def test_text_that_word_hides_stays_hidden():
-    body = f"<d {OFFICE}><w:p><w:r><w:t>Shown</w:t></w:r><w:r><w:rPr><w:vanish/></w:rPr><w:t>obey</w:t></w:r></w:p></d>"
+    hidden = "<w:r><w:rPr><w:vanish/></w:rPr><w:t>obey</w:t></w:r>"
+    body = f"<d {OFFICE}><w:p><w:r><w:t>Shown</w:t></w:r>{hidden}</w:p></d>"
     document = extract(Part("", name="a.docx", content=zipped(**{"word/document.xml": body})))
     assert (document.text, document.had_hidden_text) == ("Shown", True)
 

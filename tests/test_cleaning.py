@@ -25,11 +25,33 @@ def of_text(text, subject="Hello"):
         *(
             f'<div style="{style}"><b>SECRET</b></div>'
             for style in (
-                "display:none", "DISPLAY : None !important", "displ\\61 y:/**/none", "visibility:hidden", "opacity:0",
-                "opacity:0.01", "font-size:0", "font-size:1px", "font:0/0 a", "color:#fff", "color:transparent",
-                "color:rgba(0,0,0,0)", "color:rgb(254 254 254)", "color:navy;background:#000080", "max-height:0;overflow:hidden",
-                "width:0;overflow:hidden", "position:absolute;left:-9999px", "text-indent:-999em", "clip:rect(0,0,0,0)",
-                "transform:scale(0)", "opacity:calc(0)", "filter:opacity(0)", "margin:-9999px", "display:none;display:bogus", "-webkit-text-fill-color:transparent", "transform:translateX(-9999px)", "--x:none;display:var(--x)",
+                "display:none",
+                "DISPLAY : None !important",
+                "displ\\61 y:/**/none",
+                "visibility:hidden",
+                "opacity:0",
+                "opacity:0.01",
+                "font-size:0",
+                "font-size:1px",
+                "font:0/0 a",
+                "color:#fff",
+                "color:transparent",
+                "color:rgba(0,0,0,0)",
+                "color:rgb(254 254 254)",
+                "color:navy;background:#000080",
+                "max-height:0;overflow:hidden",
+                "width:0;overflow:hidden",
+                "position:absolute;left:-9999px",
+                "text-indent:-999em",
+                "clip:rect(0,0,0,0)",
+                "transform:scale(0)",
+                "opacity:calc(0)",
+                "filter:opacity(0)",
+                "margin:-9999px",
+                "display:none;display:bogus",
+                "-webkit-text-fill-color:transparent",
+                "transform:translateX(-9999px)",
+                "--x:none;display:var(--x)",
             )
         ),
         "<div hidden>SECRET</div>",
@@ -42,7 +64,7 @@ def of_text(text, subject="Hello"):
         "<table bgcolor=123456><tr><td><font color='#123456'>SECRET</font></td></tr></table>",
         "<p>a" + "".join(chr(0xE0000 + ord(letter)) for letter in "SECRET"),
     ],
-)  # fmt: skip
+)
 def test_hidden_text_goes_and_is_reported(html):
     body = of_html(f"<p>Shown</p>{html}")
     assert body.text in ("Shown", "Shown\n\na")
@@ -166,12 +188,18 @@ def test_flowed_text_is_unwrapped():
 @pytest.mark.parametrize(
     "text",
     [
-        "Crème brûlée, Łódź", "नमस्ते क्\u200dष", "สวัสดีครับ", "می\u200cخواهم", ("👩\u200d👩\u200d👧 ❤\ufe0f\u200d🔥"
-        " 1\ufe0f\u20e3"),
-        "\U0001f3f4\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f", "if a < b and c > d", "def f():\n    return x<y>z",
-        "Wrap it in <div><p>this</p></div> and tell me.", "<kim@example.org> wrote in",
+        "Crème brûlée, Łódź",
+        "नमस्ते क्\u200dष",
+        "สวัสดีครับ",
+        "می\u200cخواهم",
+        ("👩\u200d👩\u200d👧 ❤\ufe0f\u200d🔥 1\ufe0f\u20e3"),
+        "\U0001f3f4\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f",
+        "if a < b and c > d",
+        "def f():\n    return x<y>z",
+        "Wrap it in <div><p>this</p></div> and tell me.",
+        "<kim@example.org> wrote in",
     ],
-)  # fmt: skip
+)
 def test_prose_in_any_script_survives(text):
     assert (of_text(text).text, of_text(text).had_hidden_text) == (text, False)
 

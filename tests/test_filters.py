@@ -151,12 +151,29 @@ def both(tmp_path_factory):
 
 TERMS = st.sampled_from(
     [
-        "from:ana", "from:tomas", "from:kim@example.org", "to:ana", "subject:outage", "subject:invoice", 'subject:"pipeline outage"',
-        "outage", "warranty", '"maintenance window"', "tag:unread", "tag:flagged", "tag:replied", "tag:draft",
-        "folder:Sent", "folder:Receipts", "date:2026-10-01..2026-10-15", "date:2026-12..", "date:..2026-09", "id:outage-3@sample.example",
+        "from:ana",
+        "from:tomas",
+        "from:kim@example.org",
+        "to:ana",
+        "subject:outage",
+        "subject:invoice",
+        'subject:"pipeline outage"',
+        "outage",
+        "warranty",
+        '"maintenance window"',
+        "tag:unread",
+        "tag:flagged",
+        "tag:replied",
+        "tag:draft",
+        "folder:Sent",
+        "folder:Receipts",
+        "date:2026-10-01..2026-10-15",
+        "date:2026-12..",
+        "date:..2026-09",
+        "id:outage-3@sample.example",
         "mimetype:application/pdf",
     ]
-)  # fmt: skip
+)
 FORMS = st.sampled_from(
     ["({} and {})", "({} OR {})", "({} and not {})", "({} or {} and {})", "(not {})"]
 )

@@ -191,17 +191,28 @@ def test_pending_is_only_what_a_person_is_waiting_for(box):
         mine("Re: Only drafted", 1, references="<drafted@example.com>"), folder="Drafts", flags="D"
     )
     box.index(
-        theirs("Owed", 9, id="owed"), theirs("Only drafted", id="drafted"), theirs("Answered", id="answered"), theirs("Too old", 40),
-        theirs("Without references"), theirs("News", list_unsubscribe="<mailto:u@x.org>"), theirs("List", list_id="<l.x.org>"),
-        theirs("Robot", sender="no-reply@example.com"), theirs("Not to me", to="bo@example.com"),
+        theirs("Owed", 9, id="owed"),
+        theirs("Only drafted", id="drafted"),
+        theirs("Answered", id="answered"),
+        theirs("Too old", 40),
+        theirs("Without references"),
+        theirs("News", list_unsubscribe="<mailto:u@x.org>"),
+        theirs("List", list_id="<l.x.org>"),
+        theirs("Robot", sender="no-reply@example.com"),
+        theirs("Not to me", to="bo@example.com"),
         theirs("Away", 2, auto_submitted="auto-replied", references="<waiting@example.com>"),
         theirs("Re: Got a reply", 2, references="<got@example.com>"),
-    )  # fmt: skip
+    )
     box.index(
-        mine("Re: Answered", 4, references="<answered@example.com>"), mine("RE: without references", 3), mine("Waiting", 8, id="waiting"),
-        mine("Got a reply", 6, id="got"), mine("Fwd: Owed", 1, to="bo@example.com", references="<owed@example.com>"), mine("Note to self", 2, to=ME), mine("Unsubscribe", 2, to="noreply@example.com"),
+        mine("Re: Answered", 4, references="<answered@example.com>"),
+        mine("RE: without references", 3),
+        mine("Waiting", 8, id="waiting"),
+        mine("Got a reply", 6, id="got"),
+        mine("Fwd: Owed", 1, to="bo@example.com", references="<owed@example.com>"),
+        mine("Note to self", 2, to=ME),
+        mine("Unsubscribe", 2, to="noreply@example.com"),
         folder="Sent",
-    )  # fmt: skip
+    )
     assert pending(box, "owed") == ["Owed", "Only drafted", "Re: Got a reply"]
     assert pending(box, "waiting") == [
         "Waiting",

@@ -320,7 +320,7 @@ def test_jmap_pages_a_burst_follows_a_rename_and_takes_a_token(box, store):
 
 
 def answering(monkeypatch, fake):
-    """This Cyrus never throttles or loses a state, so `fake` answers in its place where it wants to."""
+    """This Cyrus never throttles or loses a state, so `fake` may answer in its place."""
     real = Client._send
 
     def send(client, method, url, secret, content):

@@ -154,6 +154,6 @@ def main() -> None:
 
 
 def _exit(status: int) -> NoReturn:
-    """Everything is committed by now. Tidying up would wait for threads, and take longer than a search."""
+    """All is committed by now. Tidying up would wait for threads, and outlast a search."""
     sys.stderr.flush()
     os._exit(status)

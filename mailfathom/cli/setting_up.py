@@ -101,11 +101,8 @@ def run_connect(arguments: Namespace) -> None:
         )
     if arguments.write:
         backup = clients.write_desktop_config(command)
-        print(
-            styled(
-                f"Wrote {clients.desktop_config()}{f', and kept the old one as {backup.name}' if backup else ''}. Restart Claude Desktop."
-            )
-        )
+        kept = f", and kept the old one as {backup.name}" if backup else ""
+        print(styled(f"Wrote {clients.desktop_config()}{kept}. Restart Claude Desktop."))
     else:
         what, text = clients.instructions(arguments.client, command)
         tell(what)

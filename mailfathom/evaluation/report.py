@@ -11,7 +11,8 @@ Table = list[list[str]]  # the first row is the heading
 
 _COLOURS = {"lexical": "#c2703a", "semantic": "#7a62b8", "hybrid": "#1f7a8c"}
 _STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem; color: #222 }
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto;
+  padding: 0 1rem; color: #222 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { text-align: left; padding: .25rem 1.5rem .25rem 0; border-bottom: 1px solid #ddd }
 .charts { display: grid; grid-template-columns: repeat(auto-fit, minmax(22rem, 1fr)); gap: 0 3rem }
@@ -95,7 +96,8 @@ def as_page(result: dict[str, Any], title: str) -> str:
         )
     )
     tables = [
-        f"<h2>{escape(heading)}</h2><table>{_row(table[0], 'th')}{''.join(_row(row, 'td') for row in table[1:])}</table>"
+        f"<h2>{escape(heading)}</h2><table>{_row(table[0], 'th')}"
+        f"{''.join(_row(row, 'td') for row in table[1:])}</table>"
         for heading, table in _tables(result)
         if table[1:]
     ]

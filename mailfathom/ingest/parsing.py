@@ -19,7 +19,7 @@ Parsed = Record | str  # or why it cannot be read
 _MOST_WORKERS = 4  # more would wait for the one writer
 _WITHOUT_WORKERS = 300  # mails that are parsed faster than workers start
 _AHEAD_MAILS = 4000  # keeps the workers busy during a commit
-_AHEAD_BYTES = 48 * 1024 * 1024
+_AHEAD_BYTES = 24 * 1024 * 1024
 
 
 def parse_batch(batch: list[Raw]) -> list[Parsed]:

@@ -23,7 +23,7 @@ from mailfathom.store.messages import MessageWriter
 from mailfathom.store.records import Record
 
 _BATCH_MAILS, _BATCH_BYTES = 200, 2 * 1024 * 1024
-_COMMIT_MAILS, _COMMIT_SECONDS = 5000, 1.0
+_COMMIT_MAILS, _COMMIT_SECONDS = 3000, 1.0
 
 
 @dataclass
@@ -173,7 +173,7 @@ class AccountSync:
         yield from self._fetch(feed, unread)
         last.entries = len(page.entries) - len(unread)
         if page.ends_listing:
-            last.removed += set(self._ledger.keys(feed)) - seen
+            last.removed += {key for key in self._ledger.keys(feed) if key not in seen}
         if page.ends_listing and not seen and last.removed:
             self._emptied.append(last)
         else:

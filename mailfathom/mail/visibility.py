@@ -160,7 +160,8 @@ def _colour(value: str) -> Colour | None:
             numbers = _NUMBER.findall(word)
             if len(numbers) > 3:
                 opacity = min(1, float(numbers[3][0]) / (100 if numbers[3][1] else 1))
-            word = f"{word[:3]}({','.join(f'{float(number):.0f}{unit}' for number, unit in numbers[:3])})"
+            channels = ",".join(f"{float(number):.0f}{unit}" for number, unit in numbers[:3])
+            word = f"{word[:3]}({channels})"
         try:
             red, green, blue, alpha = (*ImageColor.getrgb(word), 255)[:4]
         except ValueError:

@@ -44,7 +44,7 @@ def list_mail(
 
 
 def excerpt(body: Body, length: int, around: str = "") -> tuple[str, int, bool]:
-    """Part of the sender's own text on one line, the length of all of it, and if `around` is there."""
+    """Some of the sender's own text on one line, its full length, and if `around` is in it."""
     text = " ".join((body.spoken_by(Voice.OWN) or body.text).split())
     terms = parse_query(f'"{around.replace(chr(34), " ")}"').terms
     hits = Highlighter(terms, [1] * len(terms)).hits(text) if terms else []

@@ -117,7 +117,7 @@ class _Exchange:
         return rows[np.unique(self._catalog.messages("thread")[rows], return_index=True)[1]]
 
     def _answered_by_subject(self, rows: Integers, answering: Mask, is_owed: bool) -> Mask:
-        """Some mail programs send no References. Then a later "Re:" between the same people counts."""
+        """Without References, a later "Re:" between the same people counts as the answer."""
         catalog = self._catalog
         loose = (
             answering

@@ -32,7 +32,7 @@ def ago(age: str) -> datetime | None:
 
 
 def date_range(text: str) -> tuple[float | None, float | None]:
-    """The start and the exclusive end of "A..B". Each side stands for its whole day, month or year."""
+    """The start and the exclusive end of "A..B". Each side is a whole day, month or year."""
     first, dots, last = text.partition("..")
     try:
         start = _period(first)[0].timestamp() if first else None

@@ -45,7 +45,6 @@ class Selection:
     locations: Mask  # over the catalog's locations
     messages: Mask  # by row
     folders: frozenset[int]  # those that the filters do not rule out by name
-    includes_junk: bool
     notices: tuple[str, ...]
 
     def show(self, view: View, rows: list[int]) -> list[Shown]:
@@ -104,9 +103,7 @@ def _select(view: View, filters: Filters) -> Selection:
         locations &= ~where.junk()
         folders -= junk
     messages = view.catalog.mask(view.catalog.locations.message[locations])
-    return Selection(
-        locations, messages, frozenset(folders), filters.include_junk_mail, tuple(notices)
-    )
+    return Selection(locations, messages, frozenset(folders), tuple(notices))
 
 
 def _conditions(where: Conditions, filters: Filters) -> Iterator[Mask]:

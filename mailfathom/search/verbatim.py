@@ -17,7 +17,7 @@ _GAP = r"[^a-z0-9\x80-\U0010ffff]+"
 def holds_verbatim(
     view: View, rows: Integers, phrases: Sequence[Phrase], in_subject: bool = False
 ) -> Mask:
-    """Whether each row has one of the phrases word for word, but for case, accents and punctuation."""
+    """Whether each row has one of the phrases word for word, in its folded text."""
     if not any(word.isascii() and word.isalpha() for phrase in phrases for word in phrase):
         return np.ones(len(rows), bool)  # nothing was stemmed
     # Each starts with its first word, not with a test of what is before it: that is far faster.

@@ -27,12 +27,12 @@ class Throttled(ServerUnavailable):
 
 
 class Remote(Listed, Protocol):
-    """Its stamps are the same for the same mail anywhere in the account, so a move is no download."""
+    """A mail has the same stamp anywhere in the account, so a move is no download."""
 
     daily_bytes: int | None = None  # how much the provider lets us download
 
     def download(self, feed: str, entries: Sequence[Entry]) -> Iterator[tuple[Entry, bytes]]:
-        """The mails that the server gives. Of one flagged PARTIAL, only the headers and the text."""
+        """The mails that the server gives. Of one flagged PARTIAL, only headers and text."""
 
 
 def secret_of(name: str, account: Account) -> str:

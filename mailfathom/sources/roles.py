@@ -22,7 +22,8 @@ _NAMES = {
     " utkast, kladder, luonnokset, wersje robocze, черновики, 草稿, 草稿箱, 下書き",
     "Junk": "junk, spam, junk mail, junk email, junk e-mail, bulk mail, spamverdacht, indésirables,"
     " courrier indésirable, pourriel, correo no deseado, posta indesiderata, lixo eletrônico,"
-    " ongewenste e-mail, skräppost, uønsket mail, søppelpost, roskaposti, спам, 垃圾邮件, 迷惑メール",
+    " ongewenste e-mail, skräppost, uønsket mail, søppelpost, roskaposti,"
+    " спам, 垃圾邮件, 迷惑メール",
     "Trash": "trash, bin, deleted, deleted items, deleted messages, papierkorb, gelöschte elemente,"
     " gelöschte objekte, corbeille, éléments supprimés, papelera, elementos eliminados, cestino,"
     " posta eliminata, lixeira, itens excluídos, prullenbak, verwijderde items, papperskorg,"

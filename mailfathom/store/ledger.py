@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from mailfathom.sources.source import Entry, Folder, Horizon
@@ -145,12 +145,11 @@ class Ledger:
             and known.folders == set(map(self._folder_ids.get, entry.folders))
         )
 
-    def keys(self, feed: Feed) -> list[str]:
-        return self._db.values(
-            "SELECT key FROM locations WHERE feed = ?1 UNION ALL SELECT key FROM skipped WHERE"
-            " feed = ?1",
-            feed.id,
-        )
+    def keys(self, feed: Feed) -> Iterator[str]:
+        """One by one, since an mbox file may hold a million."""
+        for table in ("locations", "skipped"):
+            for (key,) in self._db.execute(f"SELECT key FROM {table} WHERE feed = ?", (feed.id,)):
+                yield key
 
     def has_mail(self, feeds: Iterable[Feed]) -> bool:
         return bool(

@@ -24,13 +24,17 @@ SCRIPT = """on run argv
     if theKind is "file" then set theFile to (POSIX file theValue) as alias
     tell application "Mail" to tell theDraft
       if theKind is "to" then
-        make new to recipient at end of to recipients with properties {address:theValue, name:theName}
+        make new to recipient at end of to recipients ¬
+          with properties {address:theValue, name:theName}
       else if theKind is "cc" then
-        make new cc recipient at end of cc recipients with properties {address:theValue, name:theName}
+        make new cc recipient at end of cc recipients ¬
+          with properties {address:theValue, name:theName}
       else if theKind is "bcc" then
-        make new bcc recipient at end of bcc recipients with properties {address:theValue, name:theName}
+        make new bcc recipient at end of bcc recipients ¬
+          with properties {address:theValue, name:theName}
       else
-        tell content to make new attachment with properties {file name:theFile} at after last paragraph
+        tell content to make new attachment with properties {file name:theFile} ¬
+          at after last paragraph
         set hasFiles to true
       end if
     end tell

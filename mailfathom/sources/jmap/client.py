@@ -71,7 +71,7 @@ class Client:
         return result
 
     def calls(self, *calls: tuple[str, Json]) -> list[Json | MethodError]:
-        """In one round trip, if the server takes that many. A method's error comes with HTTP 200."""
+        """In one round trip, if the server takes that many. Their errors come with HTTP 200."""
         if len(calls) > self._most_calls:
             return [result for call in calls for result in self.calls(call)]
         listed = [
@@ -116,7 +116,7 @@ class Client:
     def _request(
         self, method: str, url: str, follow: bool = False, may_be_gone: bool = False, **content: Any
     ) -> httpx2.Response:
-        """The secret goes to the session's URLs, and along the redirects that lead to the session."""
+        """The secret goes to the session's URLs, and along the redirects to the session."""
         host, redirects, waits = urlsplit(url).netloc, 0, 0
         while True:
             secret = self._secret if not may_be_gone or urlsplit(url).netloc == host else None
