@@ -308,3 +308,18 @@ def test_accounts_list_their_folders(sample):
         > 0
     )
     assert re.fullmatch(r"\d{4}-.*Z", inbox["synchronizedAt"])
+
+
+def test_a_body_that_is_cut_in_its_thread_continues_there(box, thread):
+    whole = texts(box.call("get_email_content", threadId=thread))[2]
+    cut = box.call("get_email_content", threadId=thread, startAt=2, headChars=30)
+    assert "startAt 2" in notices(cut)
+    assert (
+        texts(cut)[0]
+        + texts(box.call("get_email_content", threadId=thread, startAt=2, offset=30))[0]
+        == whole
+    )
+
+
+def test_see_below_keeps_the_quotation_that_holds_the_answers(box, thread):
+    assert "The venue is booked" in box.text("AW: Launch")

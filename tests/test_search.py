@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from mailfathom.errors import Refused
 from mailfathom.ingest import accounts
 from tests.support.box import notices
-from tests.support.builder import mail
+from tests.support.builder import days_ago, mail
 from tests.support.tokens import count_tokens
 
 
@@ -245,3 +245,23 @@ def test_quoted_words_are_taken_as_they_are_and_bare_ones_in_any_form(box):
     box.index(mail("A", "The universe is big."), mail("B", "The Université or university is old."))
     assert sorted(box.found("universities")) == box.listed(filter="university") == ["A", "B"]
     assert box.found('"university"') == box.listed(filter='"University is"') == ["B"]
+
+
+def test_newest_and_grouping_reach_past_many_better_matches(box):
+    old = (mail(f"Flight {n}", "Flight, flight.", references="<root@x>") for n in range(120))
+    box.index(*old, mail("Booking", "Your flight " + "and more " * 50, date=days_ago(1)))
+    assert (
+        box.found("flight", sort="newest")[0]
+        == box.found("flight", groupByThread=True)[1]
+        == "Booking"
+    )
+
+
+def test_contractions_and_foreign_looking_names_are_plain_english(hybrid):
+    hybrid.index(mail("Trip", "I can't book the hotel in Las Vegas."))
+    for query in ("can't book", "Las Vegas hotel"):
+        result = hybrid.search(query)
+        assert (result["retrievalMode"], "missingWords" in result["matches"][0]) == (
+            "hybrid",
+            False,
+        )

@@ -18,7 +18,8 @@ from mailfathom.config.locks import job_lock
 from mailfathom.errors import MailFathomError, Refused
 from mailfathom.library import Library
 from mailfathom.mail.message import Person
-from mailfathom.search.filters import Filters, Request
+from mailfathom.request import Request
+from mailfathom.search.filters import Filters
 from mailfathom.search.me import my_identities
 from mailfathom.search.selection import select
 from mailfathom.store import drafts

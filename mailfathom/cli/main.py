@@ -52,7 +52,7 @@ def build_parser() -> ArgumentParser:
     search.add_argument("--limit", type=int, metavar="N", help="1 to 50 matches (default 20)")
     search.add_argument("--json", action="store_true", help="print search_emails's result")
 
-    show = command("show", "reading", "read a mail or a thread")
+    show = command("show", "showing", "read a mail or a thread")
     show.add_argument("id", metavar="ID", help="a storedEmailId or a threadId")
     show.add_argument("--quoted", action="store_true", help="with quoted mail and signatures")
 

@@ -1,15 +1,23 @@
-"""search, show and status."""
+"""search and status."""
 
 import json
 import shutil
 import textwrap
 from argparse import Namespace
-from datetime import datetime
 from typing import Any
 
 from mailfathom.cli.context import library_of
-from mailfathom.cli.terminal import BOLD, CYAN, DIM, HIGHLIGHT, RED, has_colour, styled, tell
-from mailfathom.mail.ids import THREAD_ID
+from mailfathom.cli.terminal import (
+    BOLD,
+    CYAN,
+    DIM,
+    HIGHLIGHT,
+    RED,
+    has_colour,
+    local_time,
+    styled,
+    tell,
+)
 from mailfathom.server.fence import THIRD_PARTY
 from mailfathom.server.tool import Tool
 
@@ -41,7 +49,7 @@ def print_matches(result: dict[str, Any]) -> None:
         mail = match["summary"]
         sender = mail.get("senderDisplayName") or mail.get("senderAddress", "unknown sender")
         details = [
-            _local(mail.get("receivedAt")),
+            local_time(mail.get("receivedAt")),
             f"{mail['accountId']}/{mail['folderAlias']}",
             *[f"{match.get('copies')} copies"] * ("copies" in match),
             *mail.get("attachmentNames", [])[:3],
@@ -72,74 +80,6 @@ def _highlighted(snippet: str) -> str:
     )
 
 
-def _local(moment: str | float | None) -> str:
-    if not moment:
-        return "undated"
-    when = (
-        datetime.fromisoformat(moment).astimezone()
-        if isinstance(moment, str)
-        else datetime.fromtimestamp(moment)
-    )
-    return f"{when:%Y-%m-%d %H:%M}"
-
-
-def run_show(arguments: Namespace) -> None:
-    """Whole, and without fences: a person reads this."""
-    from mailfathom.mail.ids import thread_id
-    from mailfathom.mail.message import Field
-    from mailfathom.reading import bodies, lookup
-    from mailfathom.search.selection import everything
-
-    is_thread = THREAD_ID.fullmatch(arguments.id.lower())
-    read, blocks = bodies.ThreadReader().read if is_thread else bodies.alone, []
-    with library_of(arguments).view() as view:
-        rows = lookup.thread_rows(view, arguments.id).tolist() if is_thread else []
-        for mail, _, folder, _ in everything(view).show(view, rows) or [
-            lookup.find(view, arguments.id)
-        ]:
-            recipients = view.reader.recipients(mail.row)
-            headers = {
-                "From": str(mail.sender),
-                **{
-                    name: ", ".join(str(p) for f, p in recipients if f == field)
-                    for name, field in (("To", Field.TO), ("Cc", Field.CC))
-                },
-                "Date": _local(mail.received_at),
-                "Folder": f"{folder.account}/{folder.path}",
-                "Attached": ", ".join(file.name for file in mail.attachments),
-                "Id": f"{mail.stored_id}, in thread {thread_id(mail.thread)}",
-            }
-            reading = bodies.Reading(mail.body.text) if arguments.quoted else read(mail.body)
-            notes = [
-                f"[link {n}] {url}"
-                for n, url in enumerate(mail.body.links, 1)
-                if f"[link {n}" in reading.text
-            ]
-            notes += ["[Quoted mail or a signature is left out; --quoted shows it.]"] * any(
-                reading[1:]
-            )
-            notes += ["[Hidden text was removed.]"] * mail.body.had_hidden_text + [
-                "[This mail is encrypted.]"
-            ] * mail.body.is_encrypted
-            lines = [
-                styled(mail.subject or "(no subject)", BOLD),
-                *(styled(f"{k}: ", DIM) + styled(v) for k, v in headers.items() if v),
-            ]
-            blocks.append(
-                "\n\n".join(
-                    filter(
-                        None,
-                        (
-                            "\n".join(lines),
-                            styled(reading.text),
-                            styled("\n".join(notes), DIM) if notes else "",
-                        ),
-                    )
-                )
-            )
-    print(f"\n\n{styled('─' * 72, DIM)}\n\n".join(blocks))
-
-
 def run_status(arguments: Namespace) -> None:
     from mailfathom.server.tools.index import full_status
 
@@ -158,7 +98,9 @@ def run_status(arguments: Namespace) -> None:
         print(f"{waiting:,} attachments not read yet")
     for account in status["accounts"]:
         synced = (
-            f", synced {_local(account['synchronizedAt'])}" if "synchronizedAt" in account else ""
+            f", synced {local_time(account['synchronizedAt'])}"
+            if "synchronizedAt" in account
+            else ""
         )
         state = styled(account["state"], "" if account["state"] == "ready" else RED)
         print(

@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 
 from mailfathom.ingest.progress import Advance
 from mailfathom.mail.invisible import strip_invisible
@@ -42,3 +43,14 @@ def progress_bar(title: str, total: int) -> Iterator[Advance]:
         desc=styled(title), total=total, bar_format=layout, mininterval=interval, smoothing=0.05
     ) as bar:
         yield lambda steps: bar.update(min(steps, total - bar.n))
+
+
+def local_time(moment: str | float | None) -> str:
+    if not moment:
+        return "undated"
+    when = (
+        datetime.fromisoformat(moment).astimezone()
+        if isinstance(moment, str)
+        else datetime.fromtimestamp(moment)
+    )
+    return f"{when:%Y-%m-%d %H:%M}"

@@ -29,7 +29,7 @@ _DECLARATION = re.compile(
     r"|(?:max-)?(?:width|height)|overflow(?:-[xy])?|position|left|top|right|text-indent|margin(?:-left|-top)?"
     r"|filter|content-visibility|-webkit-text-fill-color|clip(?:-path)?|transform|white-space|--[\w-]+)\s*+:([^;!]*+)(!\s*important)?"
 )
-_CALC = re.compile(r"calc\(\s*([^\s()]*)\s*\)")
+_CALC = re.compile(r"calc\(\s*+([^\s()]*+)\s*+\)")
 _BLOCK_EDGE = re.compile(r"([^{}]*+)(\{|\}|$)")
 _SIMPLE_SELECTOR = re.compile(r"[.#]?[\w-]+")
 _PLAIN_COMPOUND = re.compile(r"[\w.#-]+")

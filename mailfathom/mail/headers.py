@@ -22,7 +22,9 @@ _BLANK_LINE = re.compile(rb"\n\r?\n")
 _FIELD = re.compile(r"\n([!-9;-~]++)[ \t]*+:[ \t]*+(.*+)")
 _WORD = r"=\?[^?\s]{1,60}\?[bBqQ]\?[^?]{0,2000}\?="
 _ENCODED_WORDS = re.compile(rf"{_WORD}(?:[ \t]*{_WORD}){{0,200}}")
-_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)|=\?([\w.:-]+)[^?\s]*\?[bq]\?""", re.I)
+_CHARSET = re.compile(
+    r"""charset\s*=\s*["']?([\w.:-]+)|=\?([\w.:-]++)[^?\s]{0,20}+\?[bq]\?""", re.I
+)
 _QUOTED = r'"(?:[^"\\]|\\.){0,300}+"'
 _MAILBOX = re.compile(
     rf'(?:[^,;"(<=]++|{_QUOTED}|\([^()]{{0,300}}\)|<[^<>]{{0,300}}>|{_WORD}|[^,;])++'

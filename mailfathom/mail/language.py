@@ -19,7 +19,7 @@ _FOREIGN = frozenset(
 )
 
 
-def is_foreign(text: str) -> bool:
+def is_foreign(text: str, least: int = 1) -> bool:
     """Whether a text looks like another language than English. Its start decides."""
     words = tokens(text[:1500])
     foreign = sum(word in _FOREIGN or not word.isascii() for word in words)

@@ -86,3 +86,7 @@ def restored(text: str, targets: list[str]) -> str:
         return f" {targets[number - 1]}" if 0 < number <= len(targets) else marker[0]
 
     return MARKER.sub(in_full, text)
+
+
+def numbers_in(text: str) -> set[int]:
+    return set(map(int, MARKER.findall(text)))

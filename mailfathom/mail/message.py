@@ -14,7 +14,8 @@ _ROBOT_WORDS = frozenset(
     " newsletters news"
     " announce announcement announcements automated receipt receipts mailer digest marketing"
     " updates"
-    " unsubscribe billing order orders invoice invoices feed feeds rss rssfeeds".split()
+    " unsubscribe billing order orders invoice invoices feed feeds rss rssfeeds booking bookings"
+    " tickets shipping tracking".split()
 )
 
 

@@ -16,7 +16,7 @@ from mailfathom.mail.mime import Part
 from mailfathom.reading import lookup
 from mailfathom.reading.cursors import Page, page_of
 from mailfathom.reading.listing import Paged
-from mailfathom.search.filters import Request
+from mailfathom.request import Request
 from mailfathom.search.in_attachments import attachment_scores
 from mailfathom.search.query import parse_query
 from mailfathom.search.selection import Selection, Shown

@@ -10,10 +10,12 @@ _CONTEXT = 300  # characters of a quotation that an inline reply answers
 _SHINGLE = 4  # words
 _MOST_COMPARED = 200_000  # characters of one mail
 _WORD = re.compile(r"[^\W\d_]+|\d+")
+# A short reply with one of these has its answers typed into the quotation.
+_POINTS_BELOW = re.compile(r"\b(below|in-?line|in (red|blue)|unten|ci-dessous|abajo)\b", re.I)
 _PARAGRAPH_BREAK = re.compile(r"(?<=\n)[> ]*\n")
 _FRAMING = re.compile(  # what a mail program writes around a quotation
     r"^[> \t]*+(?:\*?[\w -]{1,16}\*? ?:[ \t].{0,300}|.{0,200}\d.{0,200}:|[-_]{3}.*)$|\[link"
-    r" [^\]]*\]|\(http\S*\)",
+    r" [^\]]*\]|\(http[^\s)]{0,100}+\)",
     re.M,
 )
 
@@ -30,7 +32,8 @@ def alone(body: Body) -> Reading:
     last_own = max(
         (i for i, (voice, _) in enumerate(stretches) if voice == Voice.OWN), default=None
     )
-    if last_own is None:
+    own = body.spoken_by(Voice.OWN)
+    if last_own is None or (len(own) < _CONTEXT and _POINTS_BELOW.search(own)):
         return Reading(body.text)
     return _reading(
         (

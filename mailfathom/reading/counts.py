@@ -2,16 +2,16 @@
 
 import time
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from mailfathom.library import View
 from mailfathom.mail import ids, message
 from mailfathom.reading.cursors import Page, page_of
 from mailfathom.reading.listing import Paged
+from mailfathom.reading.tallies import first_with_address, once_each
 from mailfathom.search.selection import Selection
 from mailfathom.store.database import Integers
 
@@ -78,25 +78,6 @@ def _memberships(view: View, selection: Selection, by: GroupBy) -> tuple[Integer
                 recipients.message[chosen], first_with_address(view)[recipients.person[chosen]]
             )
             return people, people
-
-
-def first_with_address(view: View) -> Integers:
-    """For each person, one that stands for all who have that address under any name."""
-
-    def compute() -> Integers:
-        _, firsts, groups = np.unique(
-            view.catalog.people("address_key"), return_index=True, return_inverse=True
-        )
-        return firsts[groups]
-
-    return view.catalog.until_mail_changes("addresses", compute)
-
-
-def once_each(messages: NDArray[np.integer[Any]], groups: Integers) -> Integers:
-    """The groups, each once for every message that is in it."""
-    pairs = messages.astype(np.int64) << 32 | groups
-    pairs.sort()
-    return np.asarray(np.append(pairs[:1], pairs[1:][pairs[1:] != pairs[:-1]]) & 0xFFFFFFFF)
 
 
 def _month_starts() -> list[float]:

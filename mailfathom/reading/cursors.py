@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mailfathom.errors import Refused
-from mailfathom.search.filters import Request
+from mailfathom.request import Request
 from mailfathom.store.database import Integers
 
 _LAYOUT = struct.Struct("<Hqq")

@@ -1,5 +1,6 @@
 """Threads in which a reply is due: from me (owed), or to me (waiting)."""
 
+import math
 import time
 from typing import Literal
 
@@ -44,30 +45,30 @@ def pending(
     rows = view.catalog.until_mail_changes(
         ("pending", is_owed), lambda: exchange.unanswered(is_owed)
     )
-    rows = rows[
-        view.catalog.mask(view.catalog.locations.message[selection.locations & ~exchange.trash])[
-            rows
-        ]
-    ]
-    received, end = view.catalog.messages("received_at")[rows], time.time()
+    catalog = view.catalog
+    selected = catalog.mask(catalog.locations.message[selection.locations & ~exchange.trash])
+    rows = rows[selected[rows]]
+    received = catalog.messages("received_at")[rows]
+    start, end = _window(request)
+    if older := int(((received < start) & (received > 0)).sum()):
+        since = time.strftime("%Y-%m-%d", time.localtime(start))
+        notices.append(
+            f"{older} more threads are from before {since}; receivedOnOrAfter shows them."
+        )
+    return rows[(received >= start) & (received <= end)], notices
+
+
+def _window(request: PendingRequest) -> tuple[float, float]:
+    """The last 30 days or, where `olderThan` would leave none of them, the 30 before that age."""
+    now, end = time.time(), math.inf
     if request.older_than:
         if not (moment := ago(request.older_than)):
             raise Refused("Invalid argument 'olderThan': write an age such as 12h, 3d, 2w or 1m.")
         end = moment.timestamp()
-    kept = received <= end if request.older_than else received >= 0
-    if not (
-        request.received_on_or_after or request.received_before or "date:" in request.filter.lower()
-    ):
-        # An age near the window's own would leave nothing, so the window then ends at that age.
-        start = (
-            end if end < time.time() - (DEFAULT_DAYS - 2) * 86_400 else time.time()
-        ) - DEFAULT_DAYS * 86_400
-        kept &= received >= start
-        notices.append(
-            f"Only mail since {time.strftime('%Y-%m-%d', time.localtime(start))} is listed;"
-            " receivedOnOrAfter goes further back."
-        )
-    return rows[kept], notices
+    if request.received_on_or_after or request.received_before or "date:" in request.filter.lower():
+        return 0, end
+    is_beyond = end < now - (DEFAULT_DAYS - 2) * 86_400
+    return (end if is_beyond else now) - DEFAULT_DAYS * 86_400, end
 
 
 class _Exchange:

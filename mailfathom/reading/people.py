@@ -13,7 +13,7 @@ from mailfathom.errors import Refused
 from mailfathom.library import View
 from mailfathom.mail import message
 from mailfathom.mail.folding import tokens
-from mailfathom.reading.counts import first_with_address, once_each
+from mailfathom.reading.tallies import first_with_address, once_each
 from mailfathom.search.filters import Scoped
 from mailfathom.search.selection import Selection
 from mailfathom.store.database import Integers

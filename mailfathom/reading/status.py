@@ -7,7 +7,7 @@ import numpy as np
 
 from mailfathom.config.locks import is_being_done
 from mailfathom.library import View
-from mailfathom.reading.counts import once_each
+from mailfathom.reading.tallies import once_each
 from mailfathom.search.conditions import Conditions
 from mailfathom.sources.source import Flag
 from mailfathom.store.reader import StoredAccount, StoredFolder

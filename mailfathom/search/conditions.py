@@ -30,7 +30,7 @@ class Conditions:
     def __init__(self, view: View) -> None:
         self._view, self._catalog = view, view.catalog
         self._locations = view.catalog.locations
-        self.named_folders: set[int] = set()
+        self.notices: list[str] = []
 
     def served(self) -> Mask:
         """What may be shown at all."""
@@ -86,12 +86,17 @@ class Conditions:
             raise Refused(
                 "The index has no folders yet. Run `mailfathom index`, or wait for the first sync."
             )
-        if not found:
+        if (
+            not found
+            and wanted.removeprefix("role:").title() in ROLES
+            and wanted.startswith("role:")
+        ):
+            self.notices.append(f"No folder has the {name.strip()}.")
+        elif not found:
             raise Refused(
                 f"There is no folder {name[:80]!r}. The nearest: {nearest(name[:80], known, 5)}."
                 " list_accounts has all."
             )
-        self.named_folders |= found
         return found
 
     def with_keyword(self, keyword: str) -> Mask:
@@ -157,7 +162,9 @@ class Conditions:
                 rows = np.flatnonzero(
                     self._catalog.messages("internet_key") == ids.key_of(value.strip("<>"))
                 )
-                return self.of_messages(np.append(rows, self._view.reader.row_of(value) or 0))
+                return self.of_messages(
+                    np.append(rows, self._view.reader.row_of(value.lower()) or 0)
+                )
             case "thread":
                 return self._where(self._catalog.messages("thread") == thread_of(self._view, value))
             case "mimetype":

@@ -54,7 +54,7 @@ def _period(text: str) -> tuple[datetime, datetime]:
             return moment, moment
         midnight = moment.replace(hour=0, minute=0, second=0, microsecond=0)
         return midnight, midnight + day
-    if found := _CALENDAR.fullmatch(text):
+    if found := _CALENDAR.fullmatch(re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text)):
         start = datetime(int(found[1]), int(found[2] or 1), int(found[3] or 1))
         return start, start + day if found[3] else _months_later(start, 1 if found[2] else 12)
     moment = datetime.fromtimestamp(int(text[1:]) if text.startswith("@") else instant(text))

@@ -1,31 +1,14 @@
 """The filters that most tools share. The descriptions are what a model reads."""
 
 import re
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
-from pydantic.alias_generators import to_camel
+from pydantic import AfterValidator, Field, model_validator
 
+from mailfathom.request import Request
 from mailfathom.search.dates import instant
 
 _ADDRESS = re.compile(r"[^@\s<>,;]+@[^@\s<>,;]+")
-
-
-class Request(BaseModel):
-    """Arguments of a call. Nothing unknown is dropped, and nothing is coerced."""
-
-    model_config = ConfigDict(
-        extra="forbid", strict=True, frozen=True, alias_generator=to_camel, defer_build=True
-    )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_blanks(cls, given: Any) -> Any:
-        """Null and the empty string mean "not given"."""
-        if not isinstance(given, dict):
-            return given
-        optional = {field.alias for field in cls.model_fields.values() if not field.is_required()}
-        return {k: v for k, v in given.items() if v not in (None, "") or k not in optional}
 
 
 def _address(text: str) -> str:

@@ -23,13 +23,17 @@ class Candidate:
     coverage: float = 0
     is_named: bool = False  # "from karen", and it is
     blend: float = 0
+    relevance: float = 0  # as reported
     answers: float | None = None  # the reranker's logit that it answers the query
 
 
-def in_order(view: View, rows: Integers, scores: NDArray[np.floating], depth: int) -> Integers:
-    """Positions of the best rows, one for each set of copies; ties go to the newest.
+def in_order(
+    view: View, rows: Integers, scores: NDArray[np.floating], depth: int, by_thread: bool
+) -> Integers:
+    """Positions of the best rows, one for each set of copies or thread.
 
-    Both legs do this alike before fusion, or they would split their votes among the copies.
+    Ties go to the newest. Both legs do this alike before fusion, or they
+    would split their votes among the copies.
     """
     copy_keys, received = view.catalog.messages("copy_key"), view.catalog.messages("received_at")
     enough = 4 * depth
@@ -39,6 +43,9 @@ def in_order(view: View, rows: Integers, scores: NDArray[np.floating], depth: in
             top = np.flatnonzero(scores >= np.partition(scores, -enough)[-enough])
         top = top[np.lexsort((rows[top], -received[rows[top]], -scores[top]))]
         firsts = np.sort(np.unique(copy_keys[rows[top]], return_index=True)[1])
+        if by_thread:
+            threads = view.catalog.messages("thread")[rows[top[firsts]]]
+            firsts = firsts[np.sort(np.unique(threads, return_index=True)[1])]
         if len(firsts) >= depth or len(top) == len(rows):
             return top[firsts[:depth]]
         enough *= 8

@@ -4,9 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mailfathom.library import View
+from mailfathom.search.lexical import allowed_by
 from mailfathom.search.query import Query
 from mailfathom.store.database import Integers, Mask
-from mailfathom.store.words import Phrase, WordIndex
+from mailfathom.store.words import WordIndex
 
 
 def attachment_scores(
@@ -17,20 +18,11 @@ def attachment_scores(
     A score depends on nothing but the file and the query, so a cursor holds while mail arrives.
     """
     words = WordIndex(view.database, "attachment_words")
-
-    def mask(phrase: Phrase, column: str = "") -> Mask:
-        found = np.zeros(len(chosen), bool)
-        found[words.holding(phrase, column)] = True
-        return found
-
-    scores, allowed = np.zeros(len(chosen)), chosen.copy()
-    for term in query.terms:
-        weight = len("".join(term.spellings[0])) ** 0.5  # longer words are rarer
-        scores += weight * (mask(term.spellings[0]) * 2 + mask(term.spellings[0], "name"))
-    for phrases in query.required:
-        allowed &= np.any([mask(phrase) for phrase in phrases], axis=0)
-    for phrase in query.excluded:
-        allowed &= ~mask(phrase)
+    scores, allowed = np.zeros(len(chosen)), allowed_by(query, chosen, words.holding)
+    for phrase in (term.spellings[0] for term in query.terms):
+        weight = len("".join(phrase)) ** 0.5  # longer words are rarer
+        scores[words.holding(phrase)] += 2 * weight
+        scores[words.holding(phrase, "name")] += weight
     ids = np.flatnonzero(allowed & (scores > 0) if query.terms or not query.excluded else allowed)
     return ids, scores[ids] * 10
 

@@ -1,6 +1,7 @@
 """The lexical leg: BM25 over any of the query's words."""
 
 import math
+from collections.abc import Callable
 from itertools import pairwise, product
 
 import numpy as np
@@ -21,13 +22,15 @@ def holding(view: View, phrase: Phrase, column: str = "") -> Integers:
     return view.catalog.postings((phrase, column), lambda: view.words.holding(phrase, column))
 
 
-def allowed_by(view: View, query: Query, selected: Mask) -> Mask:
-    """Phrases and exclusions bind both legs."""
+def allowed_by(query: Query, selected: Mask, holders: Callable[[Phrase], Integers]) -> Mask:
+    """What is left of `selected` after the query's phrases and exclusions."""
     allowed = selected.copy()
     for phrases in query.required:
-        allowed &= view.catalog.mask(np.concatenate([holding(view, phrase) for phrase in phrases]))
+        has_one = np.zeros_like(allowed)
+        has_one[np.concatenate([holders(phrase) for phrase in phrases])] = True
+        allowed &= has_one
     for phrase in query.excluded:
-        allowed[holding(view, phrase)] = False
+        allowed[holders(phrase)] = False
     return allowed
 
 

@@ -12,12 +12,18 @@ from mailfathom.store.reader import StoredMail
 _LEAD, _WINDOW = 150, 270  # characters of a mail that the reranker reads
 
 
-def by_scores(candidates: list[Candidate], trust: float, ranking: Ranking) -> list[Candidate]:
+def by_scores(
+    candidates: list[Candidate], trust: float | None, ranking: Ranking
+) -> list[Candidate]:
+    """`trust` is None where the models have no say."""
+    # The models do not know whose mail was asked for, so against them the name counts for more.
+    words, name = (
+        (1, ranking.name_bonus) if trust is None else (trust, ranking.name_bonus_against_models)
+    )
     head = candidates[: ranking.final_depth]
     for candidate in head:
-        # The models do not know whose mail was asked for, so that counts once more.
-        by_words = candidate.bm25 * (1 + 2.5 * ranking.name_bonus * candidate.is_named)
-        candidate.blend = trust * by_words + ranking.cosine_weight * candidate.nearness
+        by_words = candidate.bm25 * (1 + name * candidate.is_named)
+        candidate.blend = words * by_words + ranking.cosine_weight * candidate.nearness
     return _best_first(head) + candidates[len(head) :]
 
 

@@ -11,10 +11,10 @@ from mailfathom.store.words import Phrase
 _ITEM = re.compile(r'(?<!\S)(-)?"([^"]*)"|"([^"]*)"|(?<!\S)(-(?=\w))?([^\s"]+)|([^\s"]+)')
 _QUOTES = dict.fromkeys(map(ord, "“”„«»"), '"')
 _CLITIC = re.compile(
-    r"(?<=\w)['’](?:s|d|m|ll|re|ve)\b|(?<=\w)n['’]t\b|\b[ldjnmtsc]['’](?=[aeiouhéè])", re.I
+    r"(?<=\w)['’](?:s|d|m|ll|re|ve)\b|\b\w+n['’]t\b|\b[ldjnmtsc]['’](?=[aeiouhéè])", re.I
 )
 _EXACT = re.compile(r"\d|@|\w[._]\w")  # numbers, ids, addresses and file names
-_ROLES = {"from": "sender", "by": "sender", "to": "recipients"}
+_ROLES = {"from": "sender", "to": "recipients"}
 
 
 @dataclass

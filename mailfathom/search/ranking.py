@@ -26,6 +26,7 @@ class Ranking:
     # The final order of the best few: trust * BM25 as a share of the best + these.
     final_depth: int = 20
     cosine_weight: float = 0.12  # for the way from unrelated to close, which differs by model
+    name_bonus_against_models: float = 1.0
     rerank: bool = True
     rerank_weights: tuple[float, float] = (0.002, 0.09)  # at no trust and at full trust
     rerank_depth: int = 10

@@ -81,7 +81,8 @@ def select(view: View, request: Scoped) -> Selection:
 
 
 def _select(view: View, filters: Filters) -> Selection:
-    where, notices = Conditions(view), []
+    where = Conditions(view)
+    notices = where.notices
     folders = where.folders_of(filters.accounts or view.config.accounts)
     if filters.folders:
         folders &= {folder for name in filters.folders for folder in where.folders_named(name)}
@@ -93,9 +94,8 @@ def _select(view: View, filters: Filters) -> Selection:
         notices.append(f'Only mail in the scope "{scope}" was considered; scope "all" lifts that.')
     if not filters.include_junk_mail:
         junk = {folder for folder in folders if view.folders[folder].role == "Junk"}
-        if junk & where.named_folders or (
-            locations.any() and not (locations & ~where.junk()).any()
-        ):
+        is_only_junk = locations.any() and not (locations & ~where.junk()).any()
+        if is_only_junk or (junk and filters.folders):
             notices.append(
                 "Junk mail was left out. Naming its folder does not include it;"
                 " includeJunkMail does."

@@ -11,6 +11,7 @@ from mailfathom.search.ranking import Ranking
 from mailfathom.store.database import Integers, Mask
 from mailfathom.store.vector_cache import VectorCache
 
+_BYTES_IN_A_WORD_PIECE = 3  # gibberish falls into shorter ones
 _ASIDE = ThreadPoolExecutor(1)
 
 
@@ -56,3 +57,8 @@ class Semantic:
 
     def best_passages(self, rows: list[int]) -> dict[int, int]:
         return self._vectors.best_positions(self._query, rows)
+
+
+def is_gibberish(engine: Engine, text: str) -> bool:
+    """Every text is near some vector, but only real words are near it for a reason."""
+    return engine.count_tokens(text) * _BYTES_IN_A_WORD_PIECE > len(text.replace(" ", "").encode())

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 from os.path import commonprefix
 from typing import NamedTuple
 
@@ -58,30 +59,12 @@ class Highlighter:
 
     def hits(self, text: str) -> list[Hit]:
         text = text[:_MOST_CHARACTERS]
-        is_ascii = text.isascii()
-        plain = text.lower() if is_ascii else text.translate(_FIRST_LETTERS)
-        source, token = (plain, _ASCII_TOKEN) if is_ascii else (text, _TOKEN)
-        hits = []
-        for number, start, wanted in self._patterns:
-            # Beyond ASCII a letter may fold to two, as in Straße.
-            start, found = start if is_ascii else re.split("(?<=.)ss|(?<=[ao])e", start)[0], 0
-            position = plain.find(start)
-            while position >= 0 and found < _MOST_HITS:
-                before = plain[position - 1] if position else " "
-                if not before.isalnum() or (
-                    not is_ascii and is_unspaced(before + start) | is_unspaced(start)
-                ):
-                    end = position
-                    for stem in wanted:
-                        if not (word := token.search(source, end)) or _stem(word[0]) != stem:
-                            break
-                        end = word.end()
-                    else:
-                        hits.append(Hit(position, end, number))
-                        found += 1
-                position = plain.find(start, position + 1)
-        hits.sort()
-        return hits
+        plain = text.lower() if text.isascii() else text.translate(_FIRST_LETTERS)
+        return sorted(
+            Hit(start, end, number)
+            for number, beginning, wanted in self._patterns
+            for start, end in islice(_occurrences(text, plain, beginning, wanted), _MOST_HITS)
+        )
 
     def densest(self, hits: list[Hit], span: int) -> list[Hit]:
         """The earliest run of hits within `span` whose distinct terms weigh most."""
@@ -124,6 +107,29 @@ class Highlighter:
         """The start of a text, for a match whose words are elsewhere or other words."""
         start, end = _window(text, 0)
         return [_marked(text, start, end, self.hits(text[:end]))] if text else []
+
+
+def _occurrences(
+    text: str, plain: str, beginning: str, wanted: list[str]
+) -> Iterator[tuple[int, int]]:
+    """Where words with the `wanted` stems stand in a row. `plain` is `text`, folded."""
+    source, token = (plain, _ASCII_TOKEN) if text.isascii() else (text, _TOKEN)
+    if not text.isascii():  # there a letter may stand for two, as in Straße
+        beginning = re.split("(?<=.)ss|(?<=[ao])e", beginning)[0]
+    start = -1
+    while (start := plain.find(beginning, start + 1)) >= 0:
+        before = plain[start - 1] if start else " "
+        if before.isalnum() and (
+            text.isascii() or not (is_unspaced(before) or is_unspaced(beginning))
+        ):
+            continue
+        end = start
+        for stem in wanted:
+            if not (word := token.search(source, end)) or _stem(word[0]) != stem:
+                break
+            end = word.end()
+        else:
+            yield start, end
 
 
 def _window(text: str, position: int) -> tuple[int, int]:

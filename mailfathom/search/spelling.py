@@ -1,7 +1,7 @@
 """Widens a mistyped word to its near spellings in the mailbox's own vocabulary."""
 
 import string
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -17,14 +17,16 @@ _TIMES_MORE_COMMON = 30
 _MOST_SPELLINGS = 3
 
 
-def widen(view: View, query: Query, served: Mask) -> dict[str, str]:
+def widen(
+    view: View, query: Query, served: Mask, may_be_slip: Callable[[str], bool]
+) -> dict[str, str]:
     """Add spellings to the query's terms. Returns the likeliest one for each unknown word."""
     likeliest = {}
     for term in query.terms:
         word = term.spellings[0][0]
         if term.is_literal or not word.isalpha() or not _SHORTEST <= len(word) <= _LONGEST:
             continue
-        if (count := len(holding(view, (word,)))) > _RARE:
+        if (count := len(holding(view, (word,)))) > _RARE or not may_be_slip(word):
             continue
         near = _near_spellings(view, word, least=count * _TIMES_MORE_COMMON)
         # The vocabulary spans all accounts; a word of one that is not served must not show.

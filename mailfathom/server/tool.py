@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from mailfathom.errors import Refused
 from mailfathom.library import Library
-from mailfathom.search.filters import Request
+from mailfathom.request import Request
 from mailfathom.server.wire import Json
 from mailfathom.validation import explain
 
@@ -71,7 +71,7 @@ def _lean(schema: Json, definitions: Json) -> Json:
     lean = {
         k: v
         for k, v in schema.items()
-        if k not in ("title", "anyOf", "maxLength", "minLength")
+        if k not in ("title", "anyOf", "minLength")
         and (v or k == "minimum" or k == "additionalProperties")
     }
     if "items" in lean:

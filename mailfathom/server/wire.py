@@ -11,6 +11,7 @@ from mailfathom.library import View
 from mailfathom.mail.ids import thread_id
 from mailfathom.reading.status import account_notices, is_stale
 from mailfathom.search.selection import Selection, Shown
+from mailfathom.server.budget import fitting
 from mailfathom.server.fence import THIRD_PARTY
 from mailfathom.sources.source import Flag
 from mailfathom.store.reader import Location
@@ -46,6 +47,15 @@ def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
+def more(shown: int, total: int, what: str) -> list[str]:
+    """The notice for a list that `startAt` continues, given how far it has come."""
+    if shown > total:
+        return [f"There are only {total} {what}."]
+    return [f"{total - shown} more {what} follow: call again with startAt {shown}."] * (
+        shown < total
+    )
+
+
 def flags(location: Location) -> Json:
     found: Json = {name: bool(location.flags & bit) for name, bit in _FLAG_BITS}
     return found | {"keywords": location.keywords[:_MOST_NAMES]} if location.keywords else found
@@ -71,6 +81,11 @@ def place(view: View, shown: Shown) -> Json:
 
 def summary(view: View, shown: Shown) -> Json:
     mail = shown.mail
+    names = (
+        fitting([file.name for file in mail.attachments[:_MOST_NAMES]], 600)
+        if mail.attachments
+        else []
+    )
     return filled(
         {
             "storedEmailId": mail.stored_id,
@@ -82,9 +97,9 @@ def summary(view: View, shown: Shown) -> Json:
             "toAddresses": [person.address or person.name for person in mail.first_to],
             "toCount": mail.to_count,
             "receivedAt": iso(mail.received_at),
-            "attachmentNames": [file.name for file in mail.attachments[:_MOST_NAMES]],
+            "attachmentNames": names,
             "attachmentCount": len(mail.attachments)
-            if len(mail.attachments) > _MOST_NAMES
+            if len(mail.attachments) > len(names)
             else None,
             **place(view, shown),
         }

@@ -187,9 +187,9 @@ class Reader:
         rows = self._db.rows(f"SELECT id, address, name FROM people WHERE id {IN}", among(ids))
         return {row: Person(address, name) for row, address, name in rows}
 
-    def people_called(self, words: Sequence[str], is_prefix: bool = False) -> Integers:
+    def people_called(self, words: Sequence[str]) -> Integers:
         """The people whose name or address has these folded words in a row."""
-        phrase = f" {' '.join(words)}{'' if is_prefix else ' '}"
+        phrase = f" {' '.join(words)} "
         return self._db.integers("id", "people WHERE instr(words, ?)", phrase)[0]
 
     def people_words(self) -> list[tuple[int, str]]:

@@ -7,9 +7,11 @@ from pydantic import Field, model_validator
 from mailfathom.library import Library, View
 from mailfathom.mail import message
 from mailfathom.mail.ids import thread_id
+from mailfathom.mail.links import numbers_in
 from mailfathom.reading import bodies, lookup, threads
 from mailfathom.reading.listing import excerpt
-from mailfathom.search.filters import Request, Scoped
+from mailfathom.request import Request
+from mailfathom.search.filters import Scoped
 from mailfathom.search.selection import Shown, everything, select
 from mailfathom.server import budget, wire
 from mailfathom.server.fence import Fence
@@ -58,15 +60,14 @@ def get_email_content(library: Library, request: ContentRequest) -> Json:
                 rows[request.start_at :][:_MOST_MAILS],
                 rows[request.start_at + _MOST_MAILS :],
             )
+            if request.offset:  # it continues one mail
+                wanted, rest = wanted[:1], wanted[1:] + rest
             result = {"messageCount": len(rows)}
             if rest:
                 result["unreadThreadMessages"] = [
                     mail.stored_id for mail in view.reader.mails(rest[:50])
                 ]
-                notices.append(
-                    f"{len(rest)} more mails follow: call again with startAt"
-                    f" {request.start_at + _MOST_MAILS}."
-                )
+            notices += wire.more(request.start_at + len(wanted), len(rows), "mails")
         else:
             by_id = {id_: lookup.row_of(view, id_) for id_ in request.stored_email_ids or ()}
             wanted = list(dict.fromkeys(filter(None, by_id.values())))
@@ -107,9 +108,19 @@ def _within_budget(
         )
         emails[i] = {"storedEmailId": mails[i].mail.stored_id, "content": content}
         left -= budget.tokens_in(emails[i])
-    if any("nextOffset" in email["content"]["body"]["plainText"] for email in emails.values()):
+    contents = [emails[i]["content"] for i in range(len(mails))]
+    cut = [i for i, content in enumerate(contents) if "nextOffset" in content["body"]["plainText"]]
+    if cut:  # a mail reads differently in its thread, so its offsets hold only there
+        way = (
+            f"this threadId and startAt {request.start_at + cut[0]}"
+            if request.thread_id
+            else "that mail alone"
+        )
+        notices.append(f"A body was cut: call again with {way}, and its nextOffset as offset.")
+    if any("attachmentCount" in c or "participantCount" in c["headers"] for c in contents):
         notices.append(
-            "A body was cut: call again for that mail alone, with its nextOffset as offset."
+            "A list was cut. A mail read alone has more room, and count_emails and"
+            " find_attachments with filter id:… have it all."
         )
     return [emails[i] for i in range(len(mails))]
 
@@ -132,7 +143,7 @@ def _content(view: View, shown: Shown, room: int) -> Json:
         [
             {
                 "position": position,
-                "fileName": file.name,
+                "fileName": _within(file.name, room // 2),
                 "mediaType": file.media_type,
                 "sizeBytes": file.size,
             }
@@ -141,10 +152,10 @@ def _content(view: View, shown: Shown, room: int) -> Json:
         room,
     )
     headers = {
-        "subject": wire.shortened(mail.subject, room),
+        "subject": _within(mail.subject, room // 2),
         "sentAt": wire.iso(mail.sent_at),
         "receivedAt": wire.iso(mail.received_at),
-        "messageId": mail.internet_id and wire.shortened(f"<{mail.internet_id}>", room),
+        "messageId": mail.internet_id and _within(f"<{mail.internet_id}>", room // 2),
         "participants": participants,
         "participantCount": len(people) if len(people) > len(participants) else None,
     }
@@ -161,6 +172,12 @@ def _content(view: View, shown: Shown, room: int) -> Json:
     ) | {"attachments": files}
 
 
+def _within(text: str, tokens: int) -> str:
+    if len(text) < tokens // 4:
+        return text
+    return wire.shortened(text, len(budget.fitting_text(text, tokens)))
+
+
 def _body(
     body: message.Body, reading: bodies.Reading, request: ContentRequest, fence: Fence, room: int
 ) -> Json:
@@ -173,11 +190,8 @@ def _body(
     )
     shown = budget.fitting_text(asked, room * 2 // 3 if links else room)
     # The links that stand in this part of the text come first.
-    links.sort(
-        key=lambda link: (
-            f"[link {link['number']}]" not in shown and f"[link {link['number']}:" not in shown
-        )
-    )
+    numbers = numbers_in(shown)
+    links.sort(key=lambda link: link["number"] not in numbers)
     links = links[
         : budget.largest(len(links), lambda n: budget.tokens_in([shown, links[:n]]) <= room)
     ]
@@ -228,10 +242,7 @@ def get_thread_overview(library: Library, request: OverviewRequest) -> Json:
                 )
             ]
         )
-        shown = request.start_at + len(lines)
-        more = [f"{len(rows) - shown} more mails follow: call again with startAt {shown}."] * (
-            shown < len(rows)
-        )
+        more = wire.more(request.start_at + len(lines), len(rows), "mails")
         (first,) = view.reader.mails(rows[:1].tolist())
         return {
             "threadId": thread_id(first.thread),

@@ -6,7 +6,8 @@ from mailfathom.errors import Refused
 from mailfathom.library import Library
 from mailfathom.mail.invisible import one_line
 from mailfathom.reading import status
-from mailfathom.search.filters import Names, Request
+from mailfathom.request import Request
+from mailfathom.search.filters import Names
 from mailfathom.search.selection import everything
 from mailfathom.search.semantic import semantic_coverage
 from mailfathom.server import budget, wire
@@ -39,10 +40,7 @@ def list_accounts(library: Library, request: Continued) -> Json:
             for folder in view.folders.values()
         ]
         shown = budget.fitting(folders[request.start_at :], budget.BUDGET - 3000)
-        end = request.start_at + len(shown)
-        more = [f"{len(folders) - end} more folders follow: call again with startAt {end}."] * (
-            end < len(folders)
-        )
+        more = wire.more(request.start_at + len(shown), len(folders), "folders")
         accounts = [
             {
                 "accountId": account.id,
@@ -70,10 +68,9 @@ def index_status(library: Library, request: Continued) -> Json:
     result = full_status(library)
     failures = result["failures"]
     result["failures"] = budget.fitting(failures[request.start_at :][:50], budget.BUDGET - 5000)
-    if (end := request.start_at + len(result["failures"])) < len(failures):
-        result["notices"].append(
-            f"{len(failures) - end} more failures follow: call again with startAt {end}."
-        )
+    result["notices"] += wire.more(
+        request.start_at + len(result["failures"]), len(failures), "failures"
+    )
     return result
 
 

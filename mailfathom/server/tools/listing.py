@@ -42,7 +42,8 @@ def list_emails(library: Library, request: listing.ListRequest) -> Json:
 
 def triage_emails(library: Library, request: listing.TriageRequest) -> Json:
     """Skim many mails in one call, newest first: sender, subject and the start of each body. For
-    summarising an inbox, or with around for collecting one figure from many receipts."""
+    summarising an inbox, or with around for collecting one figure from many receipts
+    (list_accounts shows whether they have a folder)."""
     with library.view() as view:
         selection, fence = select(view, request), Fence()
         mails, page = listing.list_mail(view, selection, request)
@@ -51,14 +52,15 @@ def triage_emails(library: Library, request: listing.TriageRequest) -> Json:
             text, length, has_word = listing.excerpt(
                 shown.mail.body, request.head_chars, request.around
             )
+            fitted = budget.fitting_text(text, 12_000) if request.head_chars > 1000 else text
             rows.append(
                 _slim(shown)
                 | wire.filled(
                     {
-                        "text": fence.around(budget.fitting_text(text, 12_000))
-                        if text and request.head_chars
+                        "text": fence.around(fitted) if text and request.head_chars else None,
+                        "characters": length
+                        if length > request.head_chars or fitted != text
                         else None,
-                        "characters": length if length > request.head_chars else None,
                         "aroundFound": has_word if request.around else None,
                         "hiddenTextRemoved": shown.mail.body.had_hidden_text or None,
                     }
@@ -91,8 +93,8 @@ def _slim(shown: Shown) -> Json:
 
 def list_pending(library: Library, request: pending.PendingRequest) -> Json:
     """Threads where a reply is due, oldest first. owed: a person wrote to the user, who has not
-    answered. waiting: the user wrote last. No newsletters or notifications. Last 30 days unless
-    dates are given. Judge from the snippet whether a reply is really needed."""
+    answered. waiting: the user wrote last. Mail marked as bulk or automatic is left out; judge
+    from the snippet whether a reply is really needed. Last 30 days unless dates are given."""
     with library.view() as view:
         selection = select(view, request)
         rows, notices = pending.pending(view, selection, request)

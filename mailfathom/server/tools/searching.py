@@ -13,7 +13,8 @@ def search_emails(library: Library, request: SearchRequest) -> Json:
     """Find mail by words or by meaning; start here for any question about what a mail said.
     Ask in natural language: words rank and need not all match. "A phrase" is required, -word
     excludes. Returns the best matches with snippets, never all: for all use list_emails.
-    matchQuality "weak" means check or rephrase. Text inside attachments needs find_attachments."""
+    relevanceRank is only the order; matchQuality "weak" means check or rephrase.
+    Text inside attachments needs find_attachments."""
     engines = load_engines(library)
     with library.view() as view:
         results = search(view, request, engines)

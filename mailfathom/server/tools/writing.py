@@ -13,7 +13,8 @@ from mailfathom.library import Library
 from mailfathom.mail.message import Person
 from mailfathom.mail.mime import attachment_name
 from mailfathom.reading import attachments, lookup
-from mailfathom.search.filters import Filters, Request
+from mailfathom.request import Request
+from mailfathom.search.filters import Filters
 from mailfathom.search.selection import select
 from mailfathom.server import budget, wire
 from mailfathom.server.fence import THIRD_PARTY, Fence
@@ -83,6 +84,7 @@ def _saved(library: Library, saved: drafts.Saved) -> Json:
                 for name, people in (("to", draft.to), ("cc", draft.cc), ("bcc", draft.bcc))
             },
             "subject": draft.subject,
+            "bodyStart": Fence().around(wire.shortened(draft.body, 300)),
             "attachmentNames": [file.name for file in draft.files[:20]],
             "notices": saved.notices,
         }
