@@ -21,7 +21,7 @@ def page(name):
 
 
 def quoted(text):
-    return set(re.findall(r"`([^`]+)`", text))
+    return set(re.findall(r"`([^`\n]+)`", text))
 
 
 def test_every_tool_is_listed_with_its_arguments(box):

@@ -102,7 +102,7 @@ def test_grouping_by_thread_and_sorting_by_date(sample):
         sample.search("pipeline outage", groupByThread=flag)["matches"] for flag in (False, True)
     )
     threads = [match["summary"]["threadId"] for match in grouped]
-    assert len(set(threads)) == len(threads) and grouped[0] == plain[0]
+    assert len(set(threads)) == len(threads) and grouped[0]["summary"] == plain[0]["summary"]
     assert len({match["summary"]["threadId"] for match in plain}) < len(plain)
     ranks = [match["relevanceRank"] for match in plain]
     assert ranks == sorted(ranks, reverse=True) and ranks[0] > ranks[-1]

@@ -21,8 +21,7 @@ _FOREIGN = frozenset(
 
 def is_foreign(text: str, least: int = 1) -> bool:
     """Whether a text looks like another language than English. Its start decides."""
-    words = tokens(text[:1500])
+    words = tokens(text[:600])
     foreign = sum(word in _FOREIGN or not word.isascii() for word in words)
-    return foreign > sum(
-        len(word) > 1 and word in STOP_WORDS for word in words
-    ) and foreign * 12 > len(words)
+    english = sum(len(word) > 1 and word in STOP_WORDS for word in words)
+    return foreign >= least and foreign > english and foreign * 12 > len(words)

@@ -14,8 +14,8 @@ _WORD = re.compile(r"[^\W\d_]+|\d+")
 _POINTS_BELOW = re.compile(r"\b(below|in-?line|in (red|blue)|unten|ci-dessous|abajo)\b", re.I)
 _PARAGRAPH_BREAK = re.compile(r"(?<=\n)[> ]*\n")
 _FRAMING = re.compile(  # what a mail program writes around a quotation
-    r"^[> \t]*+(?:\*?[\w -]{1,16}\*? ?:[ \t].{0,300}|.{0,200}\d.{0,200}:|[-_]{3}.*)$|\[link"
-    r" [^\]]*\]|\(http[^\s)]{0,100}+\)",
+    r"^[> \t]*+(?:\*?[\w -]{1,16}\*? ?:[ \t].{0,300}|(?=.{0,200}\d).{0,400}:|[-_]{3}.*)$"
+    r"|\[link [^\]]{0,100}+\]|\(http[^\s)]{0,100}+\)",
     re.M,
 )
 

@@ -22,7 +22,7 @@ from mailfathom.search.selection import Selection, everything, select
 from mailfathom.search.semantic import Semantic, embed_aside, is_gibberish, usable_vectors
 
 _DEFAULT = Ranking()
-_FULL_COVERAGE = 0.9
+_SOME_COVERAGE, _FULL_COVERAGE = 0.3, 0.9
 
 
 def _not_blank(text: str) -> str:
@@ -58,8 +58,8 @@ def search(
     if not query.terms:
         results.notices.append("The query has no word to look for. To list mail use list_emails.")
         return results
-    if request.correct_spelling:
-        results.notices += _respell(view, query, engines.embedder)
+    respelt = _respell(view, query, engines.embedder) if request.correct_spelling else []
+    results.notices += respelt
     if count := count_holding_all(view, query, selection.messages):
         results.notices.append(
             f"{count} attachments hold these words; find_attachments shows them."
@@ -74,7 +74,7 @@ def search(
     retrieval = Retrieval(view, query, selection.messages, ranking, request.group_by_thread)
     presenter = Presenter(view, selection, retrieval.lexical)
 
-    semantic, is_english = None, not embedding or _is_english(query, retrieval, presenter)
+    semantic, is_english = None, _is_english(query, retrieval, presenter)
     if vectors and embedding and engines.embedder:
         if is_english or view.embedder.multilingual or not len(retrieval.lexical_rows):
             results.used_vectors = True
@@ -85,12 +85,14 @@ def search(
                 )
         else:
             results.notices.append("The model reads only English, so this search is by words only.")
+    if not is_english:
+        retrieval.ranking = ranking.for_other_languages()
     candidates = retrieval.candidates(semantic)
     if semantic and is_english and ranking.rerank and engines.reranker:
         candidates = _reranked(
             candidates, engines.reranker, query, retrieval.trust, presenter, ranking
         )
-    results.quality = verdict.quality(candidates)
+    results.quality = verdict.quality(candidates, is_english, bool(respelt))
 
     arranged = _arranged(view, request, candidates, retrieval, has_vectors=semantic is not None)
     results.matches = presenter.matches(
@@ -115,9 +117,12 @@ def _respell(view: View, query: Query, embedder: Engine | None) -> list[str]:
 def _is_english(query: Query, retrieval: Retrieval, presenter: Presenter) -> bool:
     """A few words say little about their language, so the mail that holds them decides."""
     best = presenter.show(retrieval.lexical_rows[:3].tolist())
-    if not best or retrieval.trust == 0:
-        return not is_foreign(query.text, least=2)
-    return 2 * sum(is_foreign(shown.mail.body.text) for shown in best) <= len(best)
+    if is_foreign(query.text, least=2):
+        return False
+    holds_little = (
+        retrieval.lexical.coverage(retrieval.lexical_rows[:3]).max(initial=0) < _SOME_COVERAGE
+    )
+    return holds_little or 2 * sum(is_foreign(shown.mail.body.text) for shown in best) <= len(best)
 
 
 def _reranked(

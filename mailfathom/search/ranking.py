@@ -1,6 +1,6 @@
 """The numbers that ranking depends on. docs/evaluation.md shows what each stage is worth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -31,3 +31,11 @@ class Ranking:
     rerank_weights: tuple[float, float] = (0.002, 0.09)  # at no trust and at full trust
     rerank_depth: int = 10
     rerank_reach: float = 3.5  # how far the reranker's scores for good candidates tend to differ
+
+    def for_other_languages(self) -> "Ranking":
+        """Without stemming, a good match holds less of a query.
+
+        And the multilingual model does not improve on words that match, so it decides only
+        where they do not.
+        """
+        return replace(self, coverage_range=(0.25, 0.45), cosine_weight=0.001)

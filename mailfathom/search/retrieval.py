@@ -21,16 +21,19 @@ class Retrieval:
         self, view: View, query: Query, selected: Mask, ranking: Ranking, by_thread: bool
     ) -> None:
         """Runs the lexical leg."""
-        self._view, self._query, self._ranking, self._by_thread = view, query, ranking, by_thread
+        self._view, self._query, self.ranking, self._by_thread = view, query, ranking, by_thread
         self.allowed = allowed_by(query, selected, lambda phrase: holding(view, phrase))
         self.lexical = Lexical(view, query.terms)
         rows, scores = self.lexical.scores(self.allowed & ranking.lexical, ranking)
         self._bm25 = np.zeros(len(selected), np.float32)
         self._bm25[rows] = scores / (scores.max(initial=0) or 1)
         self.lexical_rows = self._leg(rows, scores)
-        # When some mail holds most of the query, its words are the writer's own and BM25 is right.
-        coverage = self.lexical.coverage(self.lexical_rows[:_TOP]).max(initial=0)
-        self.trust = float(np.interp(coverage, ranking.coverage_range, (0, 1)))
+        self._coverage = self.lexical.coverage(self.lexical_rows[:_TOP]).max(initial=0)
+
+    @property
+    def trust(self) -> float:
+        """When some mail holds most of the query, its words are the writer's own: BM25 is right."""
+        return float(np.interp(self._coverage, self.ranking.coverage_range, (0, 1)))
 
     def _leg(self, rows: Integers, scores: NDArray[np.floating]) -> Integers:
         depth = fusion.DEPTH * (5 if self._query.required else 1)  # some will fail the check
@@ -40,7 +43,7 @@ class Retrieval:
         return rows[: fusion.DEPTH]
 
     def candidates(self, semantic: Semantic | None) -> list[Candidate]:
-        ranking = self._ranking
+        ranking = self.ranking
         legs = [(self.lexical_rows, float(np.interp(self.trust, (0, 1), ranking.lexical_weights)))]
         if semantic:
             rows = np.flatnonzero(self.allowed & (semantic.best >= self._view.embedder.related))

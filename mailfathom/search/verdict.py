@@ -6,23 +6,29 @@ from mailfathom.search.fusion import Candidate
 
 Quality = Literal["strong", "weak", "none"]
 
-ENOUGH_COVERAGE = 0.65
+_ENOUGH_COVERAGE, _ENOUGH_WITHOUT_STEMMING = 0.7, 0.55
 _JUDGED = 5
-_ANSWERS, _DOES_NOT_ANSWER = 0, -7  # the reranker's logits
+_SURELY_ANSWERS, _ANSWERS, _DOES_NOT_ANSWER = 3, 0, -5  # the reranker's logits
 _NEARLY_AS_COVERING, _NEARLY_AS_NEAR = 0.85, 0.2
 
 
-def quality(candidates: list[Candidate]) -> Quality:
+def quality(candidates: list[Candidate], is_english: bool, was_respelt: bool) -> Quality:
     if not candidates:
         return "none"
-    return "strong" if any(map(_is_answer, candidates[:_JUDGED])) else "weak"
+    enough = _ENOUGH_COVERAGE if is_english else _ENOUGH_WITHOUT_STEMMING
+    was_reranked = candidates[0].answers is not None
 
+    def is_answer(candidate: Candidate) -> bool:
+        has_the_words = candidate.coverage >= enough
+        if candidate.answers is None:
+            return has_the_words or (not was_reranked and candidate.nearness >= 1)
+        # The reranker is easily pleased by a mail that lacks just the rare name that was asked
+        # for. And words that were guessed count for less than words that were typed.
+        if not has_the_words:
+            return candidate.answers > _SURELY_ANSWERS
+        return candidate.answers > (_ANSWERS if was_respelt else _DOES_NOT_ANSWER)
 
-def _is_answer(candidate: Candidate) -> bool:
-    has_the_words = candidate.coverage >= ENOUGH_COVERAGE
-    if candidate.answers is None:
-        return has_the_words or candidate.nearness >= 1
-    return candidate.answers > (_DOES_NOT_ANSWER if has_the_words else _ANSWERS)
+    return "strong" if any(map(is_answer, candidates[:_JUDGED])) else "weak"
 
 
 def good_coverage(candidates: list[Candidate], has_vectors: bool) -> float | None:
@@ -30,7 +36,7 @@ def good_coverage(candidates: list[Candidate], has_vectors: bool) -> float | Non
     best = max((candidate.coverage for candidate in candidates), default=0)
     return (
         best * _NEARLY_AS_COVERING
-        if best >= ENOUGH_COVERAGE or (best and not has_vectors)
+        if best >= _ENOUGH_COVERAGE or (best and not has_vectors)
         else None
     )
 
