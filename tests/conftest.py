@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from mailfathom.evaluation.sample import write_sample
 from tests.support.box import Box
-from tests.support.servers import Server
+from tests.support.servers import Proxy, Server
 from tests.support.stores import FILE_STORES, ImapStore, JmapStore
 
 settings.register_profile(
@@ -75,3 +75,11 @@ def store(request, box):
         found = JmapStore(request.getfixturevalue("cyrus"))
     box.add_account("it", **found.account)
     return found
+
+
+@pytest.fixture
+def proxy(box, store):
+    """It stands between the account "it" and its server."""
+    with Proxy(store.server.port) as proxy:
+        box.only_account(proxy.url_for(store.account))
+        yield proxy

@@ -46,6 +46,11 @@ class Box:
             "\n".join([f"[accounts.{name}]", *(f"{k} = {json.dumps(v)}" for k, v in keys.items())])
         )
 
+    def only_account(self, account, **keys):
+        """Start the config over, with this as the account "it"."""
+        (self.home / "config.toml").unlink(missing_ok=True)
+        self.add_account("it", **account | keys)
+
     def index(self, *mails, folder="INBOX", flags="S"):
         """Deliver to the Maildir, and do all that `mailfathom index` does."""
         for raw in mails:
