@@ -3,6 +3,7 @@
 import random
 import re
 from collections import Counter
+from email import message_from_bytes
 from statistics import median
 
 import anyio
@@ -13,7 +14,6 @@ from mailfathom.config.home import Home
 from mailfathom.library import Library
 from mailfathom.mail import links
 from mailfathom.mail.charsets import decode
-from mailfathom.mail.headers import header_block
 from mailfathom.mail.parse import parse
 from mailfathom.server.tools.index import full_status
 from tests.support.builder import mail
@@ -45,17 +45,19 @@ def completeness(bench):
 
 def cleaning(bench):
     """What cleaning keeps"""
-    files, changed = bench.files("enron-kaminski"), []
-    for path in files:
+    changes = Counter()
+    for path in bench.files("enron-kaminski"):
         raw = path.read_bytes()
-        before, body = decode(raw[len(header_block(raw)) :]), parse(raw).body
-        if _without_links(before) != _without_links(links.restored(body.text, body.links)):
-            changed.append("HTML" if "</" in before else "other")
-    row(
-        "enron-kaminski: changed but for white space and links",
-        f"{len(changed)} of {len(files)}",
-        dict(Counter(changed)),
-    )
+        body = parse(raw).body
+        before = _without_links(decode(message_from_bytes(raw).get_payload(decode=True)))
+        after = _without_links(links.restored(body.text, body.links))
+        if before == after:
+            changes["the same"] += 1
+        elif re.sub(r"[\x00-\x1f\x7f-\x9f]", "", before) == after:
+            changes["lost only control characters"] += 1
+        else:
+            changes["changed"] += 1
+    row("enron-kaminski, white space and links aside", dict(changes))
     shares = {}
     for path in sorted(bench.corpus("formats").glob("postmark-templates/*/content.html")):
         page = html.fromstring(path.read_bytes())
