@@ -121,6 +121,7 @@ def jmap(bench):
                     for n, blob in enumerate(blobs[start : start + 500])
                 },
             )
+        accepted = store.call("Email/query", limit=1, calculateTotal=True)["total"]
         state = store.call("Email/get", ids=[])["state"]
         box = box_for(bench, "jmap", account := proxy.url_for(store.account))
         seconds, count, lanes = (
@@ -129,7 +130,7 @@ def jmap(bench):
             store.client.most_requests,
         )
         row(
-            f"first sync of {count:,}, seconds",
+            f"first sync of {count:,} of the {accepted:,} that the server took, seconds",
             seconds,
             f"the least that {lanes} requests at once allow",
             count * DELAY / lanes,

@@ -4,12 +4,14 @@ import subprocess
 
 import pytest
 
+from mailfathom.ingest import mirror
 from mailfathom.sources.imap import source as imap_source
 from mailfathom.store import copies
+from mailfathom.store.database import open_mail_db
 from tests.support.builder import mail
 from tests.support.gmail import Gmail
 from tests.support.servers import Server, free_port
-from tests.support.stores import ImapStore
+from tests.support.stores import ImapStore, crlf
 
 imap = pytest.mark.parametrize("store", ["imap"], indirect=True)
 
@@ -128,3 +130,24 @@ def test_a_view_of_all_mail_does_not_show_an_excluded_folder(box):
         store.copy(store.deliver("Private", mail("Diagnosis")), "All")
         box.add_account("it", **store.account, exclude_folders=["Private"])
         assert (box.index().problem, box.listed()) == (None, [])
+
+
+@imap
+def test_the_work_for_one_new_mail_grows_no_faster_than_the_copy(box, store, monkeypatch):
+    steps = []
+
+    def counted(home):
+        db = open_mail_db(home)
+        db._connection.set_progress_handler(lambda: bool(steps.append(1)), 100)
+        return db
+
+    def work_after(more):
+        store.client.multiappend("INBOX", [crlf(mail()) for _ in range(more)])
+        box.index()
+        store.deliver("INBOX", mail())
+        steps.clear()
+        assert box.index().read == 1
+        return len(steps)
+
+    monkeypatch.setattr(mirror, "open_mail_db", counted)
+    assert (few := work_after(25)) > 0 and work_after(225) < 12 * few

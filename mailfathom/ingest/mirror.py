@@ -31,7 +31,7 @@ from mailfathom.sources.source import (
 from mailfathom.store.copies import Copy, Filed
 from mailfathom.store.database import Database, open_mail_db
 
-_BATCH_MAILS, _BATCH_BYTES = 1000, 16 * 1024 * 1024
+_BATCH_MAILS, _BATCH_BYTES = 4000, 16 * 1024 * 1024
 _COMMIT_SECONDS = 1.0
 _RECENT_SECONDS = 30 * 86_400  # such mail is downloaded before the listing has ended
 _SHARE_FOR_OLD_MAIL = 0.85  # of a daily limit; the rest is kept for what arrives

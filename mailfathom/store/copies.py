@@ -1,4 +1,7 @@
-"""mail.db: the copy of one remote account."""
+"""mail.db: the copy of one remote account.
+
+Queries name their index, since SQLite would rather walk all of an account's entries.
+"""
 
 import json
 import time
@@ -248,8 +251,8 @@ class Copy:
     def collect(self) -> None:
         """Delete the mail that no entry names. Only after all feeds, so that a move keeps it."""
         self._db.rows(
-            "DELETE FROM mails WHERE account = ? AND NOT EXISTS (SELECT 1 FROM entries WHERE"
-            f" {_MAIL_OF_ENTRY})",
+            "DELETE FROM mails WHERE account = ? AND NOT EXISTS"
+            f" (SELECT 1 FROM entries INDEXED BY entries_by_stamp WHERE {_MAIL_OF_ENTRY})",
             self._account,
         )
         self._db.rows("DELETE FROM downloads WHERE hour < ?", _hour() - 24)
