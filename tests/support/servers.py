@@ -23,9 +23,8 @@ def free_port():
 class Server:
     def __init__(self, kind, extra=""):
         self.kind, self.extra, self.port = kind, extra, free_port()
-        self.folder = Path(
-            tempfile.mkdtemp()
-        )  # under root they run as nobody, who cannot reach pytest's
+        # Under root they run as nobody, who cannot reach pytest's folders.
+        self.folder = Path(tempfile.mkdtemp())
 
     def start(self):
         ports = [str(self.port)] if self.kind == "dovecot" else ["0", str(self.port)]
@@ -83,7 +82,11 @@ class Proxy:
         with suppress(OSError):
             while client := self._listener.accept()[0]:
                 self.connections += 1
-                server = socket.create_connection(("127.0.0.1", self._target))
+                try:
+                    server = socket.create_connection(("127.0.0.1", self._target))
+                except ConnectionError:  # the server is being restarted
+                    client.close()
+                    continue
                 for source, target in ((client, server), (server, client)):
                     target.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     chunks = queue.SimpleQueue()
