@@ -5,6 +5,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 from random import Random
 
+import anyio
 import pytest
 
 from mailfathom.errors import Refused
@@ -12,7 +13,7 @@ from mailfathom.ingest import accounts, mirror
 from mailfathom.sources import remote
 from mailfathom.sources.imap import source as imap_source
 from mailfathom.store.database import open_mail_db
-from tests.support.box import Box, notices, unfenced
+from tests.support.box import Box, eventually, notices, unfenced
 from tests.support.builder import days_ago, mail
 from tests.support.servers import free_port
 
@@ -103,6 +104,20 @@ def test_a_stalled_server_is_reported_and_other_accounts_go_on(box, store, proxy
     box.add_account("local", **box.maildir.account)
     box.index(mail("Local"))
     assert box.listed() == ["Local"] and "answer" in notices(box.search("local"))
+
+
+@pytest.mark.anyio
+async def test_a_wrong_password_is_tried_once_and_appears_nowhere(box, store, proxy):
+    wrong = {"TEST_SECRET": "hunter2-wrong"}
+    failed = box.run("index", env=wrong)
+    assert failed.returncode == 1 and "rejected" in failed.stderr and proxy.connections == 1
+    async with box.client(env=wrong) as client:
+        eventually(box.library.home.log_file.exists)
+        result = await client.call_tool("index_status", {})
+        assert "rejected" in result.structured_content["accounts"][0]["problem"]
+        await anyio.sleep(2.5)  # past the first retry of any other fault
+    assert proxy.connections == 2
+    assert b"hunter2" not in box.bytes_on_disk() + failed.stderr.encode()
 
 
 def test_login_stores_only_a_secret_that_works(box, store):
