@@ -17,7 +17,7 @@ from mailfathom.library import Library
 from mailfathom.reading import lookup
 from mailfathom.search.filters import Scoped
 from mailfathom.search.selection import everything, select
-from mailfathom.sources.source import Flag
+from mailfathom.sources.source import FLAG_NAMES, FLAG_TAGS, Flag
 from mailfathom.store.copies import Copy
 from mailfathom.store.database import Database, open_mail_db
 from mailfathom.store.ledger import set_flags
@@ -25,14 +25,7 @@ from mailfathom.store.reader import Location
 
 MOST_WITHOUT_COUNT = 500
 _AT_ONCE = 200
-_FLAGS = {
-    "seen": Flag.SEEN,
-    "read": Flag.SEEN,
-    "flagged": Flag.FLAGGED,
-    "answered": Flag.ANSWERED,
-    "replied": Flag.ANSWERED,
-    "draft": Flag.DRAFT,
-}
+_FLAGS = FLAG_NAMES | FLAG_TAGS | {"read": Flag.SEEN}
 _HIDING = {"deleted", "delete", "trash", "trashed", "spam", "junk", "phishing", "killed"}
 
 

@@ -16,12 +16,11 @@ from mailfathom.search.expression import Expression, Term
 from mailfathom.search.me import my_address_keys
 from mailfathom.search.verbatim import holds_verbatim
 from mailfathom.sources.roles import ROLES
-from mailfathom.sources.source import Flag
+from mailfathom.sources.source import FLAG_TAGS, Flag
 from mailfathom.store import attachments
 from mailfathom.store.database import Mask
 from mailfathom.store.records import Trait
 
-_FLAG_TAGS = {"flagged": Flag.FLAGGED, "replied": Flag.ANSWERED, "draft": Flag.DRAFT}
 _ROLE_TAGS = {"inbox": "Inbox", "sent": "Sent", "spam": "Junk", "junk": "Junk", "trash": "Trash"}
 _WORD_COLUMNS = {"": "", "subject": "subject", "body": "{own quoted}", "attachment": "file_names"}
 
@@ -200,8 +199,8 @@ class Conditions:
             found |= ~self.flagged(Flag.SEEN)
         elif tag == "attachment":
             found |= self.with_trait(Trait.HAS_ATTACHMENTS)
-        elif tag in _FLAG_TAGS:
-            found |= self.flagged(_FLAG_TAGS[tag])
+        elif tag in FLAG_TAGS:
+            found |= self.flagged(FLAG_TAGS[tag])
         elif tag in _ROLE_TAGS:  # notmuch has these tags itself, whatever the folder
             own_tags = [
                 name for name, a in self._view.config.accounts.items() if a.kind == "notmuch"

@@ -13,21 +13,15 @@ from mailfathom.reading.status import account_notices, is_stale
 from mailfathom.search.selection import Selection, Shown
 from mailfathom.server.budget import fitting
 from mailfathom.server.fence import THIRD_PARTY
-from mailfathom.sources.source import Flag
+from mailfathom.sources.source import FLAG_NAMES, Flag
 from mailfathom.store.reader import Location
 
 Json = dict[str, Any]
 
 _MOST_FOLDERS = 20
 _MOST_NAMES = 20
-_FLAGS = {
-    "seen": Flag.SEEN,
-    "flagged": Flag.FLAGGED,
-    "answered": Flag.ANSWERED,
-    "draft": Flag.DRAFT,
-}
 _PARTIAL = Flag.PARTIAL.value
-_FLAG_BITS = [(name, flag.value) for name, flag in _FLAGS.items()]
+_FLAG_BITS = [(name, flag.value) for name, flag in FLAG_NAMES.items()]
 
 
 def to_text(result: object) -> str:

@@ -16,10 +16,9 @@ from mailfathom.mail.invisible import one_line
 from mailfathom.sources import files
 from mailfathom.sources.maildir import Maildir, folder_paths, key_of
 from mailfathom.sources.roles import with_roles
-from mailfathom.sources.source import Changes, Entry, Flag, Folder, listing
+from mailfathom.sources.source import FLAG_TAGS, Changes, Entry, Flag, Folder, listing
 from mailfathom.sources.watching import watching
 
-FLAG_TAGS = {"flagged": Flag.FLAGGED, "replied": Flag.ANSWERED, "draft": Flag.DRAFT}
 _SECONDS = 600
 
 

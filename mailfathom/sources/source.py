@@ -26,6 +26,16 @@ class Flag(IntFlag):
     PARTIAL = 64  # only its headers and text were downloaded
 
 
+# The flags that a person sets, by our names and by notmuch's tags, which have none for "seen".
+FLAG_NAMES = {
+    "seen": Flag.SEEN,
+    "flagged": Flag.FLAGGED,
+    "answered": Flag.ANSWERED,
+    "draft": Flag.DRAFT,
+}
+FLAG_TAGS = {"flagged": Flag.FLAGGED, "replied": Flag.ANSWERED, "draft": Flag.DRAFT}
+
+
 class Folder(NamedTuple):
     path: str  # with "/" between the levels
     role: str = ""

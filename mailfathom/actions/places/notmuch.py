@@ -7,8 +7,8 @@ from urllib.parse import quote
 from mailfathom.actions.places.maildir import drafts_folder
 from mailfathom.actions.places.place import GONE, Change, Place
 from mailfathom.errors import Refused
-from mailfathom.sources.notmuch import FLAG_TAGS, Notmuch, term
-from mailfathom.sources.source import Flag
+from mailfathom.sources.notmuch import Notmuch, term
+from mailfathom.sources.source import FLAG_TAGS, Flag
 from mailfathom.store.reader import Location
 
 
