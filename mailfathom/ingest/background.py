@@ -1,15 +1,13 @@
 """Runs ingest behind a server: in other processes, at low priority, so that searches stay fast."""
 
-import multiprocessing
 import os
-from contextlib import suppress
+from concurrent.futures import Future
 from dataclasses import replace
-from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING
 
 from mailfathom.config.home import Home
 from mailfathom.errors import MailFathomError
-from mailfathom.ingest.workers import PROCESSES, follow_parent
+from mailfathom.ingest.workers import Worker, end_with_parent
 from mailfathom.library import Library
 from mailfathom.logs import log_to
 from mailfathom.store.faults import describe
@@ -17,42 +15,43 @@ from mailfathom.store.faults import describe
 if TYPE_CHECKING:
     from mailfathom.ingest.sync import Report
 
+_workers: list[Worker] = []
+
 
 def keep_fresh(library: Library, watch: bool) -> None:
-    PROCESSES.Process(target=_keep_fresh, args=(library.home, library.lexical, watch)).start()
+    _workers.append(worker := Worker())
+    worker.submit(_keep_fresh, library.home, library.lexical, watch)
 
 
 def sync_once(
     library: Library, names: list[str], rebuild: bool, seconds: float
 ) -> list["Report"] | None:
     """The reports, or None if the sync takes longer than `seconds`. It then goes on."""
-    receiving, sending = PROCESSES.Pipe(duplex=False)
-    with receiving:
-        with sending:
-            PROCESSES.Process(
-                target=_sync_once, args=(library.home, library.lexical, names, rebuild, sending)
-            ).start()
-        outcome: list[Report] | str | None = receiving.recv() if receiving.poll(seconds) else None
-    if isinstance(outcome, str):
-        raise MailFathomError(outcome)
-    return outcome
+    _workers.append(worker := Worker())
+    reports: Future[list[Report]] = worker.submit(
+        _sync_once, library.home, library.lexical, names, rebuild
+    )
+    worker.submit(_finish, library.home, library.lexical)
+    try:
+        return reports.result(seconds)
+    except TimeoutError:
+        return None
 
 
 def stop_all() -> None:
     """Whatever they were doing resumes next time, as after any kill."""
-    for process in multiprocessing.active_children():
-        process.kill()
-        process.join()
+    while _workers:
+        _workers.pop().close()
 
 
 def _library_in_background(home: Home, lexical: bool) -> Library:
-    follow_parent()
     os.nice(15)
     log_to(home)
     return Library(home, lexical)
 
 
 def _keep_fresh(home: Home, lexical: bool, watch: bool) -> None:
+    end_with_parent()
     library = _library_in_background(home, lexical)
     from mailfathom.ingest import accounts, keeper
 
@@ -60,20 +59,23 @@ def _keep_fresh(home: Home, lexical: bool, watch: bool) -> None:
         keeper.keep_fresh(library)
     keeper.logged(lambda: accounts.sync(library))
     keeper.do_slow_work(library)
+    os._exit(0)
 
 
-def _sync_once(
-    home: Home, lexical: bool, names: list[str], rebuild: bool, outcome: Connection
-) -> None:
+def _sync_once(home: Home, lexical: bool, names: list[str], rebuild: bool) -> list["Report"]:
     library = _library_in_background(home, lexical)
-    from mailfathom.ingest import accounts, keeper
+    from mailfathom.ingest import accounts
 
-    result: list[Report] | str
     try:
         reports = (accounts.rebuild if rebuild else accounts.sync)(library, names)
-        result = [replace(report, fault=None) for report in reports]
     except Exception as error:
-        result = describe(error)
-    with suppress(BrokenPipeError):  # the caller has stopped waiting
-        outcome.send(result)
-    keeper.do_slow_work(library)
+        raise MailFathomError(describe(error)) from None
+    return [replace(report, fault=None) for report in reports]
+
+
+def _finish(home: Home, lexical: bool) -> None:
+    from mailfathom.ingest import keeper
+
+    end_with_parent()
+    keeper.do_slow_work(Library(home, lexical))
+    os._exit(0)

@@ -7,15 +7,13 @@ import signal
 import sys
 import threading
 import time
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, suppress
 
 from mailfathom.config.locks import job_lock
 from mailfathom.errors import UnreadableMail
 from mailfathom.ingest.originals import Originals
 from mailfathom.ingest.progress import Progress, unwatched
-from mailfathom.ingest.workers import worker_pool
+from mailfathom.ingest.workers import Worker, WorkerDied
 from mailfathom.library import Library
 from mailfathom.mail import mime
 from mailfathom.mail.documents.kinds import Document, kind_of
@@ -30,18 +28,18 @@ _WITHOUT_TEXT = ("image", "archive", "other")
 class Extractor:
     def __init__(self, seconds: float = MAX_SECONDS) -> None:
         self._seconds = seconds
-        self._pool: ProcessPoolExecutor | None = None
+        self._worker: Worker | None = None
 
     def close(self) -> None:
-        if self._pool:
-            self._pool.shutdown(cancel_futures=True)
-            self._pool = None
+        if self._worker:
+            self._worker.close()
+            self._worker = None
 
     def read(self, part: mime.Part) -> Document:
-        self._pool = self._pool or worker_pool(1)
+        self._worker = self._worker or Worker()
         try:
-            return self._pool.submit(_extract_within_caps, part, self._seconds).result()
-        except BrokenProcessPool:
+            return self._worker.submit(_extract_within_caps, part, self._seconds).result()
+        except WorkerDied:
             self.close()
             raise UnreadableMail(
                 f"reading it takes more than {self._seconds:g} seconds or {MAX_BYTES >> 20} MB,"
@@ -53,7 +51,6 @@ def _extract_within_caps(part: mime.Part, seconds: float) -> Document:
     from mailfathom.mail.documents.extract import extract
 
     logging.disable()  # the readers' warnings may quote the file
-    os.setpgid(0, 0)  # so that LibreOffice ends with us
     done = threading.Event()
     threading.Thread(target=_guard, args=(done, time.monotonic() + seconds), daemon=True).start()
     # Native code may hold the interpreter, and so starve the guard. These need no thread.
@@ -74,7 +71,7 @@ def _guard(done: threading.Event, deadline: float) -> None:
             time.monotonic() > deadline
             or resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit > MAX_BYTES
         ):
-            os.killpg(0, signal.SIGKILL)
+            os.killpg(0, signal.SIGKILL)  # The worker's own group includes LibreOffice.
 
 
 def index_attachments(library: Library, progress: Progress = unwatched) -> None:

@@ -3,12 +3,12 @@
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import Future
+from contextlib import closing, suppress
 from typing import TypeVar
 
 from mailfathom.errors import UnreadableMail
-from mailfathom.ingest.workers import worker_pool
+from mailfathom.ingest.workers import Worker, WorkerDied
 from mailfathom.mail.parse import parse
 from mailfathom.store.records import Record, record_of
 
@@ -37,13 +37,12 @@ def _parse_one(raw: bytes, arrived_at: int | None) -> Parsed:
 
 class Parser:
     def __init__(self) -> None:
-        self._pool: ProcessPoolExecutor | None = None
+        self._workers: deque[Worker] = deque()
         self._mails = 0
 
     def close(self) -> None:
-        if self._pool:
-            self._pool.shutdown(cancel_futures=True)
-            self._pool = None
+        while self._workers:
+            self._workers.pop().close()
 
     def in_order(self, jobs: Iterable[tuple[T, list[Raw]]]) -> Iterator[tuple[T, list[Parsed]]]:
         queue: deque[tuple[T, list[Raw], Future[list[Parsed]]]] = deque()
@@ -64,29 +63,32 @@ class Parser:
             done: Future[list[Parsed]] = Future()
             done.set_result(parse_batch(batch))
             return done
-        self._pool = self._pool or worker_pool(min(os.cpu_count() or 1, _MOST_WORKERS))
-        try:
-            return self._pool.submit(parse_batch, batch)
-        except BrokenProcessPool:
-            self._pool = worker_pool(min(os.cpu_count() or 1, _MOST_WORKERS))
-            return self._pool.submit(parse_batch, batch)
+        return self._next_worker().submit(parse_batch, batch)
+
+    def _next_worker(self) -> Worker:
+        """Return each worker in turn, and replace one that has died."""
+        while len(self._workers) < min(os.cpu_count() or 1, _MOST_WORKERS):
+            self._workers.append(Worker())
+        self._workers.rotate()
+        if not self._workers[0].is_alive:
+            self._workers[0].close()
+            self._workers[0] = Worker()
+        return self._workers[0]
 
     def _result(self, batch: list[Raw], future: Future[list[Parsed]]) -> list[Parsed]:
         try:
             return future.result()
-        except BrokenProcessPool:
+        except WorkerDied:
             return _around_crash(batch)
 
 
 def _around_crash(batch: list[Raw]) -> list[Parsed]:
     """A worker died, perhaps of one of these mails. Halve them until it is found."""
-    try:
-        with worker_pool(1) as pool:
-            return pool.submit(parse_batch, batch).result()
-    except BrokenProcessPool:
-        if len(batch) == 1:
-            return ["it crashes the parser"]
-        return _around_crash(batch[: len(batch) // 2]) + _around_crash(batch[len(batch) // 2 :])
+    with suppress(WorkerDied), closing(Worker()) as worker:
+        return worker.submit(parse_batch, batch).result()
+    if len(batch) == 1:
+        return ["it crashes the parser"]
+    return _around_crash(batch[: len(batch) // 2]) + _around_crash(batch[len(batch) // 2 :])
 
 
 def _share(batch: list[Raw]) -> float:

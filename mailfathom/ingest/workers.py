@@ -1,29 +1,109 @@
-"""Child processes that cannot outlive their parent."""
+"""Runs functions in a child process that ends with its parent and never prints.
+
+`multiprocessing` does not suit us. Its children print a traceback when the parent is stopped while
+they start, and they import the main module of whichever program uses this library.
+"""
 
 import gc
-import multiprocessing
 import os
-import signal
+import pickle
+import subprocess
+import sys
 import threading
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, TypeVar
 
-# Not fork: the parent has threads, and connections that must not be shared.
-PROCESSES = multiprocessing.get_context("spawn")
+T = TypeVar("T")
+
+# The child imports from the same places as its parent, and not from the current folder.
+_BOOTSTRAP = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 
-def worker_pool(size: int) -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(size, PROCESSES, initializer=follow_parent)
+class WorkerDied(Exception):
+    """The process ended before it answered."""
 
 
-def follow_parent() -> None:
-    """In a child: leave Ctrl-C to the parent, and end when it does, even if it is killed."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+class Worker:
+    """One child process, which answers calls in the order in which they were submitted."""
+
+    def __init__(self) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _BOOTSTRAP, *sys.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,  # Ctrl-C reaches only the parent, which then stops its workers.
+        )
+        assert self._process.stdin and self._process.stdout
+        self._calls, self._answers = self._process.stdin, self._process.stdout
+        # With a thread for each direction, the next call is waiting when the child finishes one.
+        self._sender, self._receiver = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def submit(self, function: Callable[..., T], *arguments: object) -> Future[T]:
+        """Return the function's result, its exception or WorkerDied, as a future."""
+        self._sender.submit(self._send, pickle.dumps((function, arguments)))
+        return self._receiver.submit(self._receive)
+
+    def close(self) -> None:
+        """Stop the process at once. The calls that it has not answered fail with WorkerDied."""
+        self._process.kill()
+        self._process.wait()
+        self._sender.shutdown()
+        self._receiver.shutdown()
+        self._answers.close()
+        with suppress(OSError):
+            self._calls.close()
+
+    def _send(self, call: bytes) -> None:
+        with suppress(OSError):  # The receiver reports a dead process.
+            self._calls.write(call)
+            self._calls.flush()
+
+    def _receive(self) -> Any:
+        try:
+            result, error = pickle.load(self._answers)
+        except (EOFError, pickle.UnpicklingError):
+            self._process.wait()
+            raise WorkerDied from None
+        if error:
+            raise error
+        return result
+
+
+def serve() -> None:
+    """Answer calls until the parent closes its pipe or dies. This is the child's main loop."""
     gc.set_threshold(50_000)
-    os.dup2(2, 1)  # the parent's standard output carries data, or MCP
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
+    # What a library prints must not get between the answers.
+    answers = open(os.dup(1), "wb")  # noqa: SIM115
+    os.dup2(2, 1)
+    try:
+        while True:
+            function, arguments = pickle.load(sys.stdin.buffer)
+            answer: tuple[object, Exception | None]
+            try:
+                answer = function(*arguments), None
+            except Exception as error:
+                answer = None, error
+            answers.write(pickle.dumps(answer))
+            answers.flush()
+    finally:
         os._exit(0)
+
+
+def end_with_parent() -> None:
+    """End this worker as soon as its parent does, even in the middle of a call.
+
+    A call that may run for long starts with this. No further call can be submitted after it.
+    """
+
+    def wait_for_parent() -> None:
+        sys.stdin.buffer.read()
+        os._exit(0)
+
+    threading.Thread(target=wait_for_parent, daemon=True).start()
