@@ -26,6 +26,8 @@ SETS = {
     "questions": ("enron-kaminski", "mrr"),
     "vague": ("enron-kaminski", "mrr"),
     "topics": ("enron-berkeley", "ndcg"),
+    "recalled": ("usrp-users", "mrr"),
+    "gist": ("usrp-users", "mrr"),
 }
 FULL = Ranking()
 WITHOUT = {
@@ -67,7 +69,7 @@ def strong(qualities):
 
 
 def modes(bench):
-    """MRR@10 on known-item, questions and vague; nDCG@10 on topics"""
+    """Known-item, questions, vague, topics (nDCG@10), recalled and gist (MRR@10)"""
     sets = labelled(bench)
     for mode, ranking in harness.MODES.items():
         runs = [

@@ -1,7 +1,5 @@
 import io
-import struct
 import subprocess
-import zipfile
 from contextlib import closing
 
 import pytest
@@ -16,37 +14,12 @@ from mailfathom.mail.mime import Part
 from mailfathom.server.tool import IMAGE
 from tests.support.box import notices, unfenced
 from tests.support.builder import mail
+from tests.support.files import picture, winmail, zipped
 
 OFFICE = 'xmlns:w="w" xmlns:a="a" xmlns:r="r"'
 INVITATION = b"""BEGIN:VCALENDAR\nMETHOD:REQUEST\nBEGIN:VEVENT\nSUMMARY:Review
 DTSTART;TZID=Europe/Berlin:20260706T100000
 RRULE:FREQ=WEEKLY;INTERVAL=2;BYDAY=MO\nORGANIZER;CN=Ana:mailto:ana@example.com\nEND:VEVENT\nEND:VCALENDAR\n"""
-
-
-def zipped(**members):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
-def winmail(name, content):
-    def attribute(code, data):
-        return (
-            struct.pack("<BII", 2, code, len(data)) + data + struct.pack("<H", sum(data) & 0xFFFF)
-        )
-
-    return (
-        b"\x78\x9f\x3e\x22\0\0"
-        + attribute(0x69002, bytes(14))
-        + attribute(0x18010, name + b"\0")
-        + attribute(0x6800F, content)
-    )
-
-
-def picture(size):
-    Image.new("RGBA", size, "red").save(buffer := io.BytesIO(), "PNG")
-    return buffer.getvalue()
 
 
 def text_of(name, content):

@@ -1,17 +1,23 @@
 """What is particular to each local store."""
 
 import base64
+import bz2
+import gzip
+import lzma
 import os
+import shutil
 import sqlite3
 from contextlib import closing
 
 import pytest
+import zstandard
 
 from mailfathom.errors import Refused
 from mailfathom.ingest import accounts
 from mailfathom.sources import mbox_file
 from mailfathom.sources.roles import with_roles
-from tests.support.box import notices, unfenced
+from mailfathom.sources.source import MAX_MAIL_BYTES
+from tests.support.box import INPUTS, notices, unfenced
 from tests.support.builder import mail
 from tests.support.stores import (
     AppleMailStore,
@@ -343,3 +349,35 @@ def test_notmuch_tags_become_keywords_flags_and_junk(box, monkeypatch):
     assert box.listed(filter="tag:inbox", includeJunkMail=True) == ["Muted"]
     store.notmuch("compact", "--quiet")
     assert (box.index().problem, box.listed()) == (None, ["Odd id"])
+
+
+def test_files_that_may_hold_mail_are_named_as_skipped(box):
+    folder = shutil.copytree(INPUTS / "mixed-folder", box.folder / "mixed")
+    (folder / "old").mkdir()
+    (folder / "old" / "Archive.PST").write_bytes(b"!BDN")
+    for done in (box.run("index", folder), box.run("doctor")):
+        printed = done.stdout + done.stderr
+        assert all(name in printed for name in ("2014.mbox.gz", "export.zip", "old/Archive.PST"))
+    assert box.listed() == ["Plain"]
+
+
+def test_a_maildir_may_be_compressed_as_dovecot_does_it(box):
+    packed = (INPUTS / "dovecot-zlib.gz").read_bytes()
+    others = (bz2.compress(mail("Bzip2")), lzma.compress(mail("Xz")), zstandard.compress(mail("Z")))
+    report = box.index(packed, *others, packed[:60], gzip.compress(bytes(MAX_MAIL_BYTES + 1), 1))
+    assert (box.listed(), report.failed) == (["Bzip2", "Compressed", "Xz", "Z"], 2)
+    assert (
+        "gate is locked"
+        in box.call("prepare_reply", storedEmailId=box.id_of("Compressed"))["quotedText"]
+    )
+
+
+@pytest.mark.parametrize("first", [b"From ann@example.org\n", b"From a Mon Mar  2 10:00:00 2026\n"])
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_an_mbox_needs_no_dates_and_its_text_is_no_separator(box, first, line_end):
+    prose = b"From Ann\nNote: no mail.\n\nFrom the archive:\nFrom: a@x.org\nSubject: Old\n\nEnd.\n"
+    content = first + (INPUTS / "dateless.mbox").read_bytes().partition(b"\n")[2] + prose
+    (path := box.folder / "old").write_bytes(content.replace(b"\n", line_end))
+    accounts.add_paths(box.library, [path])
+    box.index()
+    assert box.listed() == ["First", "Second"] and box.text("Second").endswith("End.")

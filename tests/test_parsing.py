@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mailfathom.errors import UnreadableMail
+from mailfathom.mail.charsets import decode
 from mailfathom.mail.headers import people
 from mailfathom.mail.ids import key_of, thread_id
 from mailfathom.mail.parse import parse
@@ -25,6 +26,9 @@ def moment(*parts):
     return int(datetime(*parts, tzinfo=UTC).timestamp())
 
 
+MAY = moment(2014, 5, 6)
+
+
 @pytest.mark.parametrize(
     ("charset", "body", "text"),
     [
@@ -39,10 +43,34 @@ def moment(*parts):
         (b"us-ascii", CHINESE.encode("gb2312"), CHINESE),
         (b"iso-2022-jp", "データ".encode("iso-2022-jp"), "データ"),
         (b"ks_c_5601-1987", "회의".encode("cp949"), "회의"),
+        # These are valid UTF-8 by chance, and rightly labelled.
+        (b"gb2312", "谢谢".encode("gb2312"), "谢谢"),
+        (b"gbk", "谢小平".encode("gbk"), "谢小平"),
+        (b"euc-kr", "책".encode("euc-kr"), "책"),
+        (b"shift_jis", "ﾃｽ".encode("shift_jis"), "ﾃｽ"),
+        (b"windows-1252", "Viel Spaß…".encode("cp1252"), "Viel Spaß…"),
+        (b"windows-1251", "Её".encode("cp1251"), "Её"),
+        # These are UTF-8 under a wrong label.
+        (b"gb2312", "谢谢".encode(), "谢谢"),
+        (b"big5", "Grüße".encode(), "Grüße"),
+        (b"shift_jis", "Привет, мир".encode(), "Привет, мир"),
+        (b"iso-8859-1", "Да".encode(), "Да"),
+        (b"iso-8859-2", "Łódź".encode(), "Łódź"),
+        (b"iso-2022-jp", "会議".encode(), "会議"),
+        # Windows adds characters to the Japanese charsets.
+        (b"iso-2022-jp", b"\x1b$B-!-j|b\x1b(I6E\x1b(B ok", "①㈱髙ｶﾅ ok"),
+        (b"euc-jp", b"\xad\xa1\xb2\xf1", "①会"),
+        (b"us-ascii", "データ".encode("iso-2022-jp"), "データ"),
+        (b"gb2312", CHINESE.encode("gb2312") + b"\xff", CHINESE + "\ufffd"),
     ],
 )
 def test_a_wrong_or_missing_charset_still_gives_the_text(charset, body, text):
     assert parse(b"Content-Type: text/plain; charset=%s\n\n%s" % (charset, body)).body.text == text
+
+
+@given(st.text(st.sampled_from("会議は月曜日ですアイウ漢字、。ab 1"), min_size=1))
+def test_any_standard_japanese_reads_as_python_reads_it(text):
+    assert decode(text.encode("iso-2022-jp"), "ISO-2022-JP") == text
 
 
 @pytest.mark.parametrize(
@@ -103,7 +131,7 @@ def test_damaged_base64_and_missing_boundaries_lose_no_text():
     )
 
 
-def test_inline_pictures_and_signatures_are_no_attachments():
+def test_a_picture_in_the_text_is_inline_and_a_signature_is_no_file():
     raw = (
         b"Content-Type: multipart/signed; boundary=s\n\n--s\nContent-Type: multipart/related;"
         b" boundary=r\n\n"
@@ -111,7 +139,8 @@ def test_inline_pictures_and_signatures_are_no_attachments():
         b" name=logo.png\nContent-ID: <1>\n\nx\n--r--\n"
         b"--s\nContent-Type: application/pgp-signature; name=signature.asc\n\nx\n--s--\n"
     )
-    assert (parse(raw).attachments, parse(raw).body.text) == ([], "Hi")
+    assert parse(raw).attachments == [("logo.png", "image/png", 1, True)]
+    assert parse(raw).body.text == "Hi"
 
 
 @pytest.mark.parametrize(
@@ -132,6 +161,19 @@ def test_inline_pictures_and_signatures_are_no_attachments():
         (b"Date: 2014-01-01T00:00:00Z", None, moment(2014, 1, 1)),
         (b"Date: 1 Jan 2099 00:00:00 +0000", moment(2015, 1, 1), moment(2015, 1, 1)),
         (b"Date: whenever", None, None),
+        *(
+            (b"".join(b"Received: by a; %s 00:00 +0000\n" % hop for hop in hops) + date, None, end)
+            for hops, date, end in [
+                # The mail was moved to other servers, with a right Date and with a wrong one.
+                ([b"1 Mar 2026", b"1 Mar 2020", b"6 May 2014"], b"Date: 6 May 2014 00:00", MAY),
+                ([b"1 Mar 2026", b"6 May 2014", b"5 May 2014"], b"Date: 1 Jan 2001 00:00", MAY),
+                ([b"1 Mar 2026", b"6 May 2014"], b"To: a@x", MAY),
+                # It was delayed for days, or passed a server whose clock was wrong.
+                ([b"6 May 2014", b"1 May 2014"], b"Date: 1 May 2014 00:00", MAY),
+                ([b"6 May 2014", b"1 Jan 2002"], b"Date: 6 May 2014 00:00", MAY),
+                ([b"6 May 2014", b"6 May 2014", b"1 Jan 2002"], b"To: a@x", MAY),
+            ]
+        ),
     ],
 )
 def test_only_plausible_dates_are_believed(headers, arrived, expected):
@@ -140,8 +182,10 @@ def test_only_plausible_dates_are_believed(headers, arrived, expected):
 
 def test_ids_never_change():
     """Users keep these. If this fails, mend the code, not the test."""
-    assert parse(PLAIN).stored_id == "yfugc343lw7flej2"
-    assert parse(PLAIN.replace(b"Message-ID: <1@x>\n", b"")).stored_id == "hpqcbh5deq2eatce"
+    assert parse(PLAIN).identity.stored_id == "yfugc343lw7flej2"
+    assert (
+        parse(PLAIN.replace(b"Message-ID: <1@x>\n", b"")).identity.stored_id == "hpqcbh5deq2eatce"
+    )
     assert thread_id(key_of("1@x")) == "k45jyrulhi5mc"
 
 
@@ -161,14 +205,16 @@ def test_ids_never_change():
     ],
 )
 def test_the_same_mail_saved_another_way_has_the_same_id(variant):
-    assert parse(variant).stored_id == parse(PLAIN).stored_id
+    assert parse(variant).identity.stored_id == parse(PLAIN).identity.stored_id
 
 
 def test_a_shared_message_id_is_not_identity_and_another_one_makes_a_copy():
-    assert parse(PLAIN.replace(b"text", b"else")).stored_id != parse(PLAIN).stored_id
+    assert (
+        parse(PLAIN.replace(b"text", b"else")).identity.stored_id != parse(PLAIN).identity.stored_id
+    )
     copy, later = parse(PLAIN.replace(b"<1@x>", b"<2@x>")), parse(PLAIN.replace(b"2015", b"2016"))
-    assert copy.stored_id != parse(PLAIN).stored_id
-    assert copy.copy_key == parse(PLAIN).copy_key != later.copy_key
+    assert copy.identity.stored_id != parse(PLAIN).identity.stored_id
+    assert copy.identity.copy_key == parse(PLAIN).identity.copy_key != later.identity.copy_key
 
 
 def test_nesting_past_the_limit_is_refused():

@@ -17,6 +17,7 @@ from mailfathom.ingest.parsing import parse_batch
 from mailfathom.sources.source import MAX_MAIL_BYTES
 from mailfathom.store import ledger, messages
 from mailfathom.store.database import MIGRATIONS, Database
+from mailfathom.store.records import PIPELINE
 from tests.support.box import Box, eventually, notices
 from tests.support.builder import mail
 
@@ -104,7 +105,7 @@ def test_a_new_pipeline_derives_the_text_again_and_keeps_ids_and_vectors(hybrid,
     hybrid.index(mail("One"), mail("Two"))
     before = hybrid.contents()
     for module in (ledger, messages):
-        monkeypatch.setattr(module, "PIPELINE", 2)
+        monkeypatch.setattr(module, "PIPELINE", PIPELINE + 1)
     assert [hybrid.index().read for _ in range(2)] == [2, 0]
     assert (hybrid.contents(), hybrid.search("one")["semanticCoverage"]) == (before, 1)
     with hybrid.library.writer() as db:

@@ -1,6 +1,5 @@
 """Who a reply goes to and comes from, and how it quotes the original."""
 
-import re
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,10 +9,11 @@ from mailfathom.actions.compose import File
 from mailfathom.errors import Refused, UnreadableMail
 from mailfathom.ingest.originals import Originals
 from mailfathom.library import Library
-from mailfathom.mail import headers, links, mime, subjects
+from mailfathom.mail import addresses, headers, links, mailing_lists, mime, subjects
+from mailfathom.mail.contents import contents_of
 from mailfathom.mail.headers import Headers
 from mailfathom.mail.message import Field, Message, Person
-from mailfathom.mail.parse import open_mail, parse
+from mailfathom.mail.parse import parse
 from mailfathom.reading import lookup
 from mailfathom.search.me import my_identities
 
@@ -35,32 +35,36 @@ class Reply:
 def prepare(library: Library, stored_id: str, mode: Mode) -> Reply:
     with library.view() as view:
         mail, _, folder, _ = lookup.find(view, stored_id)
-        mine = {person.address: person for person in my_identities(view)}
+        mine = my_identities(view)
     try:
         raw = Originals(library).read(mail)
     except UnreadableMail as error:
         raise Refused(f"The original cannot be read: {error}.") from None
-    message, (fields, root) = parse(raw), open_mail(raw)
-    addressed = _recipients(message, Field.TO, Field.CC)
-    delivered = _named_in(fields, "delivered-to", "x-original-to")
-    sender = next(
-        (mine[p.address] for p in (message.sender, *addressed, *delivered) if p.address in mine),
-        None,
-    )
+    message, (fields, root) = parse(raw), mime.open_mail(raw)
+    named = [message.sender, *_recipients(message, Field.TO, Field.CC, Field.DELIVERED_TO)]
+    # The reply comes from the very address that was written to, with its +tag.
+    aliases = {
+        person.address: Person(person.address, me.name)
+        for person in named
+        for me in mine
+        if addresses.reaches(person.address, me.address)
+    }
+    sender = next(iter(aliases.values()), None)
+    own = [*aliases, *(me.address for me in mine)]
     if mode == "forward":
         files = [
             File(mime.attachment_name(p), p.media_type, p.content, p.parameter("charset"))
-            for p in mime.attachment_parts(root)
+            for p in _files_to_forward(root)
         ]
         subject = (
             message.subject if subjects.is_forward(message.subject) else f"Fwd: {message.subject}"
         )
         return Reply(folder.account, sender, [], [], subject, _forwarded(message), [], files)
-    to, cc = _audience(message, fields, mode, is_mine=message.sender.address in mine)
-    to = _distinct(to, mine) or _distinct(to, ())[:1]  # a note to myself is answered to myself
+    to, cc = _audience(message, fields, mode, is_mine=message.sender.address in own)
+    to = _distinct(to, own) or _distinct(to, ())[:1]  # a note to myself is answered to myself
     subject = message.subject if subjects.is_reply(message.subject) else f"Re: {message.subject}"
     references = [*message.references, message.internet_id] if message.internet_id else []
-    cc = _distinct(cc, [*mine, *(person.address for person in to)])
+    cc = _distinct(cc, [*own, *(person.address for person in to)])
     return Reply(folder.account, sender, to, cc, subject, _quoted(message), references, [])
 
 
@@ -80,11 +84,17 @@ def _audience(
         return author, []
     if followers := _named_in(fields, "mail-followup-to"):
         return followers, []
-    the_list = [
-        Person(address.lower(), "")
-        for address in re.findall(r"<mailto:([^>?]+)", fields.first("list-post"))
+    the_list = Person(mailing_lists.posting_address(fields), "")
+    return author, [*_recipients(message, Field.TO, Field.CC), the_list]
+
+
+def _files_to_forward(root: mime.Part) -> list[mime.Part]:
+    """An attached mail brings its own files along, and a signature would no longer hold."""
+    return [
+        part
+        for part, is_inline, is_enclosed in contents_of(root).files
+        if not is_enclosed and (not is_inline or (part.media_type[:6] == "image/" and part.content))
     ]
-    return author, [*_recipients(message, Field.TO, Field.CC), *the_list[:1]]
 
 
 def _recipients(message: Message, *wanted: Field) -> list[Person]:
@@ -108,7 +118,7 @@ def _distinct(people: list[Person], but: Iterable[str]) -> list[Person]:
 
 
 def _text(message: Message) -> str:
-    return links.restored(message.body.text, message.body.links)
+    return links.restored(message.body.without_boilerplate().text.strip("\n"), message.body.links)
 
 
 def _date(message: Message) -> str:

@@ -12,6 +12,7 @@ from mailfathom.ingest.extraction import index_attachments
 from mailfathom.ingest.sync import Report
 from mailfathom.library import Library
 from mailfathom.onboarding import discovery
+from mailfathom.sources.recognition import passed_over
 
 
 def run_index(arguments: Namespace) -> int:
@@ -22,6 +23,9 @@ def run_index(arguments: Namespace) -> int:
         library, [Path(path) for path in arguments.paths], arguments.name
     ):
         tell(f"Added the account {name} ({library.config.accounts[name].kind}).")
+    for path in arguments.paths:
+        for sentence in passed_over(Path(path).expanduser()):
+            tell(sentence)
     discovery.adopt_token(library)
     if not library.config.accounts:
         raise Refused(

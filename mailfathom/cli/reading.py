@@ -52,6 +52,7 @@ def print_matches(result: dict[str, Any]) -> None:
             local_time(mail.get("receivedAt")),
             f"{mail['accountId']}/{mail['folderAlias']}",
             *[f"{match.get('copies')} copies"] * ("copies" in match),
+            *(["draft"] if mail.get("remoteFlags", {}).get("draft") else []),
             *mail.get("attachmentNames", [])[:3],
             mail["storedEmailId"],
         ]

@@ -32,12 +32,13 @@ def run_show(arguments: Namespace) -> None:
 def _headers(view: View, shown: Shown) -> str:
     mail, recipients = shown.mail, view.reader.recipients(shown.mail.row)
     headers = {
-        "From": str(mail.sender),
+        "From": f"{mail.sender}, via {mail.via}" if mail.via else str(mail.sender),
         "To": ", ".join(str(person) for field, person in recipients if field == Field.TO),
         "Cc": ", ".join(str(person) for field, person in recipients if field == Field.CC),
-        "Date": local_time(mail.received_at),
+        "Date": local_time(mail.received_at) + (", a draft" if shown.is_draft else ""),
         "Folder": f"{shown.folder.account}/{shown.folder.path}",
-        "Attached": ", ".join(file.name for file in mail.attachments),
+        "Attached": ", ".join(file.name for file in mail.attachments if not file.is_inline),
+        "Pictures": ", ".join(file.name for file in mail.attachments if file.is_picture_in_text),
         "Id": f"{mail.stored_id}, in thread {thread_id(mail.thread)}",
     }
     lines = (styled(f"{name}: ", DIM) + styled(value) for name, value in headers.items() if value)
@@ -48,7 +49,7 @@ def _notes(shown: Shown, reading: bodies.Reading) -> str:
     body, numbers = shown.mail.body, links.numbers_in(reading.text)
     notes = [f"[link {n}] {url}" for n, url in enumerate(body.links, 1) if n in numbers]
     if reading.quoted_omitted or reading.signature_omitted:
-        notes.append("[Quoted mail or a signature is left out; --quoted shows it.]")
+        notes.append("[Quoted mail, a signature or a footer is left out; --quoted shows it.]")
     if body.had_hidden_text:
         notes.append("[Hidden text was removed.]")
     if body.is_encrypted:

@@ -20,7 +20,7 @@ from mailfathom.library import Library
 from mailfathom.mail.folding import tokens
 from mailfathom.sources.recognition import Found, recognise
 from mailfathom.sources.remote import Unreachable
-from mailfathom.store import messages, upkeep
+from mailfathom.store import boilerplate, messages, upkeep
 from mailfathom.store.copies import Copy
 from mailfathom.store.database import Database, open_mail_db
 from mailfathom.store.ledger import Ledger
@@ -99,6 +99,11 @@ def sync(
         key=lambda name: name in library.config.accounts and library.config.accounts[name].is_remote
     )
     with library.writer() as db:
+        if not offline:
+            # An upgrade derives downloaded mail from its copy, whether or not the server answers.
+            for name in set(names).intersection(Reader(db).outdated_accounts()):
+                if (account := library.config.accounts.get(name)) and account.is_remote:
+                    _sync_patiently(library, db, name, progress, offline=True)
         reports = [
             report
             for name in names
@@ -139,6 +144,7 @@ def tidy(db: Database, added: int = 0) -> None:
     """After all accounts have synced, so that a mail that moved between them keeps its vectors."""
     asked_to_purge = db.meta("must_purge")
     messages.collect(db)
+    boilerplate.learn(db)
     if added >= max(_COMPACT_AFTER, db.next_id("messages") / 5):
         upkeep.compact(db)
     if asked_to_purge:
@@ -158,6 +164,8 @@ def rebuild(
         for name in names:
             with job_lock(library.home, f"sync {name}"), db.writing():
                 Ledger(db, name).outdate()
+        with db.writing():
+            db.set_meta("chosen_at_count", None)  # The model is chosen again too.
     return sync(library, names, progress, offline=True)
 
 

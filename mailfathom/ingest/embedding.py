@@ -19,7 +19,9 @@ from mailfathom.store.database import Database
 _BATCH = {vectors.FIRST: 128, vectors.REST: 48}  # messages; about half a second's work
 _TITLES = {vectors.FIRST: "Embedding the start of each mail", vectors.REST: "Embedding the rest"}
 _LANGUAGE_SAMPLE = 1000
-_FOREIGN_SHARE = 0.25
+_LITTLE_MAIL = 100  # With fewer mails, each new one may change the choice.
+# The gap between these keeps a mailbox near the line from being embedded again and again.
+_SHARE_TO_GO_MULTILINGUAL, _SHARE_TO_STAY_MULTILINGUAL = 0.25, 0.15
 
 
 def embed(library: Library, progress: Progress = unwatched) -> None:
@@ -40,7 +42,7 @@ def embed(library: Library, progress: Progress = unwatched) -> None:
 
 
 def _model_with_work(library: Library, db: Database) -> Manifest | None:
-    if not db.meta("chosen_model") and not library.config.semantic.model:
+    if not library.config.semantic.model:
         _choose_model(db)
     manifest = library.embedder(db.meta("chosen_model"))
     has_work = db.meta("model") not in (None, manifest.fingerprint) or vectors.waiting(db, 1)
@@ -48,14 +50,19 @@ def _model_with_work(library: Library, db: Database) -> Manifest | None:
 
 
 def _choose_model(db: Database) -> None:
-    """Once, since a change of model means embedding everything again."""
+    """Choose by the mail's language, and again each time that the mail has doubled."""
+    count, before = db.next_id("messages") - 1, db.meta("chosen_at_count") or 0
+    if count == before or (before >= _LITTLE_MAIL and count < 2 * before):
+        return
     if sample := vectors.sample_bodies(db, _LANGUAGE_SAMPLE):
-        share = sum(is_foreign(body.text) for body in sample) / len(sample)
+        texts = [body.without_boilerplate().text for body in sample]
+        share = sum(map(is_foreign, texts)) / len(texts)
+        is_multilingual = db.meta("chosen_model") == MULTILINGUAL
+        least = _SHARE_TO_STAY_MULTILINGUAL if is_multilingual else _SHARE_TO_GO_MULTILINGUAL
         with db.writing():
-            db.set_meta("chosen_model", MULTILINGUAL if share >= _FOREIGN_SHARE else ENGLISH)
-            db.set_meta(
-                "chosen_because", f"{share:.0%} of the mail was not English at the first index"
-            )
+            db.set_meta("chosen_model", MULTILINGUAL if share >= least else ENGLISH)
+            db.set_meta("chosen_because", f"{share:.0%} of the mail is not English")
+            db.set_meta("chosen_at_count", count)
 
 
 def _embed_batch(db: Database, manifest: Manifest, engine: Engine) -> None:

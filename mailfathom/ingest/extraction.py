@@ -4,10 +4,11 @@ import logging
 import os
 import resource
 import signal
-import sys
 import threading
 import time
 from contextlib import closing, suppress
+
+import psutil
 
 from mailfathom.config.locks import job_lock
 from mailfathom.errors import UnreadableMail
@@ -22,7 +23,7 @@ from mailfathom.store.reader import Reader
 
 MAX_SECONDS = 20
 MAX_BYTES = 1024 * 1024 * 1024
-_WITHOUT_TEXT = ("image", "archive", "other")
+_WITHOUT_TEXT = ("image", "other")
 
 
 class Extractor:
@@ -35,10 +36,11 @@ class Extractor:
             self._worker.close()
             self._worker = None
 
-    def read(self, part: mime.Part) -> Document:
+    def read(self, part: mime.Part, with_enclosed: bool = True) -> Document:
         self._worker = self._worker or Worker()
         try:
-            return self._worker.submit(_extract_within_caps, part, self._seconds).result()
+            reading = self._worker.submit(_extract_within_caps, part, with_enclosed, self._seconds)
+            return reading.result()
         except WorkerDied:
             self.close()
             raise UnreadableMail(
@@ -47,7 +49,7 @@ class Extractor:
             ) from None
 
 
-def _extract_within_caps(part: mime.Part, seconds: float) -> Document:
+def _extract_within_caps(part: mime.Part, with_enclosed: bool, seconds: float) -> Document:
     from mailfathom.mail.documents.extract import extract
 
     logging.disable()  # the readers' warnings may quote the file
@@ -58,19 +60,17 @@ def _extract_within_caps(part: mime.Part, seconds: float) -> Document:
     with suppress(ValueError):  # macOS does not let it be set
         resource.setrlimit(resource.RLIMIT_DATA, (2 * MAX_BYTES, 2 * MAX_BYTES))
     try:
-        return extract(part)
+        return extract(part, with_enclosed)
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         done.set()
 
 
 def _guard(done: threading.Event, deadline: float) -> None:
-    unit = 1 if sys.platform == "darwin" else 1024
+    # getrusage would not do, since its peak is inherited from the parent.
+    process = psutil.Process()
     while not done.wait(0.05):
-        if (
-            time.monotonic() > deadline
-            or resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit > MAX_BYTES
-        ):
+        if time.monotonic() > deadline or process.memory_info().rss > MAX_BYTES:
             os.killpg(0, signal.SIGKILL)  # The worker's own group includes LibreOffice.
 
 
@@ -96,5 +96,6 @@ def index_attachments(library: Library, progress: Progress = unwatched) -> None:
                     with suppress(UnreadableMail, IndexError):
                         part = parts[file.position]
                         if kind_of(part.name, part.media_type, part.content) not in _WITHOUT_TEXT:
-                            text = extractor.read(part).text
+                            # The files in an attached mail are indexed under their own names.
+                            text = extractor.read(part, with_enclosed=False).text
                     attachments.save_text(db, file, text)

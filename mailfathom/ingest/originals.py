@@ -6,9 +6,10 @@ from contextlib import suppress
 from mailfathom.errors import MailFathomError, UnreadableMail
 from mailfathom.ingest.mirror import open_account
 from mailfathom.library import Library
+from mailfathom.mail.contents import contents_of
 from mailfathom.mail.identity import identify
-from mailfathom.mail.mime import Part, attachment_parts
-from mailfathom.mail.parse import open_mail
+from mailfathom.mail.message import split_digests
+from mailfathom.mail.mime import Part, open_mail
 from mailfathom.sources.source import Flag, Source
 from mailfathom.store.reader import StoredMail
 
@@ -21,17 +22,25 @@ class Originals:
         self._sources: dict[str, Source] = {}
 
     def read(self, mail: StoredMail) -> bytes:
+        """Return the fullest copy that is still there."""
+        lesser = None
         for raw in self._candidates(mail):
-            # An mbox may have been compacted, so that another mail is now at that place.
             with suppress(UnreadableMail):
-                if identify(*open_mail(raw))[0] == mail.stored_id:
+                identity = identify(*open_mail(raw))
+                # An mbox may have been compacted, so that another mail is now at that place.
+                if mail.stored_id not in (identity.stored_id, identity.variant_id):
+                    continue
+                if split_digests(identity.parts) >= split_digests(mail.parts):
                     return raw
+                lesser = lesser or raw
+        if lesser:
+            return lesser
         raise UnreadableMail(
             "the mail has been moved or deleted since the last sync, or its source cannot be read"
         )
 
     def attachments(self, mail: StoredMail) -> list[Part]:
-        return attachment_parts(open_mail(self.read(mail))[1])
+        return [file.part for file in contents_of(open_mail(self.read(mail))[1]).files]
 
     def _candidates(self, mail: StoredMail) -> Iterator[bytes]:
         accounts = self._library.config.accounts

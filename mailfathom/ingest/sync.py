@@ -221,9 +221,9 @@ class AccountSync:
             for step, parsed in group:  # first, since a twin may be earlier in the group
                 self._note_excluded(step, parsed)
             admitted = [list(self._admitted(step, parsed)) for step, parsed in group]
-            rows = self._messages.add(record for pairs in admitted for _, record in pairs)
+            rows = iter(self._messages.add([record for pairs in admitted for _, record in pairs]))
             for (step, _), pairs in zip(group, admitted, strict=True):
-                placed = [(entry, rows[record.stored_id]) for entry, record in pairs]
+                placed = [(entry, next(rows)) for entry, _ in pairs]
                 self._report.read += len(placed)
                 self._report.removed += self._ledger.remove(step.feed, step.removed)
                 self._ledger.place(step.feed, placed)

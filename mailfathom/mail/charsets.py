@@ -1,46 +1,80 @@
-"""Bytes to text."""
+"""Bytes to text: which codecs a charset label stands for, and in which order they are tried."""
 
 import logging
+import re
 from functools import lru_cache
 
 import webencodings
 
+from mailfathom.mail.mail_codecs import WINDOWS_JIS, tolerant
+
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
-# Mailers write these labels on text in the superset, and "us-ascii" on anything at all.
-_MEANT = {"gbk": "gb18030", "euc-cn": "gb18030", "us-ascii": "", "ascii": "", "utf-7": "utf-7"}
-# Guesses that fit a short text by chance, in code pages that mail is not written in.
+# Mailers write these labels on text in a superset, and "us-ascii" on anything at all.
+_MEANT = {
+    "gbk": "gb18030",
+    "euc-cn": "gb18030",
+    "euc_jp": "euc_jis_2004",
+    "iso2022_jp": WINDOWS_JIS,
+    "cp50220": WINDOWS_JIS,
+    "iso-2022-jp-ms": WINDOWS_JIS,
+    "us-ascii": "",
+    "ascii": "",
+    "utf-7": "utf-7",
+}
+# In these codecs, bytes that look like ASCII may stand for other characters.
+_SEVEN_BIT = (WINDOWS_JIS, "iso2022", "iso-2022", "utf-7", "utf-16", "utf-32", "hz")
+_JIS_ESCAPE = re.compile(rb"\x1b(?:\$[@B]|\([JI])")
+_DOUBLE_BYTE = ("gb18030", "big5hkscs", "cp950", "cp932", "euc_jis_2004", "cp949")
+# These guesses fit a short text by chance, in code pages that mail is not written in.
 _UNLIKELY = [
     *(f"cp{page}" for page in (437, 720, 737, 775, 850, 852, 855, 857, 858, 860, 865, 866, 1006)),
     *("ibm855", "iso8859-3", "iso8859-10", "iso8859-14", "maclatin2", "macroman", "maciceland"),
 ]
 
+# A few characters of another charset can be valid UTF-8 by chance: 谢谢 in GB2312, or "ß…" in
+# Windows-1252. These patterns are not: a character of three bytes, an accented letter in a Latin
+# word, and a run of characters.
+_SURELY_UTF8 = rb"[\xe0-\xf4][\x80-\xbf]{2}|[A-Za-z][\xc3-\xc8]|[\xc3-\xc8][\x80-\xbf][a-z]"
+_UTF8_UNDER_DOUBLE_BYTE = re.compile(_SURELY_UTF8 + rb"|(?:[\xc2-\xdf][\x80-\xbf] ?){6}")
+_UTF8_UNDER_SINGLE_BYTE = re.compile(_SURELY_UTF8 + rb"|[\xc2\xc3]|(?:[\xc4-\xdf][\x80-\xbf]){2}")
+
 
 def decode(data: bytes, charset: str = "") -> str:
-    """The text in `data`, whose declared charset may be missing or wrong."""
-    declared = _codec(charset)
-    if data.isascii() and not declared.startswith(
-        ("iso2022", "iso-2022", "utf-7", "utf-16", "utf-32", "hz")
-    ):
+    """Return the text in `data`, whose declared charset may be missing or wrong."""
+    declared = codec_for(charset)
+    if declared in ("", WINDOWS_JIS):  # ISO-2022-JP is told by its escape sequences.
+        declared = WINDOWS_JIS if _JIS_ESCAPE.search(data) else ""
+    if data.isascii() and not declared.startswith(_SEVEN_BIT):
         return data.decode("ascii")
-    # Valid UTF-8 beyond ASCII is no accident, whatever the label. And a list's footer in another
-    # charset must not garble all the rest.
-    if _is_mostly_utf8(text := data.decode("utf-8-sig", "replace"), declared == "utf-8"):
-        return text
-    from bs4 import UnicodeDammit  # slow to import, and most mail never needs it
+    from bs4 import UnicodeDammit  # It is slow to import, and much mail never needs it.
 
-    guess = UnicodeDammit(data, [declared] if declared else [], exclude_encodings=_UNLIKELY)
-    return guess.unicode_markup or ""
+    candidates = _candidates(data, declared)
+    found = UnicodeDammit(data, user_encodings=candidates, exclude_encodings=_UNLIKELY)
+    return found.unicode_markup or ""
 
 
-def _is_mostly_utf8(text: str, is_declared: bool) -> bool:
-    damaged = text.count("\ufffd")
-    sound = len(text) - len(text.encode("ascii", "ignore")) - damaged
-    return sound > damaged * (1 if is_declared else 10)
+def _candidates(data: bytes, declared: str) -> list[str]:
+    """Return the codecs to try before guessing. A few damaged bytes do not rule a codec out."""
+    if not declared:
+        return ["utf-8", tolerant("utf-8")]
+    if declared == "utf-8":
+        return [declared, tolerant(declared, sound_per_damaged=1)]
+    if data.isascii():
+        return [declared]
+    is_double_byte = declared in _DOUBLE_BYTE
+    signs_of_utf8 = _UTF8_UNDER_DOUBLE_BYTE if is_double_byte else _UTF8_UNDER_SINGLE_BYTE
+    if not signs_of_utf8.search(data):
+        return [declared, "utf-8", tolerant(declared, sound_per_damaged=3)]
+    if is_double_byte:
+        return ["utf-8", declared, tolerant("utf-8"), tolerant(declared, sound_per_damaged=3)]
+    # Any bytes are valid in a single-byte codec, so no codec after it would get a turn.
+    return ["utf-8", tolerant("utf-8"), declared]
 
 
 @lru_cache(maxsize=256)
-def _codec(label: str) -> str:
+def codec_for(label: str) -> str:
+    """Return the name of the codec that mailers mean by a label, or "" if it tells nothing."""
     label = label.partition("*")[0].strip().lower()  # RFC 2231 appends a language: utf-8*fr
     if label not in _MEANT:
         known = webencodings.lookup(label)

@@ -1,17 +1,14 @@
-"""The one pipeline from a MIME tree to the text that is indexed and read."""
+"""Turns the text parts of a mail into clean plain text."""
 
 import re
 
 from mailfathom.errors import UnreadableMail
-from mailfathom.mail import subjects
 from mailfathom.mail.charsets import decode
 from mailfathom.mail.invisible import strip_invisible
 from mailfathom.mail.links import Links
-from mailfathom.mail.message import Body
-from mailfathom.mail.mime import Part, body_parts
-from mailfathom.mail.quotes import split_voices
+from mailfathom.mail.mime import Part
+from mailfathom.mail.rtf import read_rtf
 
-_ENCRYPTED = re.compile(r"multipart/encrypted|application/(x-)?pkcs7-mime")
 _META_CHARSET = re.compile(rb"""<meta[^<>]{0,200}charset=["']?([\w-]+)""", re.I)
 _PAGE_START = re.compile(r"<(?:!doctype html|html|head|body|style|table|div|center|p)[\s>]", re.I)
 _CLOSING_TAG = re.compile(r"</[a-zA-Z][a-zA-Z1-6]*>")
@@ -20,34 +17,29 @@ _BLANK_LINES = re.compile(r"\n\n\n+")
 _DATA_URI = re.compile(r"data:[\w/+.-]{3,60};base64,[\w+/=]{80,}")
 
 
-def clean_body(root: Part, subject: str, is_reply: bool, charset_hint: str) -> Body:
-    cleaner = Cleaner(charset_hint)
-    text = cleaner.tree(root, {id(part) for part in body_parts(root)})
-    text = f"{cleaner.problem}\n\n{text}".strip("\n") if cleaner.problem else text
-    spans = split_voices(text, is_reply or subjects.is_reply(subject), subjects.is_forward(subject))
-    is_encrypted = bool(_ENCRYPTED.match(root.media_type))
-    return Body(text, spans, cleaner.links.targets, cleaner.hid_text, is_encrypted)
-
-
 class Cleaner:
     """Cleans the parts of one mail, and remembers what it took out."""
 
-    def __init__(self, charset_hint: str = "") -> None:
+    def __init__(self, charset_hint: str = "", is_reply: bool = False) -> None:
         self.links = Links()
         self.hid_text = False
         self.problem = ""
         self._charset_hint = charset_hint
+        self._is_reply = is_reply
 
-    def tree(self, part: Part, shown: set[int]) -> str:
+    def tree(self, part: Part) -> str:
         if not part.children:
-            return self.leaf(part) if id(part) in shown else ""
+            return self.leaf(part)
         if part.media_type != "multipart/alternative":
-            return "\n\n".join(filter(None, (self.tree(child, shown) for child in part.children)))
+            return "\n\n".join(filter(None, map(self.tree, part.children)))
         # People read the HTML. The plain part may be a stub, or say something else altogether.
         choices = sorted(part.children, key=lambda child: child.media_type == "text/plain")
-        return next(filter(None, (self.tree(child, shown) for child in choices)), "")
+        return next(filter(None, map(self.tree, choices)), "")
 
     def leaf(self, part: Part) -> str:
+        if part.media_type == "text/rtf":
+            text, is_html = read_rtf(part.content)
+            return self.plain(self._html(text) if is_html else text)
         charset = part.parameter("charset")
         if part.media_type == "text/html":
             meta = _META_CHARSET.search(part.content, 0, 2048)
@@ -74,7 +66,7 @@ class Cleaner:
         from mailfathom.mail.html import html_to_text  # with lxml and Pillow, slow to import
 
         try:
-            text, hidden = html_to_text(html, self.links)
+            text, hidden = html_to_text(html, self.links, self._is_reply)
         except UnreadableMail as error:  # its headers and other parts are still worth having
             self.problem = f"[The HTML of this mail cannot be shown: {error}.]"
             return ""

@@ -16,9 +16,20 @@ _IS_UNSPACED = re.compile(f"[{UNSPACED}]")
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 _TOKEN = re.compile(r"[a-z0-9\x80-\U0010ffff]+")
 # Accents, Hebrew and Arabic vowel points, joiners and variation selectors.
-_IGNORED = re.compile("[\u0300-\u036f\u0591-\u05bd\u0640\u064b-\u065f\u200c\u200d\ufe00-\ufe0f]")
+MARKS = (
+    "\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670"
+    "\u200c\u200d\ufe00-\ufe0f"
+)
+_IGNORED = re.compile(f"[{MARKS}]")
 # Letters that Unicode does not decompose, spelt as on a keyboard without them.
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+# Persian and Urdu keyboards have their own yeh, kaf and heh, and Arabic has letters that writers
+# use for each other.
+_ARABIC = str.maketrans("یىېکڪہھەةٱ", "يييككهههها")
+# Where a keyboard lacks these letters, German and the Nordic languages write two in their place.
+_SPELT_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
+_UMLAUT = re.compile("[äöüøåÄÖÜØÅ]")
+_WORD_WITH_UMLAUT = re.compile(r"\b(?=[^\W_]*?[äöüøå])[^\W_]++")
 
 
 class _Folded(dict[int, str]):
@@ -28,11 +39,13 @@ class _Folded(dict[int, str]):
         character = chr(code)
         if _IS_UNSPACED.match(character):
             folded = f" {character} "
+        elif character.isdecimal():  # Many scripts have digits of their own.
+            folded = str(int(character))
         else:
             letters = _IGNORED.sub("", unicodedata.normalize("NFD", character.casefold()))
             folded = "".join(
                 letter if unicodedata.category(letter)[0] in "LNM" else " "
-                for letter in letters.translate(_PLAIN)
+                for letter in letters.translate(_PLAIN).translate(_ARABIC)
             )
         self[code] = folded
         return folded
@@ -55,6 +68,29 @@ def _fold_run(run: re.Match[str]) -> str:
 def tokens(text: str) -> list[str]:
     """The words of `text` as the index sees them, before stemming."""
     return _TOKEN.findall(fold(text).lower())
+
+
+def spelt_out(text: str) -> str:
+    """Return "mueller" for "Müller". Text without such letters is returned as it is."""
+    if text.isascii() or not _UMLAUT.search(text := unicodedata.normalize("NFC", text)):
+        return text
+    return text.lower().translate(_SPELT_OUT)
+
+
+def spellings(text: str) -> list[tuple[str, ...]]:
+    """Return the tokens of `text` and, if it has umlauts, the tokens with those spelt out."""
+    return list(dict.fromkeys(tuple(tokens(form)) for form in (text, spelt_out(text))))
+
+
+def indexed_text(text: str) -> str:
+    """Return folded text, and after it each word that has an umlaut once more, spelt out.
+
+    So both "Muller" and "Mueller" find "Müller", while "poet" does not find "pot".
+    """
+    if text.isascii() or not _UMLAUT.search(text):
+        return fold(text)
+    words = dict.fromkeys(_WORD_WITH_UMLAUT.findall(text.lower()))
+    return fold(f"{text} {spelt_out(' '.join(words))}")
 
 
 def is_unspaced(token: str) -> bool:

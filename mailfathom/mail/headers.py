@@ -98,10 +98,15 @@ def _eight_bit(value: str, charset: str) -> str:
 
 
 def people(value: str, charset: str = "") -> list[Person]:
-    """The people in an address list, however loosely it is written."""
+    """Return the people in a raw address list."""
+    return people_in_text(_eight_bit(value, charset)) if value else []
+
+
+def people_in_text(addresses: str) -> list[Person]:
+    """Return the people in an address list, however loosely it is written."""
     found = []
     surname = ""
-    for person in map(_person, _MAILBOX.findall(_eight_bit(value, charset))):
+    for person in map(_person, _MAILBOX.findall(addresses)):
         if not person.address:  # the first half of an unquoted `Doe, Jo <jo@example.org>`
             surname = person.name
             continue

@@ -23,6 +23,7 @@ _LINES = frozenset(
     " main form fieldset figure figcaption details summary option".split()
 )
 _CLIENT_QUOTE = re.compile(r"gmail_quote|protonmail_quote")
+_INDENTED = re.compile(r"border:\s*(?:none|medium)")  # Editors write this for their indent button.
 _CLIENT_SIGNATURE = re.compile(
     r"^(gmail_signature|moz-signature|signature|applemailsignature)\b", re.I
 )
@@ -32,7 +33,7 @@ _LONGEST_CELL = 100  # a longer one is page layout, not a column of data
 _DEEPEST_INDENT = 8
 
 
-def html_to_text(html: str, links: Links) -> tuple[str, bool]:
+def html_to_text(html: str, links: Links, is_reply: bool) -> tuple[str, bool]:
     """The visible text, and whether other text was hidden."""
     parser = etree.HTMLParser(
         encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True
@@ -42,7 +43,7 @@ def html_to_text(html: str, links: Links) -> tuple[str, bool]:
         raise UnreadableMail("its HTML is nested more than 2048 deep")
     if root is None:
         return "", False
-    return _Renderer(StyleSheet(root), links).render(root)
+    return _Renderer(StyleSheet(root), links, _quoted_mail(root, is_reply)).render(root)
 
 
 class _Page:
@@ -96,8 +97,9 @@ class _Page:
 
 
 class _Renderer:
-    def __init__(self, sheet: StyleSheet, links: Links) -> None:
+    def __init__(self, sheet: StyleSheet, links: Links, quotes: set[etree._Element]) -> None:
         self._sheet = sheet
+        self._quotes = quotes
         self._links = links
         self._page = _Page()
         self._looks = [Look()]
@@ -160,7 +162,7 @@ class _Renderer:
             self._counters.append(first if tag == "ol" else None)
         elif tag == "li":
             self._start_item()
-        elif _is_quote(element):
+        elif element in self._quotes:
             page.quote_depth += 1
         elif tag in ("div", "pre") and _CLIENT_SIGNATURE.match(
             element.get("class") or element.get("id") or ""
@@ -170,7 +172,7 @@ class _Renderer:
 
     def _close(self, element: etree._Element) -> None:
         tag, page = element.tag, self._page
-        if _is_quote(element):
+        if element in self._quotes:
             page.end_line()
             page.quote_depth -= 1
         self._break_at(element)
@@ -205,10 +207,17 @@ class _Renderer:
             self._counters[-1] = number + 1
 
 
-def _is_quote(element: etree._Element) -> bool:
-    """A quoted mail, rather than an indented paragraph."""
-    return element.tag == "blockquote" and bool(
-        element.get("type") == "cite"
-        or _CLIENT_QUOTE.search(element.get("class", ""))
-        or "border-left" in element.get("style", "")
-    )
+def _quoted_mail(root: etree._Element, is_reply: bool) -> set[etree._Element]:
+    """Return the <blockquote> elements that hold mail, rather than an indented paragraph."""
+    blocks = list(root.iter("blockquote"))
+    marked = {block for block in blocks if _is_marked_as_quote(block, is_reply)}
+    # A mail program that marks its quotations leaves the other blocks to the writer.
+    if marked or not is_reply:
+        return marked
+    return {block for block in blocks if not _INDENTED.search(block.get("style", ""))}
+
+
+def _is_marked_as_quote(block: etree._Element, is_reply: bool) -> bool:
+    if block.get("type") == "cite" or _CLIENT_QUOTE.search(block.get("class", "")):
+        return True
+    return is_reply and "border-left" in block.get("style", "")

@@ -1,55 +1,93 @@
 """The hashes that name a message and its copies.
 
-Users keep these ids, so nothing here may change. They are computed from bytes: never from
-cleaned text, a guessed charset or the headers that sync tools add.
+Users keep a message's id, so nothing that goes into it may change. It is computed from bytes: never
+from cleaned text, a guessed charset or the headers that sync tools add.
 """
 
 import re
+from contextlib import suppress
 from hashlib import sha256
 
-from mailfathom.mail import headers
+from mailfathom.mail import headers, mailing_lists, mime
+from mailfathom.mail.charsets import codec_for
 from mailfathom.mail.headers import Headers
 from mailfathom.mail.ids import base32, integer
+from mailfathom.mail.message import Identity
 from mailfathom.mail.mime import Part
 
 _WHITE_SPACE = b" \t\r\n\f\v"
 _MBOX_ESCAPE = re.compile(rb"(?<!>)>++From")
+# Mail programs leave one of these in the place of an attachment that the user has removed.
+_PLACEHOLDERS = ("text/x-moz-deleted", "message/external-body")
 
 
-def identify(fields: Headers, root: Part) -> tuple[str, int]:
-    """A message's id, and the key that it shares with its copies."""
-    date = fields.first("date")
-    texts = [part.content for part in root.leaves() if part.media_type.startswith("text/")]
-    content = (
-        _digest(
-            _addresses(fields.first("from")),
-            str(headers.timestamp(date) or date).encode("latin-1"),
-            headers.decode_words(fields.first("subject"), _as_bytes).encode("latin-1"),
-            _unescaped(texts[0] if texts else b""),
-        )
-        .hex()
-        .encode()
-    )
-    names = "/".join(part.name for part in root.leaves() if part.name).encode()
+def identify(fields: Headers, root: Part) -> Identity:
+    leaves = root.leaves()
+    first_text = next((part for part in leaves if part.media_type.startswith("text/")), None)
+    content = _content_digest(fields, first_text)
+    footer = mailing_lists.footer_part(fields, root)
+    parts = _part_digests([p for p in leaves if p is not first_text and p is not footer])
+    names = "/".join(
+        mime.decoded_name(part.written_name, _without_guessing) for part in leaves if part.name
+    ).encode()
     if internet_id := "".join(headers.message_ids(fields.first("message-id"))[:1]):
         own = _digest(content, internet_id.encode("latin-1"))
     else:
         own = _digest(content, _addresses(",".join(fields.all("to") + fields.all("cc"))), names)
-    return base32(own[:10]), integer(_digest(content, names))
+    listed_parts = parts.hex().encode()
+    return Identity(
+        stored_id=base32(own[:10]),
+        variant_id=base32(_digest(own.hex().encode(), listed_parts)[:10]) if parts else "",
+        parts=parts,
+        copy_key=integer(_digest(content, names, listed_parts)),
+    )
+
+
+def _content_digest(fields: Headers, first_text: Part | None) -> bytes:
+    date = fields.first("date")
+    digest = _digest(
+        _addresses(fields.first("from")),
+        str(headers.timestamp(date) or date).encode("latin-1"),
+        headers.decode_words(fields.first("subject"), _as_bytes).encode("latin-1"),
+        _unescaped(first_text.content if first_text else b""),
+    )
+    return digest.hex().encode()
+
+
+def _part_digests(parts: list[Part]) -> bytes:
+    """Leave out parts without content, so that a partial download agrees with the whole mail."""
+    digests = {
+        sha256(content).digest()[: Identity.PART_BYTES]
+        for part in parts
+        if part.media_type not in _PLACEHOLDERS
+        and not mime.CRYPTOGRAPHY.match(part.media_type)
+        and (content := _unescaped(part.content))
+    }
+    return b"".join(sorted(digests))
 
 
 def _digest(*fields: bytes) -> bytes:
-    """Ignores white space, which folding, line ends and mbox padding all change."""
+    """Ignore white space, which folding, line ends and mbox padding all change."""
     return sha256(b"\n".join(field.translate(None, _WHITE_SPACE) for field in fields)).digest()
 
 
 def _addresses(value: str) -> bytes:
-    return ",".join(person.address for person in headers.people(value, "latin-1")).encode()
+    text = value if value.isascii() else _without_guessing(value.encode("latin-1"), "cp1252")
+    return ",".join(person.address for person in headers.people_in_text(text)).encode()
 
 
 def _unescaped(text: bytes) -> bytes:
     text = text.translate(None, _WHITE_SPACE)
     return _MBOX_ESCAPE.sub(b"From", text) if b">From" in text else text
+
+
+def _without_guessing(data: bytes, charset: str) -> str:
+    """Decode a name the same way whichever charset detector is installed."""
+    declared = codec_for(charset)
+    for codec in (declared,) if data.isascii() else ("utf-8", declared):
+        with suppress(ValueError, LookupError):
+            return data.decode(codec)
+    return data.decode("latin-1")
 
 
 def _as_bytes(data: bytes, _charset: str) -> str:

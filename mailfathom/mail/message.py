@@ -1,10 +1,12 @@
 """What a parsed mail is."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import NamedTuple
+from itertools import accumulate
+from typing import ClassVar, NamedTuple
 
 _ADDRESS_WORD = re.compile(r"(?:no|do.?not).?reply|[a-z]+")
 _ROBOT_WORDS = frozenset(
@@ -35,12 +37,15 @@ class Person(NamedTuple):
 
 
 class Field(IntEnum):
-    """The header in which a recipient stands."""
+    """The header in which someone other than the sender stands."""
 
     TO = 0
     CC = 1
     BCC = 2
     REPLY_TO = 3
+    DELIVERED_TO = 4  # Delivered-To or X-Original-To
+    LIST = 5  # List-Id
+    VIA = 6  # From, where a list has put itself in the author's place
 
 
 class Voice(IntEnum):
@@ -49,6 +54,7 @@ class Voice(IntEnum):
     OWN = 0
     QUOTED = 1
     SIGNATURE = 2
+    BOILERPLATE = 3  # A server added it: a list's footer, a warning banner or a legal notice.
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,27 +76,95 @@ class Body:
     def spoken_by(self, *voices: Voice) -> str:
         return "\n".join(text for voice, text in self.stretches() if voice in voices).strip()
 
+    def without_boilerplate(self) -> "Body":
+        """Return the body as its writers left it."""
+        if all(voice != Voice.BOILERPLATE for voice, _ in self.spans):
+            return self
+        kept = [(voice, text) for voice, text in self.stretches() if voice != Voice.BOILERPLATE]
+        return self.made_of(kept)
+
+    def with_voice(self, voice: Voice, ranges: Iterable[tuple[int, int]]) -> "Body":
+        """Return the body with these ranges of its text, which may overlap, given to a voice."""
+        spans, position = [], 0
+        remaining = deque(self.spans)
+        for start, end in sorted(ranges):
+            start, end = max(start, position), min(end, len(self.text))
+            if start >= end:
+                continue
+            while remaining[0][1] <= start:
+                spans.append(remaining.popleft())
+            spans += [(remaining[0][0], start), (voice, end)]
+            position = end
+        return replace(self, spans=merged_spans(self.text, [*spans, *remaining]))
+
+    def made_of(self, stretches: Sequence[tuple[Voice, str]]) -> "Body":
+        """Return the body with these stretches as its text."""
+        text = "".join(text for _, text in stretches)
+        ends = accumulate(len(text) for _, text in stretches)
+        spans = [(voice, end) for (voice, _), end in zip(stretches, ends, strict=True)]
+        return replace(self, text=text, spans=merged_spans(text, spans))
+
+
+def merged_spans(text: str, spans: list[tuple[Voice, int]]) -> list[tuple[Voice, int]]:
+    """Give blank spans to a neighbour, and join neighbours that have one voice."""
+    merged: list[tuple[Voice, int]] = []
+    position = 0
+    for voice, end in spans:
+        end = min(end, len(text))
+        if end <= position or text[position:end].isspace():
+            continue
+        if merged and merged[-1][0] == voice:
+            merged.pop()
+        merged.append((voice, end))
+        position = end
+    if merged:
+        merged[-1] = merged[-1][0], len(text)
+    return merged
+
 
 class Attachment(NamedTuple):
     name: str
     media_type: str
     size: int
+    is_inline: bool = False  # It is a picture in the text, or the signed wrapper of the text.
+
+    @property
+    def is_picture_in_text(self) -> bool:
+        return self.is_inline and self.media_type.startswith("image/")
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """What tells one mail from another. mail/identity.py computes it."""
+
+    PART_BYTES: ClassVar[int] = 8
+
+    stored_id: str
+    variant_id: str  # It serves in place of `stored_id` where a different mail already has that.
+    parts: bytes  # The digests of the parts that `stored_id` does not cover, one after another.
+    copy_key: int
+
+
+def split_digests(parts: bytes) -> set[bytes]:
+    size = Identity.PART_BYTES
+    return {parts[start : start + size] for start in range(0, len(parts), size)}
 
 
 @dataclass(frozen=True, slots=True)
 class Message:
     """The content of a mail, wherever it is kept."""
 
-    stored_id: str
-    copy_key: int
+    identity: Identity
     internet_id: str  # the Message-ID without its brackets, or ""
     references: list[str]  # ancestors, the root first and the parent last
+    gmail_thread: str  # The X-GM-THRID that Google Takeout writes, or "".
     subject: str
     sender: Person
     recipients: list[tuple[Field, Person]]
     sent_at: int | None
     received_at: int | None
     is_from_list: bool  # a mailing list or a newsletter
+    is_discussion: bool  # It came through a list that its readers can write to.
     is_automatic: bool  # written by a program
     attachments: list[Attachment]
     body: Body

@@ -1,9 +1,10 @@
-"""The MIME tree of a mail, and which of its parts are body and which attachments."""
+"""The MIME tree of a mail."""
 
+import codecs
 import email
 import mimetypes
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from email.message import Message as StandardMessage
 from email.policy import Compat32
@@ -14,11 +15,14 @@ import fast_mail_parser
 from mailfathom.errors import UnreadableMail
 from mailfathom.mail import headers
 from mailfathom.mail.charsets import decode
+from mailfathom.mail.headers import Headers
 from mailfathom.mail.invisible import one_line
 
+WrittenName = tuple[bytes, str]  # A file name before it is decoded, and the charset that it names.
+
 MAX_DEPTH = 100
-_TEXT = ("text/plain", "text/html")
-_CRYPTOGRAPHY = re.compile(r"application/(x-)?(pgp-signature|pkcs7-signature|pgp-encrypted)")
+CRYPTOGRAPHY = re.compile(r"application/(x-)?(pgp-signature|pkcs7-signature|pgp-encrypted)")
+_MAIL_FIELDS = ("from", "to", "subject", "date", "message-id", "received", "content-type")
 _MEDIA_TYPE = re.compile(r"[\w.+-]{1,40}/[\w.+-]{1,100}", re.ASCII)
 
 
@@ -31,6 +35,7 @@ class Part:
     content_id: str = ""
     content: bytes = b""  # transfer-decoded; an attached mail is a leaf
     children: list["Part"] = field(default_factory=list)
+    written_name: WrittenName = (b"", "")
 
     def parameter(self, name: str) -> str:
         return _parameter(self.parameters, name)
@@ -51,6 +56,19 @@ def _parameter(content_type: str, name: str) -> str:
 
 class _Misread(Exception):
     """The fast parser would lose or garble something."""
+
+
+def open_mail(raw: bytes) -> tuple[Headers, Part]:
+    """Return the header block and the MIME tree of a mail as people save it."""
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raw = raw.decode("utf-16", "replace").encode()
+    raw = raw.removeprefix(codecs.BOM_UTF8).lstrip()
+    if b"\n" not in raw:
+        raw = raw.replace(b"\r", b"\n")
+    fields = Headers(raw)
+    if fields.names.isdisjoint(_MAIL_FIELDS):
+        raise UnreadableMail("it has no mail headers" if raw else "it is empty")
+    return fields, parse_tree(raw, fields.first("content-type"))
 
 
 def parse_tree(raw: bytes, content_type: str) -> Part:
@@ -78,16 +96,18 @@ def _from_fast(
         name.isascii() or ("\ufffd" not in name and name.encode("latin-1", "replace") not in raw)
     ):
         raise _Misread
+    written_name = name.encode(), "utf-8"
     return Part(
         _media_type(node.content_type),
         content_type,
-        _file_name(headers.decode_words(name)),
+        decoded_name(written_name),
         (node.disposition or "").lower(),
         node.content_id or "",
         node.content or b"",
         []
         if node.is_message
         else [_from_fast(child, raw, _content_type(child), depth + 1) for child in node.children],
+        written_name,
     )
 
 
@@ -106,16 +126,17 @@ def _from_standard(node: StandardMessage, depth: int) -> Part:
     if depth > MAX_DEPTH:
         raise _too_deep()
     name = node.get_param("filename", header="content-disposition") or node.get_param("name") or ""
-    if isinstance(name, tuple):  # RFC 2231: charset, language, value
-        name = decode(name[2].encode("latin-1", "replace"), name[0] or "")
-    else:
-        name = headers.text(name)
+    charset = ""
+    if isinstance(name, tuple):  # RFC 2231 gives a charset, a language and the value.
+        charset, name = name[0] or "", name[2]
+    written_name = name.encode("latin-1", "replace"), charset
     part = Part(
         _media_type(node.get_content_type()),
         node.get("content-type", ""),
-        _file_name(name),
+        decoded_name(written_name),
         node.get_content_disposition() or "",
         node.get("content-id", "").strip("<> "),
+        written_name=written_name,
     )
     inner = (
         [part for part in node.get_payload() if isinstance(part, StandardMessage)]
@@ -142,37 +163,13 @@ def _media_type(declared: str) -> str:
     return found[0] if found else "text/plain"
 
 
-def _file_name(name: str) -> str:
-    return one_line(re.split(r"[/\\]", name)[-1], 255) if name else ""
+def decoded_name(written: WrittenName, to_text: Callable[[bytes, str], str] = decode) -> str:
+    return file_name(headers.decode_words(to_text(*written), to_text)) if written[0] else ""
 
 
-def body_parts(root: Part) -> list[Part]:
-    """The text parts that a mail program would show, in every alternative."""
-    texts = [p for p in root.leaves() if p.media_type in _TEXT and p.disposition != "attachment"]
-    return [part for part in texts if not part.name] or texts[:1]
-
-
-def attachment_parts(root: Part) -> list[Part]:
-    """The files that were attached: no body, no picture inside the body, no signature."""
-    shown = {id(part) for part in body_parts(root)}
-    if id(root) in shown:
-        return []
-    files = [
-        part
-        for part in _without_inline_images(root, related=False)
-        if id(part) not in shown and not _CRYPTOGRAPHY.match(part.media_type)
-    ]
-    # An invitation often comes twice: as an alternative body, and as a file.
-    named = {part.content.strip() for part in files if part.name.lower().endswith(".ics")}
-    return [part for part in files if part.name or part.content.strip() not in named]
-
-
-def _without_inline_images(part: Part, related: bool) -> Iterator[Part]:
-    for child in part.children:
-        yield from _without_inline_images(child, part.media_type == "multipart/related")
-    embedded = related or (part.content_id and part.disposition != "attachment")
-    if not part.children and not (embedded and part.media_type.startswith("image/")):
-        yield part
+def file_name(name: str) -> str:
+    """Return a sender's name for a file without its folders, and safe to show."""
+    return one_line(re.split(r"[/\\]", name)[-1], 255)
 
 
 def attachment_name(part: Part) -> str:

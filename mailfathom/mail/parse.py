@@ -1,68 +1,71 @@
 """Raw bytes to a Message."""
 
-import codecs
-
-from mailfathom.errors import UnreadableMail
-from mailfathom.mail import headers, mime
-from mailfathom.mail.cleaning import clean_body
+from mailfathom.mail import headers, mailing_lists, mime
+from mailfathom.mail.body import read_body
+from mailfathom.mail.contents import contents_of
+from mailfathom.mail.delivery import delivered_at
 from mailfathom.mail.headers import Headers
 from mailfathom.mail.identity import identify
 from mailfathom.mail.message import Attachment, Field, Message, Person
 
-_MAIL_FIELDS = ("from", "to", "subject", "date", "message-id", "received", "content-type")
-_RECIPIENT_FIELDS = {Field.TO: "to", Field.CC: "cc", Field.BCC: "bcc", Field.REPLY_TO: "reply-to"}
-_LIST_FIELDS = ("list-id", "list-unsubscribe", "list-post", "mailing-list", "x-mailing-list")
+_RECIPIENT_FIELDS = {
+    "to": Field.TO,
+    "cc": Field.CC,
+    "bcc": Field.BCC,
+    "reply-to": Field.REPLY_TO,
+    "delivered-to": Field.DELIVERED_TO,
+    "x-original-to": Field.DELIVERED_TO,
+}
 _ROBOT_FIELDS = ("x-autoreply", "x-autorespond", "x-campaign", "x-campaignid")
 _MOST_REFERENCES = 100
 
 
-def open_mail(raw: bytes) -> tuple[Headers, mime.Part]:
-    """The header block and the MIME tree of a mail as people save it."""
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raw = raw.decode("utf-16", "replace").encode()
-    raw = raw.removeprefix(codecs.BOM_UTF8).lstrip()
-    if b"\n" not in raw:
-        raw = raw.replace(b"\r", b"\n")
-    fields = Headers(raw)
-    if fields.names.isdisjoint(_MAIL_FIELDS):
-        raise UnreadableMail("it has no mail headers" if raw else "it is empty")
-    return fields, mime.parse_tree(raw, fields.first("content-type"))
-
-
 def parse(raw: bytes, arrived_at: int | None = None) -> Message:
     """Parse and clean a mail. `arrived_at` is the source's word, the last resort for a date."""
-    fields, root = open_mail(raw)
+    fields, root = mime.open_mail(raw)
     charset = fields.charset() or root.leaves()[0].parameter("charset")
     subject = headers.text(fields.first("subject"), charset)
-    senders = headers.people(fields.first("from") or fields.first("sender"), charset)
-    sender = senders[0] if senders else Person("", "")
+    sender, recipients = _people(fields, charset)
     references = _references(fields)
     sent_at = headers.plausible(headers.timestamp(fields.first("date")))
-    stored_id, copy_key = identify(fields, root)
+    contents = contents_of(root)
     return Message(
-        stored_id=stored_id,
-        copy_key=copy_key,
+        identity=identify(fields, root),
         internet_id="".join(_ids(fields.first("message-id"))[:1]),
         references=references,
+        gmail_thread=fields.first("x-gm-thrid").lstrip("0"),
         subject=subject,
         sender=sender,
-        recipients=[
-            (field, person)
-            for field, name in _RECIPIENT_FIELDS.items()
-            for value in fields.all(name)
-            for person in headers.people(value, charset)
-        ],
+        recipients=recipients,
         sent_at=sent_at,
-        received_at=_last_hop(fields) or sent_at or headers.plausible(arrived_at),
-        is_from_list=not fields.names.isdisjoint(_LIST_FIELDS)
-        or fields.first("precedence").lower() in ("list", "bulk"),
+        received_at=delivered_at(fields, sent_at) or sent_at or headers.plausible(arrived_at),
+        is_from_list=mailing_lists.is_from_list(fields),
+        is_discussion=bool(mailing_lists.posting_address(fields)),
         is_automatic=sender.is_robot or _is_automatic(fields),
         attachments=[
-            Attachment(mime.attachment_name(part), part.media_type, len(part.content))
-            for part in mime.attachment_parts(root)
+            Attachment(mime.attachment_name(part), part.media_type, len(part.content), is_inline)
+            for part, is_inline, _ in contents.files
         ],
-        body=clean_body(root, subject, bool(references), charset),
+        body=read_body(fields, contents, subject, charset),
     )
+
+
+def _people(fields: Headers, charset: str) -> tuple[Person, list[tuple[Field, Person]]]:
+    """Return the author, and everyone else whom the headers name."""
+    senders = headers.people(fields.first("from") or fields.first("sender"), charset)
+    sender = senders[0] if senders else Person("", "")
+    others = [
+        (field, person)
+        for name, field in _RECIPIENT_FIELDS.items()
+        for value in fields.all(name)
+        for person in headers.people(value, charset)
+    ]
+    if mailing_list := mailing_lists.list_named(fields, charset):
+        others.append((Field.LIST, mailing_list))
+    if author := mailing_lists.author_behind(fields, sender, charset):
+        # Anyone can write these headers, so the From that was really sent stays in sight.
+        return author, [*others, (Field.VIA, Person(sender.address, ""))]
+    return sender, others
 
 
 def _ids(value: str) -> list[str]:
@@ -79,12 +82,6 @@ def _references(fields: Headers) -> list[str]:
     # Old mailers also put the parent's sender here, in brackets, before its id.
     ids += [id_ for id_ in _ids(fields.first("in-reply-to"))[-1:] if id_ not in ids]
     return ids[:1] + ids[1:][-_MOST_REFERENCES:]
-
-
-def _last_hop(fields: Headers) -> int | None:
-    """Each server adds its Received field on top, so the first is the newest."""
-    dates = (headers.timestamp(hop.rpartition(";")[2].strip()) for hop in fields.all("received"))
-    return next(filter(headers.plausible, dates), None)
 
 
 def _is_automatic(fields: Headers) -> bool:

@@ -25,6 +25,11 @@ def passages(body: Body, most: int = MOST_PASSAGES) -> list[str]:
     return list(islice(_cut(gist(text)), most)) or [""]
 
 
+def own_gist(body: Body) -> str:
+    """Return the sender's own words as they stand in the passages."""
+    return gist(body.spoken_by(Voice.OWN)[:_LOOKED_AT])
+
+
 def gist(text: str) -> str:
     """Text for a model, on one line."""
     return " ".join(_NOISE.sub(" ", links.MARKER.sub("", text)).split())

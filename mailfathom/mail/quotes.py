@@ -7,7 +7,7 @@ readers get that without asking.
 import re
 from collections.abc import Iterator
 
-from mailfathom.mail.message import Voice
+from mailfathom.mail.message import Voice, merged_spans
 
 
 def _label(names: str) -> str:
@@ -28,6 +28,7 @@ _SUBJECT = (
 _HEADER_BLOCK = re.compile(
     rf"{_label(f'{_FROM}|to')}.*+(?:\n\n?.++){{0,12}}?\n?{_label(_SUBJECT)}", re.I
 )
+SUBJECT_LINE = re.compile(_label(_SUBJECT), re.I)
 _SENT_LABEL = re.compile(_label(_SENT), re.I)
 _ORIGINAL = re.compile(
     r"\n[ \t]*+[-_]{2,}+ ?(?:original (?:message|mail)|ursprüngliche nachricht|original-?nachricht"
@@ -90,7 +91,7 @@ def split_voices(text: str, is_reply: bool, is_forward: bool) -> list[tuple[Voic
         spans += _own_and_signature(padded, position, start)
         spans.append((Voice.QUOTED, position := stop))
     spans.append((Voice.OWN if forward <= history else Voice.QUOTED, len(text)))
-    return _merged(text, spans)
+    return merged_spans(text, spans)
 
 
 def _history_start(text: str, is_reply: bool) -> int:
@@ -195,17 +196,3 @@ def _own_and_signature(text: str, start: int, end: int) -> list[tuple[Voice, int
             continue
         return [(Voice.OWN, mark.start()), (Voice.SIGNATURE, stop), (Voice.OWN, end)]
     return [(Voice.OWN, end)]
-
-
-def _merged(text: str, spans: list[tuple[Voice, int]]) -> list[tuple[Voice, int]]:
-    """Without blank spans, and with neighbours of one voice joined."""
-    merged: list[tuple[Voice, int]] = []
-    position = 0
-    for voice, end in spans:
-        end = min(end, len(text))
-        if end <= position or text[position:end].isspace():
-            continue
-        if merged and merged[-1][0] == voice:
-            merged.pop()
-        merged.append((voice, position := end))
-    return merged

@@ -14,6 +14,7 @@ from mailfathom.search.filters import Filters
 from mailfathom.search.selection import everything, select
 from mailfathom.search.semantic import semantic_coverage
 from mailfathom.sources import kinds
+from mailfathom.sources.recognition import passed_over
 from mailfathom.store import upkeep
 from mailfathom.store.faults import DAMAGED, describe
 
@@ -30,6 +31,9 @@ def examine(library: Library) -> Iterator[Finding]:
     if config.verdict == "ok":
         for name in library.config.accounts:
             yield _checked(f"account {name}", partial(_source, library, name))
+        loose = {a.path for a in library.config.accounts.values() if a.kind in ("eml", "mbox")}
+        for path in sorted(loose):
+            yield from (Finding("note", str(path), sentence) for sentence in passed_over(path))
         yield (index := _checked("index", partial(_index, library)))
         if index.verdict == "ok":
             yield from _through_the_index(library)

@@ -39,7 +39,9 @@ class FindAttachmentsRequest(Paged):
 
 class AttachmentRequest(Request):
     stored_email_id: str
-    position: int = Field(0, ge=0, description="From 0, in the order of attachmentNames")
+    position: int = Field(
+        0, ge=0, description="From 0, in the order of attachmentNames; pictures follow them"
+    )
 
 
 class Found(NamedTuple):
@@ -58,8 +60,10 @@ class Findings(NamedTuple):
 def find_attachments(view: View, selection: Selection, request: FindAttachmentsRequest) -> Findings:
     catalog = view.catalog
     owners = catalog.attachments("message")
+    # Pictures in the text are mostly logos, so they are found only when they are asked for.
+    with_inline = bool(request.type.strip() or request.query_text.strip())
     chosen = selection.messages[owners] & catalog.until_mail_changes(
-        ("type", request.type), lambda: _of_type(view, request.type)
+        ("type", request.type, with_inline), lambda: _of_type(view, request.type, with_inline)
     )
     pending, unreadable = (
         int(chosen[attachments.in_state(view.database, state)].sum())
@@ -88,7 +92,7 @@ def find_attachments(view: View, selection: Selection, request: FindAttachmentsR
     return Findings(found, page, pending, unreadable)
 
 
-def _of_type(view: View, wanted: str) -> Mask:
+def _of_type(view: View, wanted: str, with_inline: bool) -> Mask:
     wanted = wanted.strip().lower().lstrip("*.").removesuffix("*")
     if (
         wanted
@@ -100,16 +104,14 @@ def _of_type(view: View, wanted: str) -> Mask:
             " media type."
         )
     mask = np.zeros(len(view.catalog.attachments("message")), bool)
-    mask[
-        [
-            id_
-            for id_, name, media_type in attachments.names_and_types(view.database)
-            if not wanted
-            or wanted == ending_of(name)
+    for id_, name, media_type, is_inline in attachments.names_and_types(view.database):
+        if is_inline and not (with_inline and media_type.startswith("image/")):
+            continue
+        mask[id_] = (
+            wanted in ("", ending_of(name))
             or ("/" in wanted and media_type.startswith(wanted))
             or wanted == kind_of(name, media_type)
-        ]
-    ] = True
+        )
     return mask
 
 

@@ -28,25 +28,22 @@ class Reading(NamedTuple):
 
 def alone(body: Body) -> Reading:
     """The sender's own words, and of a quotation only what an inline reply needs."""
+    whole, body = body, body.without_boilerplate()
+    boilerplate = len(whole.text) - len(body.text)
     stretches = list(body.stretches())
     last_own = max(
         (i for i, (voice, _) in enumerate(stretches) if voice == Voice.OWN), default=None
     )
     own = body.spoken_by(Voice.OWN)
     if last_own is None or (len(own) < _CONTEXT and _POINTS_BELOW.search(own)):
-        return Reading(body.text)
-    return _reading(
-        (
-            voice,
-            text,
-            text
-            if voice == Voice.OWN
-            else _context(text)
-            if voice == Voice.QUOTED and i < last_own
-            else "",
-        )
-        for i, (voice, text) in enumerate(stretches)
-    )
+        return Reading(body.text.strip("\n"), signature_omitted=boilerplate)
+    kept = []
+    for i, (voice, text) in enumerate(stretches):
+        shown = text if voice == Voice.OWN else ""
+        if voice == Voice.QUOTED and i < last_own:
+            shown = _context(text)
+        kept.append((voice, text, shown))
+    return _reading(kept, boilerplate)
 
 
 class ThreadReader:
@@ -57,6 +54,7 @@ class ThreadReader:
         self._words: set[str] = set()
 
     def read(self, body: Body) -> Reading:
+        whole, body = body, body.without_boilerplate()
         stretches = list(body.stretches())
         kept = []
         for i, (voice, text) in enumerate(stretches):
@@ -68,7 +66,7 @@ class ThreadReader:
                 shown = _context(text, _CONTEXT // 5)
             kept.append((voice, text, shown))
         self.note(body)
-        return _reading(iter(kept))
+        return _reading(kept, len(whole.text) - len(body.text))
 
     def note(self, body: Body) -> None:
         """Count a mail as read."""
@@ -111,9 +109,9 @@ def _context(quotation: str, length: int = _CONTEXT) -> str:
     return "> […] " + quotation[-length:].partition(" ")[2]
 
 
-def _reading(stretches: Iterator[tuple[Voice, str, str]]) -> Reading:
+def _reading(stretches: list[tuple[Voice, str, str]], boilerplate: int) -> Reading:
     """From each stretch's voice, its text, and what is shown of it."""
-    omitted = dict.fromkeys(Voice, 0)
+    omitted = dict.fromkeys(Voice, 0) | {Voice.SIGNATURE: boilerplate}
     pieces = []
     for voice, text, shown in stretches:
         omitted[voice] += max(0, len(text) - len(shown))

@@ -45,7 +45,7 @@ def list_mail(
 
 def excerpt(body: Body, length: int, around: str = "") -> tuple[str, int, bool]:
     """Some of the sender's own text on one line, its full length, and if `around` is in it."""
-    text = " ".join((body.spoken_by(Voice.OWN) or body.text).split())
+    text = " ".join((body.spoken_by(Voice.OWN) or body.without_boilerplate().text).split())
     terms = parse_query(f'"{around.replace(chr(34), " ")}"').terms
     hits = Highlighter(terms, [1] * len(terms)).hits(text) if terms else []
     start = max(0, min(hits[0].start - length // 4, len(text) - length)) if hits else 0

@@ -13,7 +13,8 @@ from mailfathom.mail import message
 from mailfathom.reading.listing import Paged
 from mailfathom.search.conditions import Conditions
 from mailfathom.search.dates import ago
-from mailfathom.search.me import my_address_keys
+from mailfathom.search.expression import parse_filter, terms_in
+from mailfathom.search.me import is_me
 from mailfathom.search.selection import Selection
 from mailfathom.sources.source import Flag
 from mailfathom.store.database import Integers, Mask
@@ -65,10 +66,15 @@ def _window(request: PendingRequest) -> tuple[float, float]:
         if not (moment := ago(request.older_than)):
             raise Refused("Invalid argument 'olderThan': write an age such as 12h, 3d, 2w or 1m.")
         end = moment.timestamp()
-    if request.received_on_or_after or request.received_before or "date:" in request.filter.lower():
+    if request.received_on_or_after or request.received_before or _has_date_term(request.filter):
         return 0, end
     is_beyond = end < now - (DEFAULT_DAYS - 2) * 86_400
     return (end if is_beyond else now) - DEFAULT_DAYS * 86_400, end
+
+
+def _has_date_term(text: str) -> bool:
+    terms = terms_in(parse_filter(text)) if text.strip() else ()
+    return any(term.field == "date" for term in terms)
 
 
 class _Exchange:
@@ -81,7 +87,7 @@ class _Exchange:
         def messages(locations: Mask) -> Mask:
             return catalog.mask(catalog.locations.message[locations & where.served()])
 
-        self.me = np.isin(catalog.people("address_key"), my_address_keys(view))
+        self.me = is_me(view)
         self.trash = where.with_role("Trash")
         unsent = where.flagged(Flag.DRAFT) | where.with_role("Drafts", "Outbox")
         real = (messages(~unsent) & ~messages(unsent)) | messages(where.with_role("Sent") & ~unsent)
@@ -104,6 +110,7 @@ class _Exchange:
             )
             if self.me.any():
                 asking &= catalog.mask(recipients.message[addressed & to_me])
+            asking |= self._asking_me_on_a_list()
         else:
             to_person = addressed & ~to_me & (catalog.people("is_robot") == 0)[recipients.person]
             asking = self.mine & personal & catalog.mask(recipients.message[to_person])
@@ -112,6 +119,20 @@ class _Exchange:
         rows = rows[asking[rows] & ~self._answered[rows]]
         rows = rows[np.unique(catalog.messages("copy_key")[rows], return_index=True)[1]]
         return np.compress(~self._answered_by_subject(rows, answering, is_owed), rows)
+
+    def _asking_me_on_a_list(self) -> Mask:
+        """Such mail has me in To, or answers mine. Cc says little, as replies to all pile it up."""
+        catalog, recipients = self._catalog, self._catalog.recipients
+        traits = catalog.messages("traits")
+        in_to = (recipients.field == message.Field.TO) & self.me[recipients.person]
+        is_to_me = catalog.mask(recipients.message[in_to])
+        answers_mine = np.isin(
+            catalog.messages("parent_key"), catalog.messages("internet_key")[self.mine]
+        )
+        # A newsletter is to me as well, but it is no reply and cannot be answered on its list.
+        is_conversation = traits & (Trait.DISCUSSION | Trait.REPLY) != 0
+        by_person = (traits & Trait.LIST != 0) & (traits & Trait.AUTOMATIC == 0)
+        return np.asarray(self._theirs & by_person & is_conversation & (is_to_me | answers_mine))
 
     def _last_in_thread(self, rows: Integers) -> Integers:
         rows = rows[np.argsort(-self._catalog.messages("received_at")[rows], kind="stable")]

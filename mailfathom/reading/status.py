@@ -79,7 +79,15 @@ def account_notices(view: View) -> list[str]:
     gaps = view.catalog.until_any_write("gaps", view.reader.failure_counts)
     lacking = sum(count for name, count in gaps.items() if name in view.config.accounts)
     missing = [f"{lacking} mails could not be indexed; index_status names them."] if lacking else []
-    return found[:_MOST_NOTICES] + others * (len(found) > _MOST_NOTICES) + missing
+    notices = found[:_MOST_NOTICES] + others * (len(found) > _MOST_NOTICES) + missing
+    outdated = view.catalog.until_any_write("outdated", view.reader.outdated_accounts)
+    if not view.config.accounts.keys().isdisjoint(outdated):
+        remedy = "that is under way" if view.library.is_kept_fresh else "run `mailfathom index`"
+        notices.append(
+            "An earlier release made this index. Until its mail has been read again, newer filters"
+            f" such as list: may miss some of it; {remedy}."
+        )
+    return notices
 
 
 def folder_counts(view: View) -> dict[int, tuple[int, int]]:

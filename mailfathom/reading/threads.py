@@ -14,7 +14,7 @@ from mailfathom.mail.folding import tokens
 from mailfathom.mail.message import Field
 from mailfathom.mail.passages import passages
 from mailfathom.search.lexical import Lexical, holding
-from mailfathom.search.me import my_address_keys
+from mailfathom.search.me import is_me
 from mailfathom.search.query import parse_query
 from mailfathom.search.semantic import usable_vectors
 from mailfathom.store.database import Integers, Mask
@@ -117,6 +117,6 @@ def _by_people(view: View, rows: Integers) -> NDArray[np.float32]:
     taking_part = np.concatenate(
         [senders[rows], recipients.person[catalog.mask(rows)[recipients.message] & addressed]]
     )
-    known = np.isin(keys, np.setdiff1d(keys[taking_part], my_address_keys(view)))
+    known = np.isin(keys, keys[taking_part]) & ~is_me(view)
     received = catalog.mask(recipients.message[known[recipients.person] & addressed])
     return np.asarray(known[senders] * 0.5 + received * 0.5, np.float32)

@@ -8,20 +8,24 @@ from numpy.typing import NDArray
 
 from mailfathom.errors import Refused, nearest
 from mailfathom.library import View
-from mailfathom.mail import ids
-from mailfathom.mail.folding import tokens
+from mailfathom.mail import addresses, ids
+from mailfathom.mail.folding import spellings
 from mailfathom.mail.message import Field
 from mailfathom.search.dates import date_range
 from mailfathom.search.expression import Expression, Term
-from mailfathom.search.me import my_address_keys
-from mailfathom.search.verbatim import holds_verbatim
+from mailfathom.search.me import is_me, my_identities, people_reached
+from mailfathom.search.verbatim import ExactPhrases, holds_verbatim
 from mailfathom.sources.roles import ROLES
-from mailfathom.sources.source import FLAG_TAGS, Flag
+from mailfathom.sources.source import FLAG_NAMES, FLAG_TAGS, Flag
 from mailfathom.store import attachments
 from mailfathom.store.database import Mask
+from mailfathom.store.people import address_key
 from mailfathom.store.records import Trait
 
 _ROLE_TAGS = {"inbox": "Inbox", "sent": "Sent", "spam": "Junk", "junk": "Junk", "trash": "Trash"}
+_FLAG_TAGS = FLAG_NAMES | FLAG_TAGS | {"read": Flag.SEEN, "starred": Flag.FLAGGED}
+_STATES = (*_FLAG_TAGS, *_ROLE_TAGS, "unread", "attachment")
+_RECIPIENT_FIELDS = (Field.TO, Field.CC, Field.BCC, Field.DELIVERED_TO)
 _WORD_COLUMNS = {"": "", "subject": "subject", "body": "{own quoted}", "attachment": "file_names"}
 
 
@@ -50,6 +54,17 @@ class Conditions:
 
     def junk(self) -> Mask:
         return self.with_role("Junk") | self.flagged(Flag.JUNK)
+
+    def drafts(self) -> Mask:
+        """Some mail programs set the flag, and some only use the folder."""
+        return self._catalog.until_mail_changes("drafts", self._drafts)
+
+    def _drafts(self) -> Mask:
+        flagged = self.flagged(Flag.DRAFT)
+        # One program writes an mbox. If it uses the flag, that says more than the file's name.
+        mboxes = [name for name, a in self._view.config.accounts.items() if a.kind == "mbox"]
+        by_flag = self.folders_of(mboxes).intersection(self._locations.folder[flagged].tolist())
+        return flagged | (self.with_role("Drafts") & ~self.in_folders(by_flag))
 
     def flagged(self, flag: Flag) -> Mask:
         return np.asarray(self._locations.flags & int(flag) != 0)
@@ -115,16 +130,15 @@ class Conditions:
 
     def person(self, address: str) -> Mask:
         """A mask over people, as `sent_by` and `sent_to` take it."""
-        return np.asarray(self._catalog.people("address_key") == ids.key_of(address))
+        return np.asarray(self._catalog.people("address_key") == address_key(address))
 
     def sent_by(self, people: Mask) -> Mask:
         return self._where(people[self._catalog.messages("sender")])
 
-    def sent_to(self, people: Mask, last_field: Field) -> Mask:
+    def sent_to(self, people: Mask, *fields: Field) -> Mask:
         recipients = self._catalog.recipients
-        return self.of_messages(
-            recipients.message[people[recipients.person] & (recipients.field <= last_field)]
-        )
+        named = np.flatnonzero(people[recipients.person])
+        return self.of_messages(recipients.message[named[np.isin(recipients.field[named], fields)]])
 
     def of_messages(self, rows: NDArray[np.integer[Any]]) -> Mask:
         return self._where(self._catalog.mask(rows))
@@ -144,13 +158,19 @@ class Conditions:
         match field:
             case "" if value == "*":
                 return self.served()
-            case "from" | "to" | "with":
+            case "from":
+                return self.sent_by(self._people(field, value))
+            case "to":
+                return self.sent_to(self._people(field, value), *_RECIPIENT_FIELDS)
+            case "with":
                 people = self._people(field, value)
-                sent, got = (
-                    self.sent_by(people),
-                    field != "from" and self.sent_to(people, Field.BCC),
-                )
-                return np.asarray((sent & (field != "to")) | got)
+                return self.sent_by(people) | self.sent_to(people, *_RECIPIENT_FIELDS)
+            case "deliveredto":
+                return self.sent_to(self._people(field, value), Field.DELIVERED_TO)
+            case "list":
+                return self.sent_to(self._lists(value), Field.LIST)
+            case "is":
+                return self._state(value.casefold())
             case "tag":
                 return self._tag(value.casefold())
             case "folder":
@@ -174,24 +194,50 @@ class Conditions:
                 return self.received(*date_range(value))
             case "attachment" if value == "*":
                 return self.with_trait(Trait.HAS_ATTACHMENTS)
-        rows = self._view.words.holding(phrase := _words(field, value), _WORD_COLUMNS[field])
-        if is_quoted and field != "attachment":
-            rows = rows[holds_verbatim(self._view, rows, [phrase], field == "subject")]
+        phrases, exact = _words(field, value), ExactPhrases([value])
+        holders = [
+            self._view.words.holding(phrase, _WORD_COLUMNS[field])
+            for phrase in (exact.in_index if is_quoted else phrases)
+        ]
+        rows = np.unique(np.concatenate(holders))
+        if is_quoted:
+            rows = rows[holds_verbatim(self._view, rows, exact, field)]
         return self.of_messages(rows)
 
     def _people(self, field: str, value: str) -> Mask:
-        keys = self._catalog.people("address_key")
         if value.casefold() == "me":
-            if not len(mine := my_address_keys(self._view)):
+            if not my_identities(self._view):
                 raise Refused(
                     'filter: "me" is unknown, as no sent mail is indexed. Set identity.addresses'
                     " in the config."
                 )
-            return np.isin(keys, mine)
+            return is_me(self._view)
         # A whole address is no part of a longer one, nor a name that imitates it.
         if "@" in value[1:] and "." in value.rpartition("@")[2] and " " not in value:
-            return self.person(value.strip("<>").lower())
-        return _among(np.arange(len(keys)), self._view.reader.people_called(_words(field, value)))
+            return people_reached(self._view, [value.strip("<>")])
+        return self._people_called(field, value)
+
+    def _people_called(self, field: str, value: str) -> Mask:
+        people = np.zeros(len(self._catalog.people("address_key")), bool)
+        for words in _words(field, value) + _words(field, addresses.canonical(value)):
+            people[self._view.reader.people_called(words)] = True
+        return people
+
+    def _lists(self, value: str) -> Mask:
+        """A list goes by its id, by its address, which has "@" for the first dot, or by words."""
+        list_id = value.strip("<>").replace("@", ".")
+        exact = self.person(list_id)
+        return exact if exact.any() else self._people_called("list", value)
+
+    def _state(self, state: str) -> Mask:
+        """Under `not`, a state that we took for a keyword would select all mail."""
+        if state not in _STATES and not self.with_keyword(state).any():
+            raise Refused(
+                f"filter: is:{state[:40]} is not supported; the nearest is"
+                f" {nearest(f'is:{state[:40]}', [f'is:{known}' for known in _STATES])}."
+                " For a keyword or a label use tag:."
+            )
+        return self._tag(state)
 
     def _tag(self, tag: str) -> Mask:
         found = self.with_keyword(tag)
@@ -199,8 +245,10 @@ class Conditions:
             found |= ~self.flagged(Flag.SEEN)
         elif tag == "attachment":
             found |= self.with_trait(Trait.HAS_ATTACHMENTS)
-        elif tag in FLAG_TAGS:
-            found |= self.flagged(FLAG_TAGS[tag])
+        elif tag == "draft":
+            found |= self.drafts()
+        elif tag in _FLAG_TAGS:
+            found |= self.flagged(_FLAG_TAGS[tag])
         elif tag in _ROLE_TAGS:  # notmuch has these tags itself, whatever the folder
             own_tags = [
                 name for name, a in self._view.config.accounts.items() if a.kind == "notmuch"
@@ -217,10 +265,10 @@ def thread_of(view: View, thread_id: str) -> int:
     return view.reader.current_thread(ids.thread_key(thread_id))
 
 
-def _words(field: str, value: str) -> tuple[str, ...]:
-    if not (words := tokens(value)):
+def _words(field: str, value: str) -> list[tuple[str, ...]]:
+    if not (phrases := spellings(value))[0]:
         raise Refused(f"filter: {field and f'{field}:'}{value[:40]!r} holds no word to look for.")
-    return tuple(words)
+    return phrases
 
 
 def _among(values: NDArray[np.int64], wanted: Any) -> Mask:

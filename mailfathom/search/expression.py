@@ -1,19 +1,36 @@
 """Parses the `filter` language, which is the part of notmuch's that every source can honour."""
 
 import re
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from mailfathom.errors import Refused, nearest
 
 FIELDS = (
     *("from", "to", "with", "subject", "body", "tag", "folder", "account", "id", "thread"),
-    *("attachment", "mimetype", "date"),
+    *("attachment", "mimetype", "date", "is", "list", "deliveredto"),
 )
 MAX_NESTING = 30
-_SYNONYMS = {"is": "tag", "mid": "id"}
+_SYNONYMS = {"mid": "id"}
+# People know these from Gmail. For each, this is the nearest term that we have.
+_IN_PLACE_OF = {
+    "after": "date:2026-03-01..",
+    "before": "date:..2026-03-01",
+    "newer_than": "date:7d..",
+    "older_than": "date:..7d",
+    "has": "tag:attachment",
+    "label": "tag:",
+    "in": "folder:",
+    "filename": "attachment:",
+    "cc": "to:",
+    "bcc": "to:",
+    "rfc822msgid": "id:",
+}
+_NAME = r"[^\W\d][\w.-]*+"
 _ONE_OF = ("folder", "account", "id", "thread")  # side by side they mean "or", as in notmuch
+_AS_TYPED = str.maketrans("“”„：", '""":')
 _TOKEN = re.compile(
-    r'\s*(?:(\))|(-)(?=[^\s)])|(?:([A-Za-z]+):)?(?:(\()|"((?:[^"]|"")*)"|([^\s()"]+)))'
+    rf'\s*(?:(\))|(-)(?=[^\s)])|(?:({_NAME}):)?(?:(\()|"((?:[^"]|"")*)"|([^\s()"]+)))'
 )
 
 
@@ -39,11 +56,26 @@ class _Token(NamedTuple):
 
 
 def parse_filter(text: str) -> Expression:
-    tokens = _tokens(text.translate({0x201C: '"', 0x201D: '"', 0x201E: '"'}).strip())[::-1]
+    tokens = _tokens(text.translate(_AS_TYPED).strip())[::-1]
     expression = _either(tokens, "", 0)
     if tokens:
         raise Refused("filter: a ) has no ( before it.")
     return expression
+
+
+def terms_in(expression: Expression) -> Iterator[Term]:
+    if isinstance(expression, Term):
+        yield expression
+    else:
+        for member in expression.members:
+            yield from terms_in(member)
+
+
+def operators_in(query_text: str) -> list[str]:
+    """Return the words of a query that were probably meant as filters."""
+    unquoted = re.sub(r'(?<!:)"[^"]*"', " ", query_text)
+    found = re.findall(rf"(?<!\S)-?(({_NAME}):\S+)", unquoted)
+    return [word[:60] for word, name in found if name.lower() in (*FIELDS, *_IN_PLACE_OF)]
 
 
 def _tokens(text: str) -> list[_Token]:
@@ -55,10 +87,7 @@ def _tokens(text: str) -> list[_Token]:
         closing, minus, field, opening, quoted, bare = found.groups()
         field = _SYNONYMS.get((field or "").lower(), (field or "").lower())
         if field and field not in FIELDS:
-            raise Refused(
-                f"filter: {field}: is not supported; the nearest is {nearest(field, FIELDS)}. "
-                "To look for that text, put it in quotation marks."
-            )
+            raise _unknown(field)
         if closing or minus or opening:
             tokens.append(_Token(closing or opening or "not", field))
         elif quoted is not None:
@@ -71,8 +100,18 @@ def _tokens(text: str) -> list[_Token]:
     return tokens
 
 
+def _unknown(field: str) -> Refused:
+    instead = repr(_IN_PLACE_OF[field]) if field in _IN_PLACE_OF else nearest(field, FIELDS)
+    return Refused(
+        f"filter: {field[:40]}: is not supported; the nearest is {instead}. "
+        "To look for that text, put it in quotation marks."
+    )
+
+
 def _check_bare(field: str, word: str) -> None:
-    if not field and word.lower().removesuffix(":") in FIELDS and word.endswith(":"):
+    if not field and re.fullmatch(f"{_NAME}:", word):
+        if word[:-1].lower() not in FIELDS:
+            raise _unknown(word[:-1].lower())
         raise Refused(f"filter: {word} needs a value right after the colon.")
     if not field and re.fullmatch(r"(?i:xor)|(NEAR|ADJ)(/\d+)?", word):
         raise Refused(f"filter: {word} is not supported. Use and, or, not, or a phrase.")

@@ -8,9 +8,10 @@ from pydantic import AfterValidator, Field
 
 from mailfathom.inference.engine import Engine
 from mailfathom.library import View
-from mailfathom.mail.language import is_foreign
+from mailfathom.mail.language import is_foreign, is_foreign_query
 from mailfathom.search import ordering, spelling, verdict
 from mailfathom.search.engines import Engines
+from mailfathom.search.expression import operators_in
 from mailfathom.search.filters import Filters
 from mailfathom.search.fusion import Candidate
 from mailfathom.search.in_attachments import count_holding_all
@@ -93,6 +94,12 @@ def search(
             candidates, engines.reranker, query, retrieval.trust, presenter, ranking
         )
     results.quality = verdict.quality(candidates, is_english, bool(respelt))
+    if operators := operators_in(request.query_text):
+        results.notices.append(
+            f"In queryText, {' '.join(operators)} counted only as words. To narrow the search, use"
+            " filter, as in from:ana and tag:attachment and date:7d.."
+        )
+        results.quality = "weak" if candidates else "none"
 
     arranged = _arranged(view, request, candidates, retrieval, has_vectors=semantic is not None)
     results.matches = presenter.matches(
@@ -117,12 +124,13 @@ def _respell(view: View, query: Query, embedder: Engine | None) -> list[str]:
 def _is_english(query: Query, retrieval: Retrieval, presenter: Presenter) -> bool:
     """A few words say little about their language, so the mail that holds them decides."""
     best = presenter.show(retrieval.lexical_rows[:3].tolist())
-    if is_foreign(query.text, least=2):
+    if is_foreign_query(query.text):
         return False
     holds_little = (
         retrieval.lexical.coverage(retrieval.lexical_rows[:3]).max(initial=0) < _SOME_COVERAGE
     )
-    return holds_little or 2 * sum(is_foreign(shown.mail.body.text) for shown in best) <= len(best)
+    texts = [shown.mail.body.without_boilerplate().text for shown in best]
+    return holds_little or 2 * sum(map(is_foreign, texts)) <= len(best)
 
 
 def _reranked(

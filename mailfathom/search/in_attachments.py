@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from mailfathom.library import View
 from mailfathom.search.lexical import allowed_by
 from mailfathom.search.query import Query
+from mailfathom.store import attachments
 from mailfathom.store.database import Integers, Mask
 from mailfathom.store.words import WordIndex
 
@@ -19,12 +20,26 @@ def attachment_scores(
     """
     words = WordIndex(view.database, "attachment_words")
     scores, allowed = np.zeros(len(chosen)), allowed_by(query, chosen, words.holding)
-    for phrase in (term.spellings[0] for term in query.terms):
-        weight = len("".join(phrase)) ** 0.5  # longer words are rarer
-        scores[words.holding(phrase)] += 2 * weight
-        scores[words.holding(phrase, "name")] += weight
+    for term in query.terms:
+        weight = len("".join(term.spellings[0])) ** 0.5  # longer words are rarer
+        for column, factor in (("", 2), ("name", 1)):
+            holders = np.concatenate([words.holding(phrase, column) for phrase in term.spellings])
+            scores[holders] += factor * weight
     ids = np.flatnonzero(allowed & (scores > 0) if query.terms or not query.excluded else allowed)
+    ids = _with_phrases(view, query, ids)
     return ids, scores[ids] * 10
+
+
+def _with_phrases(view: View, query: Query, ids: Integers) -> Integers:
+    """Return the attachments that have the required phrases word for word."""
+    if not (required := [phrases for phrases in query.required if phrases.needs_check]):
+        return ids
+    kept = [
+        id_
+        for id_, name, text in attachments.names_and_texts(view.database, ids)
+        if all(phrases.are_in(name) or phrases.are_in(text) for phrases in required)
+    ]
+    return np.array(kept, np.int64)
 
 
 def count_holding_all(view: View, query: Query, selected: Mask) -> int:
@@ -33,8 +48,5 @@ def count_holding_all(view: View, query: Query, selected: Mask) -> int:
     phrases = [term.spellings[0] for term in query.terms if term.is_essential]
     if len(owners) < 2 or not phrases:
         return 0
-    return int(
-        selected[
-            owners[WordIndex(view.database, "attachment_words").holding_all(phrases, "text")]
-        ].sum()
-    )
+    ids = WordIndex(view.database, "attachment_words").holding_all(phrases, "text")
+    return len(_with_phrases(view, query, ids[selected[owners[ids]]]))

@@ -27,7 +27,7 @@ def allowed_by(query: Query, selected: Mask, holders: Callable[[Phrase], Integer
     allowed = selected.copy()
     for phrases in query.required:
         has_one = np.zeros_like(allowed)
-        has_one[np.concatenate([holders(phrase) for phrase in phrases])] = True
+        has_one[np.concatenate([holders(phrase) for phrase in phrases.in_index])] = True
         allowed &= has_one
     for phrase in query.excluded:
         allowed[holders(phrase)] = False
@@ -87,7 +87,7 @@ class Lexical:
         scores[np.searchsorted(rows, scored)] += bm25
         for (first, second), (gap, bonus) in product(pairwise(used), ranking.near_bonuses):
             near = self._view.words.near(
-                self.terms[first].spellings[-1], self.terms[second].spellings[-1], gap
+                self.terms[first].likeliest, self.terms[second].likeliest, gap
             )
             scores += _among(rows, near) * bonus * min(self.idf[first], self.idf[second])
         return rows, scores * (1 + ranking.name_bonus * self.named(rows))
@@ -97,7 +97,7 @@ class Lexical:
         named = np.zeros(len(rows), bool)
         for term in self.terms:
             if term.column and term.is_essential:
-                named |= _among(rows, holding(self._view, term.spellings[-1], term.column))
+                named |= _among(rows, holding(self._view, term.likeliest, term.column))
         return named
 
     def _candidates(self, used: list[int], allowed: Mask) -> Integers:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mailfathom.library import View
-from mailfathom.mail.passages import passages
+from mailfathom.mail.message import Body
+from mailfathom.mail.passages import own_gist, passages
 from mailfathom.search.fusion import Candidate
 from mailfathom.search.lexical import Lexical
 from mailfathom.search.selection import Selection, Shown
@@ -15,6 +16,7 @@ from mailfathom.search.snippets import Highlighter
 from mailfathom.store.database import Mask
 
 _MOST_SNIPPETS = 3
+_ENOUGH_TO_LOCATE = 40  # characters
 _WITH_ALL_SNIPPETS = 5  # matches; those after them have one
 
 
@@ -56,17 +58,29 @@ class Presenter:
 
     def _snippets(self, candidates: list[Candidate], semantic: Semantic | None) -> list[list[str]]:
         """Where the query's words stand or, in a match by meaning, its nearest passage."""
-        bodies = {s.mail.row: s.mail.body for s in self.show([c.row for c in candidates])}
+        mails = {s.mail.row: s.mail for s in self.show([c.row for c in candidates])}
         found = {
-            row: self.highlighter.snippets(
-                body.text, _MOST_SNIPPETS if i < _WITH_ALL_SNIPPETS else 1
+            row: self.highlighter.snippets_of_body(
+                mail.body,
+                _MOST_SNIPPETS if i < _WITH_ALL_SNIPPETS else 1,
+                f"{mail.subject} {mail.sender}",
             )
-            for i, (row, body) in enumerate(bodies.items())
+            for i, (row, mail) in enumerate(mails.items())
         }
-        by_meaning = [c.row for c in candidates if not found[c.row] or (semantic and not c.bm25)]
+        # A hit in the sender's own words says more than any passage.
+        by_meaning = [
+            c.row
+            for c in candidates
+            if not found[c.row] or (semantic and not c.bm25 and found[c.row][0].startswith(">"))
+        ]
         positions = semantic.best_passages(by_meaning) if semantic and by_meaning else {}
         for row in by_meaning:
-            found[row] = self.highlighter.opening(
-                passages(bodies[row], positions.get(row, 0) + 1)[-1]
-            )
+            found[row] = self._passage(mails[row].body, positions.get(row, 0))
         return list(found.values())
+
+    def _passage(self, body: Body, position: int) -> list[str]:
+        """Passages run on from the sender's own words into the quoted ones. A snippet does not."""
+        passage, own = passages(body, position + 1)[-1], own_gist(body)
+        if (start := own.find(passage[: min(_ENOUGH_TO_LOCATE, len(own)) or None])) >= 0:
+            return self.highlighter.opening(own[start:])
+        return [f"> {snippet}" for snippet in self.highlighter.opening(passage)]

@@ -5,9 +5,11 @@ from collections import Counter
 import numpy as np
 
 from mailfathom.library import View
+from mailfathom.mail.addresses import has_tag, mailbox_of
 from mailfathom.mail.ids import key_of
 from mailfathom.mail.message import Person
-from mailfathom.store.database import Integers
+from mailfathom.store.database import Mask
+from mailfathom.store.people import address_key
 
 _LEAST_SHARE = 0.02  # of a Sent folder; less is someone else's mail, filed there by mistake
 
@@ -17,8 +19,16 @@ def my_identities(view: View, account: str | None = None) -> list[Person]:
     return view.catalog.until_mail_changes(("me", account), lambda: _identities(view, account))
 
 
-def my_address_keys(view: View) -> Integers:
-    return np.array([key_of(person.address) for person in my_identities(view)], np.int64)
+def is_me(view: View) -> Mask:
+    """Return a mask over people."""
+    return people_reached(view, [person.address for person in my_identities(view)])
+
+
+def people_reached(view: View, owners: list[str]) -> Mask:
+    """Return a mask over people: these addresses, and those that add a +tag to them."""
+    untagged = [key_of(mailbox_of(owner)) for owner in owners if not has_tag(owner)]
+    is_owner = np.isin(view.catalog.people("address_key"), list(map(address_key, owners)))
+    return is_owner | np.isin(view.catalog.people("mailbox_key"), untagged)
 
 
 def _identities(view: View, account: str | None) -> list[Person]:

@@ -51,7 +51,7 @@ def rerank(
 
 def reranker_text(mail: StoredMail, highlighter: Highlighter) -> str:
     """The subject, the sender, the first words, and the stretch with most of the query."""
-    text = mail.body.text
+    text = mail.body.without_boilerplate().text
     run = highlighter.densest(highlighter.hits(text), _WINDOW * 3 // 4)
     start = (run[0].start + run[-1].end - _WINDOW) // 2 if run else 0
     if start <= _LEAD * 1.2:

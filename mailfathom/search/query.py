@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
-from mailfathom.mail.folding import is_unspaced, tokens
+from mailfathom.mail.folding import is_unspaced, spellings, tokens
 from mailfathom.mail.language import STOP_WORDS
+from mailfathom.search.verbatim import ExactPhrases
 from mailfathom.store.words import Phrase
 
 _ITEM = re.compile(r'(?<!\S)(-)?"([^"]*)"|"([^"]*)"|(?<!\S)(-(?=\w))?([^\s"]+)|([^\s"]+)')
@@ -24,13 +25,18 @@ class Term:
     is_essential: bool = True  # a mail without it lacks the word; else it only adds to the score
     is_literal: bool = False  # never to be respelt
     column: str = ""  # where the query suggests that it stands, as in "from karen"
+    correction: Phrase | None = None  # the likeliest spelling of a word that was mistyped
+
+    @property
+    def likeliest(self) -> Phrase:
+        return self.correction or self.spellings[0]
 
 
 @dataclass
 class Query:
     text: str  # without operators and exclusions, for the models
     terms: list[Term] = field(default_factory=list)
-    required: list[list[Phrase]] = field(default_factory=list)  # one of each list
+    required: list[ExactPhrases] = field(default_factory=list)
     excluded: list[Phrase] = field(default_factory=list)
 
 
@@ -43,9 +49,9 @@ def parse_query(text: str) -> Query:
         item = found[2] or found[3] or found[5] or found[6] or ""
         if item == "OR" and not is_quoted and groups:
             joins = True
-        elif words := tokens(item):
+        elif tokens(item):
             if found[1] or found[4]:
-                query.excluded.append(tuple(words))
+                query.excluded += spellings(item)
             else:
                 groups += [] if joins else [[]]
                 groups[-1].append((item, is_quoted))
@@ -53,7 +59,7 @@ def parse_query(text: str) -> Query:
     items = [item for group in groups for item in group]
     query.text = " ".join(item for item, _ in items)
     query.required = [
-        [tuple(tokens(item)) for item, _ in group]
+        ExactPhrases([item for item, _ in group])
         for group in groups
         if all(quoted for _, quoted in group)
     ]
@@ -66,7 +72,7 @@ def _terms(items: list[tuple[str, bool]], ignored: frozenset[str]) -> list[Term]
     is_shouted = not any(letter.islower() for item, _ in items for letter in item)
     for (before, _), (item, is_quoted) in pairwise([("", False), *items]):
         for term in (
-            [Term(item, [tuple(tokens(item))], is_literal=True)]
+            [Term(item, ExactPhrases([item]).in_index, is_literal=True)]
             if is_quoted
             else _terms_of_word(item)
         ):
@@ -79,15 +85,15 @@ def _terms(items: list[tuple[str, bool]], ignored: frozenset[str]) -> list[Term]
 
 def _terms_of_word(word: str) -> list[Term]:
     """A word with punctuation inside counts as a whole and in parts; unspaced text in pairs."""
-    words, label = tuple(tokens(_CLITIC.sub("", word))), re.sub(r"^\W+|\W+$", "", word) or word
-    is_exact = bool(_EXACT.search(label)) and label.isascii()
+    forms, label = spellings(_CLITIC.sub("", word)), re.sub(r"^\W+|\W+$", "", word) or word
+    words, is_exact = forms[0], bool(_EXACT.search(label)) and label.isascii()
     if len(words) < 2:
-        return [Term(label, [words], is_literal=is_exact)] if words else []
+        return [Term(label, forms, is_literal=is_exact)] if words else []
+    spelt_out = dict(zip(words, forms[-1], strict=False))
     terms = []
     for unspaced, run in ((key, tuple(group)) for key, group in groupby(words, is_unspaced)):
         parts: list[Phrase] = [*pairwise(run)] or [run] if unspaced else [(part,) for part in run]
-        terms += [
-            Term("".join(part), [part], not is_exact, is_literal=is_exact or unspaced)
-            for part in parts
-        ]
-    return [*terms, Term(label, [words], is_essential=is_exact, is_literal=True)]
+        for part in parts:
+            both = list(dict.fromkeys([part, tuple(spelt_out.get(w, w) for w in part)]))
+            terms.append(Term("".join(part), both, not is_exact, is_literal=is_exact or unspaced))
+    return [*terms, Term(label, forms, is_essential=is_exact, is_literal=True)]

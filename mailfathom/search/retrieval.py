@@ -24,11 +24,22 @@ class Retrieval:
         self._view, self._query, self.ranking, self._by_thread = view, query, ranking, by_thread
         self.allowed = allowed_by(query, selected, lambda phrase: holding(view, phrase))
         self.lexical = Lexical(view, query.terms)
-        rows, scores = self.lexical.scores(self.allowed & ranking.lexical, ranking)
-        self._bm25 = np.zeros(len(selected), np.float32)
+        self._checked = np.zeros(len(selected), bool)
+        self._lacks_phrase = np.zeros(len(selected), bool)
+        self._rank_by_words()
+        if query.required and len(self.lexical_rows) < fusion.DEPTH:
+            # Mail that has only the stems of a phrase may have crowded out the mail that has it.
+            rows = np.flatnonzero(self.allowed)
+            if len(rows) > len(self.lexical_rows):
+                self.allowed = view.catalog.mask(self._with_phrases(rows))
+                self._rank_by_words()
+        self._coverage = self.lexical.coverage(self.lexical_rows[:_TOP]).max(initial=0)
+
+    def _rank_by_words(self) -> None:
+        rows, scores = self.lexical.scores(self.allowed & self.ranking.lexical, self.ranking)
+        self._bm25 = np.zeros(len(self.allowed), np.float32)
         self._bm25[rows] = scores / (scores.max(initial=0) or 1)
         self.lexical_rows = self._leg(rows, scores)
-        self._coverage = self.lexical.coverage(self.lexical_rows[:_TOP]).max(initial=0)
 
     @property
     def trust(self) -> float:
@@ -36,11 +47,30 @@ class Retrieval:
         return float(np.interp(self._coverage, self.ranking.coverage_range, (0, 1)))
 
     def _leg(self, rows: Integers, scores: NDArray[np.floating]) -> Integers:
-        depth = fusion.DEPTH * (5 if self._query.required else 1)  # some will fail the check
-        rows = rows[fusion.in_order(self._view, rows, scores, depth, self._by_thread)]
+        """Return the best rows in order, looking as deep as it takes to find the phrases."""
+        depth = fusion.DEPTH
+        if not self._query.required:
+            return rows[fusion.in_order(self._view, rows, scores, depth, self._by_thread)]
+        while True:
+            allowed = np.flatnonzero(~self._lacks_phrase[rows])
+            order = fusion.in_order(
+                self._view, rows[allowed], scores[allowed], depth, self._by_thread
+            )
+            best = rows[allowed[order]]
+            if len(self._with_phrases(best)) == len(best):
+                return best[: fusion.DEPTH]
+            if self._lacks_phrase[best].mean() > 0.5:
+                depth *= 2
+
+    def _with_phrases(self, rows: Integers) -> Integers:
+        """Return the rows that have the required phrases word for word. Each is read only once."""
+        unchecked = rows[~self._checked[rows]]
+        self._checked[unchecked] = True
         for phrases in self._query.required:
-            rows = rows[holds_verbatim(self._view, rows, phrases)]
-        return rows[: fusion.DEPTH]
+            holds = holds_verbatim(self._view, unchecked, phrases)
+            self._lacks_phrase[unchecked[~holds]] = True
+            unchecked = unchecked[holds]
+        return rows[~self._lacks_phrase[rows]]
 
     def candidates(self, semantic: Semantic | None) -> list[Candidate]:
         ranking = self.ranking

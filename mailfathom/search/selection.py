@@ -39,6 +39,10 @@ class Shown(NamedTuple):
     folder: StoredFolder
     other_folders: list[StoredFolder]
 
+    @property
+    def is_draft(self) -> bool:
+        return bool(self.location.flags & Flag.DRAFT)
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -65,7 +69,10 @@ class Selection:
                     )
                 )
             first, *others = dict.fromkeys(folders[place.folder] for place in places)
-            shown.append(Shown(mail, places[0], first, others))
+            place = places[0]
+            if first.role == "Drafts" and Conditions(view).drafts()[np.searchsorted(ids, place.id)]:
+                place = place._replace(flags=place.flags | Flag.DRAFT.value)
+            shown.append(Shown(mail, place, first, others))
         return shown
 
 
@@ -110,7 +117,7 @@ def _conditions(where: Conditions, filters: Filters) -> Iterator[Mask]:
     if filters.sender_address:
         yield where.sent_by(where.person(filters.sender_address))
     if filters.recipient_address:
-        yield where.sent_to(where.person(filters.recipient_address), Field.CC)
+        yield where.sent_to(where.person(filters.recipient_address), Field.TO, Field.CC)
     if filters.subject_fragment:
         yield where.with_subject(filters.subject_fragment)
     if filters.keyword:

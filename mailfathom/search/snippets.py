@@ -7,7 +7,8 @@ from itertools import islice
 from os.path import commonprefix
 from typing import NamedTuple
 
-from mailfathom.mail.folding import UNSPACED, fold, is_unspaced, tokens
+from mailfathom.mail.folding import MARKS, UNSPACED, fold, is_unspaced, spellings
+from mailfathom.mail.message import Body, Voice
 from mailfathom.search.query import Term
 from mailfathom.store.words import stems
 
@@ -17,8 +18,9 @@ _SPAN = 110  # characters between the first and the last hit of a snippet
 _MOST_HITS = 8  # of one term in one text
 _MOST_CHARACTERS = 300_000
 _ASCII_TOKEN = re.compile(r"[a-z0-9]+")
-_TOKEN = re.compile(rf"[{UNSPACED}]|(?:(?![{UNSPACED}])(?:[^\W_]|[\u0300-\u036f\u0900-\u0dff]))+")
-_CLUTTER = re.compile(r"[ \n]>[> ]*|([-_=*~#])\1\1+")
+_TOKEN = re.compile(rf"[{UNSPACED}]|(?:(?![{UNSPACED}])(?:[^\W_]|[{MARKS}\u0900-\u0dff]))+")
+_MARKS = re.compile(f"[{MARKS}]")
+_CLUTTER = re.compile(r"(?:^|[ \n])>[> ]*|([-_=*~#])\1\1+")
 
 
 class Hit(NamedTuple):
@@ -39,8 +41,9 @@ _FIRST_LETTERS = _FirstLetters()
 
 
 @lru_cache(maxsize=50_000)
-def _stem(word: str) -> str:
-    return "".join(stems(tokens(word)))
+def _stems(word: str) -> list[str]:
+    """Return what the index has for a word: its stem, and the stem with umlauts spelt out."""
+    return ["".join(stems(form)) for form in spellings(word)]
 
 
 class Highlighter:
@@ -49,7 +52,7 @@ class Highlighter:
         self._patterns = []
         for number, term in enumerate(terms):
             for phrase in term.spellings:
-                wanted = [_stem(token) for token in phrase]
+                wanted = [_stems(token)[0] for token in phrase]
                 # What all forms of the first word start with, for the fast str.find.
                 start = (
                     commonprefix([phrase[0], wanted[0][: max(2, len(wanted[0]) - 1)]])
@@ -80,28 +83,33 @@ class Highlighter:
                 best, best_weight = hits[first:last], weight
         return best
 
-    def snippets(self, text: str, most: int) -> list[str]:
-        """A further snippet is cut only if it shows a further word."""
-        hits = self.hits(text)
-        found: list[tuple[int, str]] = []
-        shown: frozenset[int] = frozenset()
+    def snippets_of_body(self, body: Body, most: int, headers: str) -> list[str]:
+        """Cut from the sender's own words first. A snippet from quoted mail starts with ">"."""
+        found: list[str] = []
+        shown: set[int] = set()
+        for voice in (Voice.OWN, Voice.QUOTED, Voice.SIGNATURE, Voice.BOILERPLATE):
+            if len(found) == most:
+                break
+            # A signature or a footer is shown only if nothing else explains the match.
+            if voice > Voice.QUOTED and (found or self.hits(headers)):
+                break
+            mark = "> " if voice == Voice.QUOTED else ""
+            text = " … ".join(text.strip() for own, text in body.stretches() if own == voice)
+            found += [mark + cut for cut in self.snippets(text, most - len(found), shown)]
+        return found
+
+    def snippets(self, text: str, most: int, shown: set[int] | None = None) -> list[str]:
+        """A further snippet is cut only if it shows a further term. `shown` gains those terms."""
+        shown = set() if shown is None else shown
+        hits, found = self.hits(text), list[str]()
         while len(found) < most and (rest := [hit for hit in hits if hit.term not in shown]):
             run = self.densest(rest, _SPAN)
             start, end = _window(text, run[0].start)
             inside = [hit for hit in hits if start <= hit.start and hit.end <= end] or run[:1]
-            shown |= {hit.term for hit in (*inside, run[0])}
-            found.append(
-                (
-                    start,
-                    _marked(
-                        text,
-                        start,
-                        max(end, min(inside[-1].end, start + WORDS * _LONGEST_WORD)),
-                        inside,
-                    ),
-                )
-            )
-        return [snippet for _, snippet in found]
+            shown.update(hit.term for hit in (*inside, run[0]))
+            end = max(end, min(inside[-1].end, start + WORDS * _LONGEST_WORD))
+            found.append(_marked(text, start, end, inside))
+        return found
 
     def opening(self, text: str) -> list[str]:
         """The start of a text, for a match whose words are elsewhere or other words."""
@@ -115,17 +123,19 @@ def _occurrences(
     """Where words with the `wanted` stems stand in a row. `plain` is `text`, folded."""
     source, token = (plain, _ASCII_TOKEN) if text.isascii() else (text, _TOKEN)
     if not text.isascii():  # there a letter may stand for two, as in Straße
-        beginning = re.split("(?<=.)ss|(?<=[ao])e", beginning)[0]
+        beginning = re.split("(?<=.)ss|(?<=[aou])e|(?<=a)a", beginning)[0]
+        if not beginning.isascii() and _MARKS.search(text):  # Vowel marks may part its letters.
+            beginning = beginning[0]
     start = -1
     while (start := plain.find(beginning, start + 1)) >= 0:
         before = plain[start - 1] if start else " "
-        if before.isalnum() and (
+        if (before.isalnum() or _MARKS.match(before)) and (
             text.isascii() or not (is_unspaced(before) or is_unspaced(beginning))
         ):
             continue
         end = start
         for stem in wanted:
-            if not (word := token.search(source, end)) or _stem(word[0]) != stem:
+            if not (word := token.search(source, end)) or stem not in _stems(word[0]):
                 break
             end = word.end()
         else:

@@ -4,10 +4,13 @@ import string
 from collections.abc import Callable, Iterator
 
 import numpy as np
+from rapidfuzz.distance import OSA
 
 from mailfathom.library import View
+from mailfathom.mail.folding import fold
 from mailfathom.search.lexical import holding
-from mailfathom.search.query import Query
+from mailfathom.search.query import Query, Term
+from mailfathom.search.snippets import Highlighter
 from mailfathom.store.database import Mask
 from mailfathom.store.words import stems
 
@@ -15,6 +18,7 @@ _SHORTEST, _LONGEST = 4, 30  # letters
 _RARE = 3  # mails; a word in no more than these may be a slip that someone else made too
 _TIMES_MORE_COMMON = 30
 _MOST_SPELLINGS = 3
+_MAILS_READ = 8
 
 
 def widen(
@@ -26,15 +30,32 @@ def widen(
         word = term.spellings[0][0]
         if term.is_literal or not word.isalpha() or not _SHORTEST <= len(word) <= _LONGEST:
             continue
-        if (count := len(holding(view, (word,)))) > _RARE or not may_be_slip(word):
+        count = sum(len(holding(view, spelling)) for spelling in term.spellings)
+        if count > _RARE or not may_be_slip(word):
             continue
         near = _near_spellings(view, word, least=count * _TIMES_MORE_COMMON)
         # The vocabulary spans all accounts; a word of one that is not served must not show.
+        near = [spelling for spelling in near if (spelling,) not in term.spellings]
         near = [spelling for spelling in near if served[holding(view, (spelling,))].any()]
         if near := _by_context(view, query, word, near)[:_MOST_SPELLINGS]:
-            term.spellings += [(spelling,) for spelling in reversed(near)]
-            likeliest[term.word] = near[0]
+            term.spellings += [(spelling,) for spelling in near]
+            term.correction = (near[0],)
+            likeliest[term.word] = _as_written(view, served, word, near[0])
     return likeliest
+
+
+def _as_written(view: View, served: Mask, typed: str, spelling: str) -> str:
+    """Return a word that the mail really has. "companis" only shares its stem with one."""
+    rows = holding(view, (spelling,))
+    highlighter = Highlighter([Term(spelling, [(spelling,)])], [1])
+    written: dict[str, None] = {}
+    for mail in view.reader.mails(rows[served[rows]][-_MAILS_READ:].tolist()):
+        names = [mail.sender, *mail.first_to, *mail.attachment_names]
+        text = "\n".join([mail.subject, mail.body.text, *map(str, names)])
+        written |= dict.fromkeys(
+            text[hit.start : hit.end].lower() for hit in highlighter.hits(text)
+        )
+    return min(written, key=lambda word: OSA.distance(fold(word), typed), default=spelling)
 
 
 def _near_spellings(view: View, word: str, least: int) -> list[str]:
@@ -79,7 +100,7 @@ def _by_context(view: View, query: Query, word: str, near: list[str]) -> list[st
         return near
     shared = np.zeros(view.catalog.size)
     for term in query.terms:
-        if term.spellings[0] != (word,) and len(rows := holding(view, term.spellings[-1])):
+        if term.spellings[0] != (word,) and len(rows := holding(view, term.likeliest)):
             shared[rows] += np.log(view.catalog.message_count / len(rows) + 1)
     fit = {s: (shared[rows].max(), len(rows)) for s in near if len(rows := holding(view, (s,)))}
     return sorted(fit, key=fit.__getitem__, reverse=True)

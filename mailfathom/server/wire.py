@@ -1,7 +1,7 @@
 """The shapes that several tools' results share."""
 
-import time
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote
 
@@ -33,8 +33,12 @@ def filled(fields: Json) -> Json:
     return {name: value for name, value in fields.items() if value or value == 0}
 
 
-def iso(moment: int | None) -> str | None:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment)) if moment else None
+def iso(moment: int | None, timespec: str = "seconds") -> str | None:
+    """Write a time as the user's clock showed it, so that "yesterday evening" can be told."""
+    if not moment:
+        return None
+    local = datetime.fromtimestamp(moment, UTC).astimezone()
+    return local.isoformat(timespec=timespec).replace("+00:00", "Z")
 
 
 def shortened(text: str, length: int) -> str:
@@ -75,11 +79,8 @@ def place(view: View, shown: Shown) -> Json:
 
 def summary(view: View, shown: Shown) -> Json:
     mail = shown.mail
-    names = (
-        fitting([file.name for file in mail.attachments[:_MOST_NAMES]], 600)
-        if mail.attachments
-        else []
-    )
+    all_names = mail.attachment_names
+    names = fitting(all_names[:_MOST_NAMES], 600) if all_names else []
     return filled(
         {
             "storedEmailId": mail.stored_id,
@@ -88,13 +89,13 @@ def summary(view: View, shown: Shown) -> Json:
             "subject": shortened(mail.subject, 300),
             "senderAddress": mail.sender.address,
             "senderDisplayName": mail.sender.name,
+            "sentVia": mail.via,
             "toAddresses": [person.address or person.name for person in mail.first_to],
             "toCount": mail.to_count,
             "receivedAt": iso(mail.received_at),
             "attachmentNames": names,
-            "attachmentCount": len(mail.attachments)
-            if len(mail.attachments) > len(names)
-            else None,
+            "attachmentCount": len(all_names) if len(all_names) > len(names) else None,
+            "pictureCount": mail.picture_count or None,
             **place(view, shown),
         }
     )

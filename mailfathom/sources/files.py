@@ -8,11 +8,12 @@ from contextlib import AbstractContextManager
 from hashlib import blake2b
 from pathlib import Path
 
-from mailfathom.errors import SourceUnavailable
+from mailfathom.errors import SourceUnavailable, UnreadableMail
+from mailfathom.mail import compression
 from mailfathom.mail.charsets import decode
 from mailfathom.mail.invisible import one_line
 from mailfathom.sources.roles import with_roles
-from mailfathom.sources.source import Folder, Source, too_large
+from mailfathom.sources.source import MAX_MAIL_BYTES, Folder, Source, too_large
 
 _NOT_MAIL = {"lost+found", ".notmuch", ".git", ".Trashes", ".Spotlight-V100", ".fseventsd"}
 _MAILDIR_PARTS = {"cur", "new", "tmp"}
@@ -121,9 +122,24 @@ def folder_name(name: str) -> str:
 def read_mail(path: str | Path) -> bytes | Exception:
     try:
         with open(path, "rb", buffering=0) as file:
-            return too_large(os.fstat(file.fileno()).st_size) or file.readall()
+            return too_large(os.fstat(file.fileno()).st_size) or _decompressed(file.readall())
     except OSError as error:
         return error
+
+
+def _decompressed(data: bytes) -> bytes | Exception:
+    """Dovecot can compress each file of a Maildir, under its usual name."""
+    if data.startswith(b"Dovecot-LZ4"):
+        return UnreadableMail("Dovecot has compressed it with LZ4; read the account over IMAP")
+    if not (stream := compression.opened(data)):
+        return data
+    try:
+        mail = stream.read(MAX_MAIL_BYTES + 1)
+    except compression.DAMAGE:
+        return UnreadableMail("it is compressed, and damaged")
+    if len(mail) > MAX_MAIL_BYTES:
+        return UnreadableMail(f"it unpacks to more than the limit of {MAX_MAIL_BYTES >> 20} MB")
+    return mail
 
 
 def stamp_of(status: os.stat_result) -> str:

@@ -7,23 +7,30 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from mailfathom.mail.headers import header_block
+from mailfathom.mail.headers import Headers, header_block
 
 _CHUNK = 1 << 22
 _LONGEST_SEPARATOR = 1024  # with the start of the line after it
-# A body line may start with "From " too, so a separator needs a date and a header after it.
-# Thunderbird alone may leave the date out.
-_SEPARATOR = rb"From (?:[^\r\n]{0,400}?\d\d?:\d\d[^\r\n]{0,40}|-? ?)\r?\n(?=>From |[!-9;-~]{1,80}:)"
+# A body line may start with "From " too, so a separator needs a header after it, and a date or a
+# lone sender. Thunderbird writes neither.
+_DATED = rb"[^\r\n]{0,400}?\d\d?:\d\d[^\r\n]{0,40}|-? ?"
+_UNDATED = rb"[^\s:]{1,300} *|[^\s:]{0,200}@[^\r\n:]{1,200}|[^\r\n:<]{1,200}<\S{1,200}>"
+_SEPARATOR = rb"From (?:%s|(?P<undated>%s))\r?\n(?=>From |[!-9;-~]{1,80}:)" % (_DATED, _UNDATED)
 _AT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,20}(" + _SEPARATOR + rb")")
 _AFTER_LINE = re.compile(rb"\n" + _SEPARATOR)
 _YEAR = re.compile(rb"\b(?:19|20)\d\d\b|^From -? ?\r?\n")
+_FIELD_LINES = re.compile(rb"From .*\n(?:(?:[!-9;-~]+:|[ \t]|>From ).*\n)++\r?\n")
+_BLANK_LINE = (b"\n\n", b"\n\r\n")
 _CONTENT_LENGTH = re.compile(rb"\nContent-Length:[ \t]*(\d{1,12})", re.I)
 _ESCAPED = re.compile(rb"\n>(>*From )")
 
 
 def is_mbox(path: str | os.PathLike[str]) -> bool:
     with open(path, "rb") as file:
-        return bool(_AT_START.match(file.read(_LONGEST_SEPARATOR)))
+        found = _AT_START.match(file.read(_LONGEST_SEPARATOR))
+        if found and found["undated"]:
+            return _opens_a_mail(file, found.start(1), os.fstat(file.fileno()).st_size)
+        return bool(found)
 
 
 def extents(file: BinaryIO, separators: list[int], end: int) -> Iterator[tuple[int, int, bytes]]:
@@ -49,8 +56,23 @@ def separators(file: BinaryIO, start: int, end: int) -> Iterator[int]:
     for offset in range(start, end, _CHUNK):
         chunk = read(file, offset, min(end, offset + _CHUNK + _LONGEST_SEPARATOR))
         for found in _AFTER_LINE.finditer(chunk):
-            if found.start() < _CHUNK and _YEAR.search(found[0][1:]):
-                yield offset + found.start() + 1
+            place = offset + found.start() + 1
+            if found.start() >= _CHUNK:
+                continue
+            if found["undated"]:
+                follows_blank_line = read(file, max(place - 3, 0), place).endswith(_BLANK_LINE)
+                if follows_blank_line and _opens_a_mail(file, place, end):
+                    yield place
+            elif _YEAR.search(found[0][1:]):
+                yield place
+
+
+def _opens_a_mail(file: BinaryIO, start: int, end: int) -> bool:
+    """Without a date, only a whole header block tells a separator from a line of text."""
+    head = _head(file, start, end)
+    names = Headers(head).names
+    has_more = not names.isdisjoint(("date", "subject", "message-id", "to"))
+    return "from" in names and has_more and bool(_FIELD_LINES.fullmatch(head))
 
 
 def _head(file: BinaryIO, start: int, end: int) -> bytes:
@@ -74,6 +96,6 @@ def checksum(file: BinaryIO, start: int, end: int) -> str:
 def unframe(entry: bytes) -> bytes:
     """The mail in an entry: without the separator, the escaping and the blank line at its end."""
     mail = _ESCAPED.sub(rb"\n\1", entry).partition(b"\n")[2]
-    if mail.endswith((b"\n\n", b"\n\r\n")):
+    if mail.endswith(_BLANK_LINE):
         return mail.removesuffix(b"\n").removesuffix(b"\r")
     return mail

@@ -15,7 +15,13 @@ _EXPECTED = (
     "a Maildir (with cur and new), mbox or .eml files, or the store of Apple Mail, Thunderbird or"
     " notmuch"
 )
-_ARCHIVES = (".zip", ".gz", ".tgz", ".xz", ".bz2", ".tar", ".7z")
+_MOST_NAMED = 50
+_UNPACK_IT = "It is an archive. Unpack it first."
+_EXPORT_IT = "It is a file of Outlook's. Export it as mbox or .eml files first."
+# By their endings, files that may hold mail which we cannot read, and what to do about each.
+_REMEDIES = dict.fromkeys(
+    (".zip", ".gz", ".tgz", ".xz", ".bz2", ".zst", ".tar", ".7z", ".rar"), _UNPACK_IT
+) | dict.fromkeys((".pst", ".ost", ".olm", ".msg", ".dbx"), _EXPORT_IT)
 
 
 class Found(NamedTuple):
@@ -38,11 +44,25 @@ def recognise(path: Path) -> list[Found]:
             raise applemail.needs_full_disk_access(path) from None
         raise
     if not found:
-        hint = (
-            "Unpack it first." if path.suffix.lower() in _ARCHIVES else f"Expected is {_EXPECTED}."
+        hint = _REMEDIES.get(path.suffix.lower()) or " ".join(
+            [f"Expected is {_EXPECTED}.", *passed_over(path)]
         )
         raise Refused(f"{path} holds no mail that MailFathom can read. {hint}")
     return found
+
+
+def passed_over(root: Path) -> list[str]:
+    """Return a sentence on each file in a folder that may hold mail, and is not read."""
+    skipped = []
+    for relative, children in files.walk(root, skipping=("Attachments",)) if root.is_dir() else ():
+        for child in children or ():
+            remedy = _REMEDIES.get(os.path.splitext(child.name)[1].lower())
+            if remedy and files.is_visible_file(child) and not is_mail_file(child):
+                name = files.folder_name(files.join(relative, child.name))
+                skipped.append(f"Skipped {name}: {remedy}")
+    if len(skipped) > _MOST_NAMED:
+        return [*skipped[:_MOST_NAMED], f"Skipped {len(skipped) - _MOST_NAMED:,} more such files."]
+    return skipped
 
 
 def _found(name: str, kind: Kind, path: Path, **others: str) -> Found:

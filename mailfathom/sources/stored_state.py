@@ -7,8 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from mailfathom.mail import headers
-from mailfathom.mail.folding import tokens
-from mailfathom.sources.roles import role_named
+from mailfathom.sources.roles import role_named, state_named
 from mailfathom.sources.source import Flag, Folder
 
 _FIELD = re.compile(
@@ -28,20 +27,6 @@ _MOZILLA_EXPUNGED, _MOZILLA_IMAP_DELETED = 0x8, 0x200000
 _MOZILLA_TAGS = {
     f"$label{n}": tag
     for n, tag in enumerate(("Important", "Work", "Personal", "To Do", "Later"), 1)
-}
-# Takeout writes these states as labels, in the account's language.
-_UNREAD = (
-    "unread, ungelesen, non lus, no leídos, da leggere, não lidas, ongelezen, непрочитанные,"
-    " 未读, 未読"
-)
-_OPENED = (
-    "opened, geöffnet, ouvert, ouverts, abierto, abiertos, aperti, abertos, geopend, åpnet,"
-    " 已打开, 開封済み"
-)
-_STATES = {
-    tuple(tokens(name)): names is _UNREAD
-    for names in (_UNREAD, _OPENED)
-    for name in names.split(",")
 }
 _ROLE_FLAGS = {"Flagged": Flag.FLAGGED, "Drafts": Flag.DRAFT, "Junk": Flag.JUNK}
 
@@ -81,8 +66,9 @@ def _state(found: tuple[tuple[bytes, bytes], ...]) -> State:
     if "x-gmail-labels" in fields:
         flags |= Flag.SEEN
         for name in filter(None, map(str.strip, next(csv.reader([fields["x-gmail-labels"]]), []))):
-            if (is_unread := _STATES.get(tuple(tokens(name)))) is not None:
-                flags &= ~(Flag.SEEN * is_unread)
+            if state := state_named(name):
+                if state == "Unread":
+                    flags &= ~Flag.SEEN
                 continue
             labels.append(Folder(name, role_named(name)))
             flags |= _ROLE_FLAGS.get(labels[-1].role, 0)

@@ -1,9 +1,9 @@
 """Attachments' rows, and their text, which is indexed apart from the bodies."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from mailfathom.mail.folding import fold
+from mailfathom.mail.folding import indexed_text
 from mailfathom.store.database import IN, Database, Integers, among
 from mailfathom.store.records import compress, decompress
 
@@ -16,6 +16,7 @@ class StoredAttachment(NamedTuple):
     media_type: str
     size: int
     state: str
+    is_inline: bool
 
 
 def by_id(db: Database, ids: list[int]) -> list[StoredAttachment]:
@@ -23,21 +24,24 @@ def by_id(db: Database, ids: list[int]) -> list[StoredAttachment]:
     return [StoredAttachment(*rows[id_]) for id_ in ids]
 
 
-def names_and_types(db: Database) -> list[tuple[int, str, str]]:
-    return db.rows("SELECT id, name, media_type FROM attachments")
+def names_and_types(db: Database) -> list[tuple[int, str, str, bool]]:
+    """Return each attachment's id, name and media type, and whether it is inline."""
+    return db.rows("SELECT id, name, media_type, is_inline FROM attachments")
 
 
 def in_state(db: Database, state: str) -> Integers:
-    return db.integers("id", "attachments WHERE state = ?", state)[0]
+    return db.integers("id", "attachments WHERE state = ? AND NOT is_inline", state)[0]
 
 
 def messages_with_type(db: Database, part_of_type: str) -> Integers:
-    return db.integers("message", "attachments WHERE instr(media_type, ?)", part_of_type)[0]
+    source = "attachments WHERE instr(media_type, ?) AND NOT is_inline"
+    return db.integers("message", source, part_of_type)[0]
 
 
 def messages_pending(db: Database) -> list[int]:
     return db.values(
-        "SELECT DISTINCT message FROM attachments WHERE state = 'pending' ORDER BY 1 DESC"
+        "SELECT DISTINCT message FROM attachments WHERE state = 'pending' AND NOT is_inline"
+        " ORDER BY 1 DESC"
     )
 
 
@@ -61,7 +65,7 @@ def save_text(db: Database, attachment: StoredAttachment, text: str | None) -> N
             )
             db.rows(
                 "INSERT OR REPLACE INTO attachment_words (rowid, name, text) VALUES (?, ?, ?)",
-                attachment.id, fold(attachment.name), fold(text),
+                attachment.id, indexed_text(attachment.name), indexed_text(text),
             )  # fmt: skip
 
 
@@ -70,3 +74,13 @@ def texts(db: Database, ids: Iterable[int]) -> dict[int, str]:
         f"SELECT attachment, text FROM attachment_texts WHERE attachment {IN}", among(ids)
     )
     return {id_: decompress(text).decode() for id_, text in rows}
+
+
+def names_and_texts(db: Database, ids: Iterable[int]) -> Iterator[tuple[int, str, str]]:
+    """Yield each attachment's id, name and text, one at a time, since a text may be long."""
+    rows = db.execute(
+        "SELECT id, name, text FROM attachments LEFT JOIN attachment_texts ON attachment = id"
+        f" WHERE id {IN}",
+        (among(ids),),
+    )
+    return ((id_, name, decompress(text).decode() if text else "") for id_, name, text in rows)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mailfathom.store.database import Database, Integers, Mask
-from mailfathom.store.messages import PACKED
+from mailfathom.store.records import FIELD_BITS, FIELD_MASK, PACKED
 from mailfathom.store.vector_cache import VectorCache
 
 T = TypeVar("T")
@@ -58,7 +58,7 @@ class Catalog:
         if "born" in changed:  # the file was emptied, and ids started over
             self._locations = Locations(*np.zeros((4, 0), np.int64))
             changed |= {"messages", "vectors", "mail"}
-        if "messages" in changed:
+        if changed & {"messages", "people"}:
             self._columns, self._recipients = {}, None
         if "threads" in changed:
             self._columns.pop(("messages", "thread"), None)
@@ -117,8 +117,8 @@ class Catalog:
             )
             blobs = self._db.values("SELECT packed FROM recipients WHERE message >= ?", start)
             packed = np.frombuffer(b"".join(blobs), PACKED)
-            owners = np.repeat(rows.astype(np.int32), lengths // PACKED.itemsize)
-            new = Recipients(owners, packed >> 2, (packed & 3).astype(np.int8))
+            owners = np.repeat(rows.astype(np.int32), lengths // packed.itemsize)
+            new = Recipients(owners, packed >> FIELD_BITS, (packed & FIELD_MASK).astype(np.int8))
             held = Recipients._make(np.append(held[i], new[i]) for i in range(3)) if held else new
             self._recipients = self.size, held
         return held

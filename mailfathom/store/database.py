@@ -58,6 +58,7 @@ class Database:
             )
         if version == len(scripts):
             return
+        self._connection.create_scalar_function("with_wider_fields", _with_wider_fields, 1)
         # SQLite does not wait for another process that is switching to WAL.
         with locked(private_folder(self.path.parent / "locks") / "migrate"):
             self.execute("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL").fetchall()
@@ -135,6 +136,12 @@ class Database:
 
     def next_id(self, table: str) -> int:
         return int(self.value("SELECT seq FROM sqlite_sequence WHERE name = ?", table) or 0) + 1
+
+
+def _with_wider_fields(*arguments: Any) -> bytes:
+    """Repack recipients for the index's second migration, which SQL alone cannot do."""
+    entries = np.frombuffer(arguments[0], "<i4")
+    return bytes((entries >> 2 << 3 | entries & 3).astype("<i4"))
 
 
 def open_mail_db(home: Home) -> Database:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from mailfathom.sources.source import Entry, Folder, Horizon
+from mailfathom.store import people
 from mailfathom.store.database import IN, Database, among
 from mailfathom.store.records import PIPELINE
 
@@ -41,6 +42,7 @@ class Ledger:
 
     def begin(self, settings: str) -> bool:
         """Note the start of a sync. Returns whether the settings differ from the last one's."""
+        people.bring_up_to_date(self._db)
         settings = f"{PIPELINE} {settings}"
         before = self._db.value("SELECT settings FROM accounts WHERE id = ?", self._account)
         if before != settings:
@@ -74,6 +76,7 @@ class Ledger:
             self._account,
         )
         self._db.rows("UPDATE accounts SET settings = '' WHERE id = ?", self._account)
+        self._db.set_meta("people_pipeline", None)
 
     def matched_exclusions(self, now: Iterable[str]) -> set[str]:
         """The excluded folders that have ever been seen, these included."""
@@ -234,7 +237,10 @@ class Ledger:
             entry.stamp,
             stored_id,
         )
-        held = f"message = (SELECT id FROM messages WHERE stored_id = ?) AND feed {_OWN_FEEDS}"
+        held = (
+            "message IN (SELECT id FROM messages WHERE stored_id = ?1 OR variant_of = ?1)"
+            f" AND feed {_OWN_FEEDS}"
+        )
         twins = self._db.rows(
             f"SELECT feed, key, stamp FROM locations WHERE {held}", stored_id, self._account
         )
@@ -307,9 +313,9 @@ class Ledger:
         ):
             self._db.announce("mail")
         self._db.rows(
-            "UPDATE accounts SET problem = ?1, synced_at = iif(?1 IS NULL, ?2, synced_at) WHERE"
-            " id = ?3",
-            problem, now, self._account,
+            "UPDATE accounts SET problem = ?1, synced_at = iif(?1 IS NULL, ?2, synced_at),"
+            " pipeline = ?3 WHERE id = ?4",
+            problem, now, PIPELINE, self._account,
         )  # fmt: skip
 
     def give_up(self, problem: str) -> None:

@@ -1,19 +1,24 @@
-"""Writes messages, with their people and threads, and collects those that have no location."""
+"""Writes messages, and collects those that have no location."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
-from mailfathom.mail.folding import fold, tokens
-from mailfathom.mail.ids import key_of
-from mailfathom.mail.message import Person
-from mailfathom.store import vectors
+from mailfathom.mail.folding import indexed_text
+from mailfathom.mail.message import Attachment, split_digests
+from mailfathom.store import people, threads, vectors
 from mailfathom.store.database import IN, Database, among
-from mailfathom.store.records import PIPELINE, Record
+from mailfathom.store.records import FIELD_BITS, PACKED, PIPELINE, Record
 
-PACKED = np.dtype("<i4")
-_MOST_PEOPLE_REMEMBERED = 300_000
+
+class _Held(NamedTuple):
+    """A message that is in the index, or is about to be."""
+
+    row: int
+    is_current: bool
+    parts: bytes | None  # It is None if version 1 of the index stored the message.
 
 
 class MessageWriter:
@@ -21,183 +26,169 @@ class MessageWriter:
 
     def __init__(self, database: Database) -> None:
         self._db = database
-        self._people: dict[tuple[str, str], int] = {}
-        self._people_version = None
+        self._people = people.PeopleWriter(database)
 
-    def add(self, records: Iterable[Record]) -> dict[str, int]:
-        """Store what is new or outdated, and return the row of each stored id."""
-        # A mail may come first without its attachments, and whole later.
-        unique: dict[str, Record] = {}
+    def add(self, records: Sequence[Record]) -> list[int]:
+        """Store what is new or outdated, and return the row of each record."""
+        ids = {id_ for record in records for id_ in (record.stored_id, record.variant_id)}
+        found = self._db.rows(
+            f"SELECT stored_id, id, pipeline = {PIPELINE}, parts FROM messages"
+            f" WHERE stored_id {IN}",
+            among(ids),
+        )
+        held = {stored_id: _Held(*columns) for stored_id, *columns in found}
+        first_new = next_row = self._db.next_id("messages")
+        rows, to_write = [], {}
         for record in records:
-            first = unique.setdefault(record.stored_id, record)
-            if first is not record and _attached(record) > _attached(first):
-                unique[record.stored_id] = record
-        held = self._db.rows(
-            "SELECT stored_id, id, pipeline, (SELECT total(size) FROM attachments"
-            f" WHERE message = messages.id) FROM messages WHERE stored_id {IN}",
-            among(unique),
-        )
-        rows: dict[str, int] = {stored_id: row for stored_id, row, *_ in held}
-        outdated = {
-            stored_id: row
-            for stored_id, row, pipeline, attached in held
-            if pipeline != PIPELINE or attached < _attached(unique[stored_id])
-        }
-        if outdated:
-            _delete_text(self._db, among(outdated.values()))
-            self._db.announce("messages")
-        new = [stored_id for stored_id in unique if stored_id not in rows]
-        rows |= {stored_id: row for row, stored_id in enumerate(new, self._db.next_id("messages"))}
-        self._insert(
-            sorted((rows[stored_id], unique[stored_id]) for stored_id in (*outdated, *new))
-        )
+            stored_id = self._id_for(record, held)
+            before = held.get(stored_id)
+            row = before.row if before else next_row
+            next_row = max(next_row, row + 1)
+            # A mail may come first without its attachments, and whole later.
+            if not before or not before.is_current or len(record.parts) > len(before.parts or b""):
+                held[stored_id] = _Held(row, True, record.parts)
+                to_write[row] = stored_id, record
+            rows.append(row)
+        if outdated := [row for row in to_write if row < first_new]:
+            _delete_text(self._db, among(outdated))
+            self._db.set_meta("boilerplate_until", None)
+            self._db.announce("messages", "may_have_orphans")
+        self._insert([(row, *to_write[row]) for row in sorted(to_write)])
         return rows
 
-    def _insert(self, records: Sequence[tuple[int, Record]]) -> None:
+    def _id_for(self, record: Record, held: dict[str, _Held]) -> str:
+        """Two mails can agree in all that their id covers, and still carry different files."""
+        if record.variant_id in held:
+            return record.variant_id
+        if not (other := held.get(record.stored_id)):
+            return record.stored_id
+        if other.parts is not None:
+            is_same = _one_holds_the_other(split_digests(other.parts), split_digests(record.parts))
+        else:
+            stored = self._db.rows(
+                "SELECT name, media_type, size FROM attachments WHERE message = ?", other.row
+            )
+            is_same = _one_holds_the_other(
+                _outline([Attachment(*file) for file in stored]), _outline(record.attachments)
+            )
+        return record.stored_id if is_same or not record.variant_id else record.variant_id
+
+    def _insert(self, records: Sequence[tuple[int, str, Record]]) -> None:
         insert = self._db.executemany
-        people = self._people_of(record for _, record in records)
-        threads = self._threads([record.lineage for _, record in records])
+        rows_of = self._people.rows_of(chain.from_iterable(r.people for *_, r in records))
+        thread_keys = threads.threads_of(self._db, [record for *_, record in records])
         insert(
-            f"INSERT INTO messages VALUES ({', '.join('?' * 15)})",
-            [
-                (
-                    *(row, r.received_at, r.copy_key, thread, people[r.people[0]], r.topic_key),
-                    *(
-                        r.lineage[-1],
-                        r.lineage[-2] if len(r.lineage) > 1 else 0,
-                        r.traits,
-                        PIPELINE,
-                    ),
-                    *(r.stored_id, r.sent_at, r.internet_id, r.subject),
-                    None if r.subject.isascii() else r.subject.casefold(),
-                )
-                for (row, r), thread in zip(records, threads, strict=True)
-            ],
-        )
-        insert("INSERT INTO bodies VALUES (?, ?)", [(row, r.body) for row, r in records])
-        insert("INSERT INTO backlog VALUES (?, 0, ?)", [(row, r.received_at) for row, r in records])
-        insert(
-            "INSERT INTO recipients VALUES (?, ?)",
+            "INSERT INTO messages (id, stored_id, variant_of, thread, sender, internet_key,"
+            " parent_key, pipeline, folded_subject, received_at, copy_key, topic_key, traits,"
+            f" sent_at, internet_id, subject, parts, edge_keys) VALUES ({', '.join('?' * 18)})",
             [
                 (
                     row,
-                    np.array(
-                        [people[p] * 4 + f for p, f in zip(r.people[1:], r.fields, strict=True)],
-                        PACKED,
-                    ).tobytes(),
+                    stored_id,
+                    None if stored_id == r.stored_id else r.stored_id,
+                    thread,
+                    rows_of[r.people[0]],
+                    r.lineage[-1],
+                    r.lineage[-2] if len(r.lineage) > 1 else 0,
+                    PIPELINE,
+                    None if r.subject.isascii() else r.subject.casefold(),
+                    *(r.received_at, r.copy_key, r.topic_key, r.traits, r.sent_at),
+                    *(r.internet_id, r.subject, r.parts, r.edge_keys),
                 )
-                for row, r in records
+                for (row, stored_id, r), thread in zip(records, thread_keys, strict=True)
             ],
+        )
+        insert("INSERT INTO bodies VALUES (?, ?)", [(row, r.body) for row, _, r in records])
+        insert(
+            "INSERT INTO backlog VALUES (?, 0, ?)", [(row, r.received_at) for row, _, r in records]
+        )
+        insert(
+            "INSERT INTO recipients VALUES (?, ?)",
+            [(row, _packed_recipients(record, rows_of)) for row, _, record in records],
         )
         files = [
             (row, position, *file)
-            for row, r in records
-            for position, file in enumerate(r.attachments)
+            for row, _, record in records
+            for position, file in enumerate(record.attachments)
         ]
         first = self._db.next_id("attachments")
         insert(
-            "INSERT INTO attachments (message, position, name, media_type, size) VALUES (?, ?,"
-            " ?, ?, ?)",
+            "INSERT INTO attachments (message, position, name, media_type, size, is_inline)"
+            " VALUES (?, ?, ?, ?, ?, ?)",
             files,
         )
         insert(
             "INSERT INTO attachment_words (rowid, name) VALUES (?, ?)",
-            [(row, fold(file[2])) for row, file in enumerate(files, first)],
+            [(row, indexed_text(file[2])) for row, file in enumerate(files, first)],
         )
         insert(
             "INSERT INTO message_words (rowid, subject, sender, recipients, own, quoted,"
-            " file_names, lead)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            [(row, *r.words) for row, r in records],
+            " file_names, lead) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            [(row, *record.words) for row, _, record in records],
         )
 
-    def _people_of(self, records: Iterable[Record]) -> dict[tuple[str, str], int]:
-        version = self._db.meta("people")
-        if version != self._people_version or len(self._people) > _MOST_PEOPLE_REMEMBERED:
-            self._people, self._people_version = {}, version
-        named = dict.fromkeys(chain.from_iterable(record.people for record in records))
-        unknown = {person: key_of(person[0]) for person in named if person not in self._people}
-        held = self._db.rows(
-            f"SELECT address, name, id FROM people WHERE address_key {IN}", among(unknown.values())
-        )
-        self._people |= {(address, name): row for address, name, row in held}
-        new = list(
-            enumerate((p for p in unknown if p not in self._people), self._db.next_id("people"))
-        )
-        self._db.executemany(
-            "INSERT INTO people (id, address_key, domain_key, is_robot, address, name, words)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?)",
-            [(row, unknown[person], *_describe(Person(*person))) for row, person in new],
-        )
-        self._people |= {person: row for row, person in new}
-        return self._people
 
-    def _threads(self, lineages: list[list[int]]) -> list[int]:
-        """Join all the references of each message in the thread of its first."""
-        keys = among({key for lineage in lineages for key in lineage})
-        stored = dict(
-            self._db.rows(f"SELECT key, thread FROM thread_references WHERE key {IN}", keys)
-        )
-        parents = dict(stored)
-
-        def root(key: int) -> int:
-            top = key
-            while top in parents:
-                top = parents[top]
-            if top != key:
-                parents[key] = top
-            return top
-
-        for first, *others in lineages:
-            for other in others:
-                if root(other) != root(first):
-                    parents[root(other)] = root(first)
-        # Each of these was a root until now. Its id still resolves, through its new row.
-        joined = [(root(key), key) for key in list(parents) if key not in stored]
-        merged = self._db.values(
-            f"SELECT DISTINCT thread FROM messages WHERE thread {IN}", among(k for _, k in joined)
-        )
-        if merged:
-            self._db.executemany(
-                "UPDATE messages SET thread = ? WHERE thread = ?", [(root(k), k) for k in merged]
-            )
-            self._db.announce("threads")
-        self._db.executemany("UPDATE thread_references SET thread = ? WHERE thread = ?", joined)
-        self._db.executemany("INSERT INTO thread_references (thread, key) VALUES (?, ?)", joined)
-        return [root(lineage[0]) for lineage in lineages]
+def _one_holds_the_other(these: set[bytes], those: set[bytes]) -> bool:
+    return these <= those or those <= these
 
 
-def _attached(record: Record) -> int:
-    return sum(attachment.size for attachment in record.attachments)
+def _outline(attachments: Sequence[Attachment]) -> set[bytes]:
+    """Return what version 1 kept of the files. It may have decoded other letters differently."""
+    return {
+        b"%d %s" % (file.size, file.name.encode() if file.name.isascii() else b"")
+        for file in attachments
+        if file.size and not file.is_inline
+    }
 
 
-def _describe(person: Person) -> tuple[int, bool, str, str, str]:
-    words = f" {' '.join(tokens(person.name))} | {' '.join(tokens(person.address))} "
-    return key_of(person.address.rpartition("@")[2]), person.is_robot, *person, words
+def _packed_recipients(record: Record, rows_of: dict[tuple[str, str], int]) -> bytes:
+    recipients = zip(record.people[1:], record.fields, strict=True)
+    packed = [rows_of[person] << FIELD_BITS | field for person, field in recipients]
+    return np.array(packed, PACKED).tobytes()
 
 
 def collect(db: Database) -> int:
     """Delete the messages that have no location, with all that was derived from them."""
-    orphans = "SELECT id FROM messages WHERE id NOT IN (SELECT message FROM locations)"
     if not db.meta("may_have_orphans"):
         return 0
     with db.writing():
         db.set_meta("may_have_orphans", None)
-        if not (rows := db.values(orphans)):
-            return 0
-        threads = among(
-            db.values(f"SELECT DISTINCT thread FROM messages WHERE id {IN}", among(rows))
-        )
-        _delete_text(db, among(rows))
-        vectors.forget(db, rows)
-        db.rows(
-            f"DELETE FROM thread_references WHERE thread {IN} AND thread NOT IN (SELECT thread"
-            " FROM messages)",
-            threads,
-        )
-        _collect_people(db)
-        db.announce("mail")
+        rows = db.values("SELECT id FROM messages WHERE id NOT IN (SELECT message FROM locations)")
+        if rows:
+            _hand_on_ids(db, among(rows))
+            thread_keys = db.values(f"SELECT thread FROM messages WHERE id {IN}", among(rows))
+            _delete_text(db, among(rows))
+            vectors.forget(db, rows)
+            db.rows(f"DELETE FROM former_ids WHERE message {IN}", among(rows))
+            db.rows(
+                f"DELETE FROM thread_references WHERE thread {IN}"
+                " AND thread NOT IN (SELECT thread FROM messages)",
+                among(set(thread_keys)),
+            )
+            db.announce("mail")
+        people.collect(db)
     return len(rows)
+
+
+def _hand_on_ids(db: Database, orphans: str) -> None:
+    """Keep the ids of version 1 resolving, where deriving a mail again has given it another.
+
+    That version hashed a guessed file name, and took some mbox files for a single mail.
+    """
+    size = "(SELECT sum(size) FROM attachments WHERE message = {}.id AND NOT is_inline)"
+    successors = db.rows(
+        "SELECT old.stored_id, old.thread, min(new.id), new.thread"
+        " FROM messages old CROSS JOIN messages new"
+        " ON new.internet_id = old.internet_id AND new.sent_at IS old.sent_at"
+        f" WHERE old.id {IN} AND old.parts IS NULL"
+        " AND new.id >= (SELECT value FROM meta WHERE key = 'first_row_of_version_2')"
+        f" AND (new.subject = old.subject OR {size.format('new')} = {size.format('old')})"
+        " AND new.id IN (SELECT message FROM locations) GROUP BY old.id",
+        orphans,
+    )
+    for stored_id, old_thread, row, thread in successors:
+        db.rows("INSERT OR REPLACE INTO former_ids VALUES (?, ?)", stored_id, row)
+        threads.merge(db, old_thread, into=thread)
 
 
 def _delete_text(db: Database, rows: str) -> None:
@@ -208,13 +199,3 @@ def _delete_text(db: Database, rows: str) -> None:
         db.rows(f"DELETE FROM {table} WHERE message {IN}", rows)
     db.rows(f"DELETE FROM message_words WHERE rowid {IN}", rows)
     db.rows(f"DELETE FROM messages WHERE id {IN}", rows)
-
-
-def _collect_people(db: Database) -> None:
-    used = np.zeros(db.next_id("people"), bool)
-    used[np.frombuffer(b"".join(db.values("SELECT packed FROM recipients")), PACKED) >> 2] = True
-    used[db.integers("sender", "messages")[0]] = True
-    (people,) = db.integers("id", "people")
-    if len(unused := people[~used[people]]):
-        db.rows(f"DELETE FROM people WHERE id {IN}", among(unused))
-        db.announce("people")

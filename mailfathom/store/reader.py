@@ -1,17 +1,17 @@
 """Looks up stored mail, people, folders and accounts."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from mailfathom.mail.message import Attachment, Body, Field, Person
+from mailfathom.store.boilerplate import LearntBlocks
 from mailfathom.store.database import IN, Database, Integers, among
-from mailfathom.store.messages import PACKED
-from mailfathom.store.records import unpack_body
+from mailfathom.store.records import FIELD_BITS, FIELD_MASK, PACKED, PIPELINE, unpack_body
 from mailfathom.store.vectors import FIRST
 
 _FIRST_RECIPIENTS = 3
@@ -62,13 +62,26 @@ class StoredMail:
     sender: Person
     first_to: list[Person]
     to_count: int
-    packed_body: bytes
+    via: str  # The address in From, if a list has put it in the place of the sender's.
+    parts: bytes  # The digests by which its fullest copy is told from the others.
+    load_body: Callable[[], Body]
     attachments: list[Attachment] = field(default_factory=list)
     locations: list[Location] = field(default_factory=list)
 
     @cached_property
     def body(self) -> Body:
-        return unpack_body(self.packed_body)
+        return self.load_body()
+
+    @property
+    def picture_count(self) -> int:
+        """Return how many pictures stand in the text."""
+        return sum(file.is_picture_in_text for file in self.attachments)
+
+    @property
+    def attachment_names(self) -> list[str]:
+        """Return the names by position, without the inline pictures that follow the last file."""
+        last = max((i for i, file in enumerate(self.attachments) if not file.is_inline), default=-1)
+        return [file.name for file in self.attachments[: last + 1]]
 
 
 class Reader:
@@ -102,8 +115,16 @@ class Reader:
         )
 
     def row_of(self, stored_id: str) -> int | None:
-        row: int | None = self._db.value("SELECT id FROM messages WHERE stored_id = ?", stored_id)
+        row: int | None = self._db.value(
+            "SELECT id FROM messages WHERE stored_id = ?1"
+            " UNION ALL SELECT message FROM former_ids WHERE stored_id = ?1",
+            stored_id,
+        )
         return row
+
+    def outdated_accounts(self) -> list[str]:
+        """Return the accounts that an earlier release indexed, and this one has not yet."""
+        return self._db.values(f"SELECT id FROM accounts WHERE pipeline < {PIPELINE}")
 
     def current_thread(self, key: int) -> int:
         """The thread that a reference, or an earlier thread, now belongs to."""
@@ -116,39 +137,35 @@ class Reader:
         wanted = among(rows)
         found = self._db.rows(
             "SELECT id, stored_id, thread, internet_id, subject, received_at, sent_at, sender,"
-            " packed, body"
+            " packed, body, edge_keys, parts"
             " FROM messages JOIN recipients r ON r.message = id JOIN bodies b ON b.message = id"
             f" WHERE id {IN}",
             wanted,
         )
-        to = {
-            row[0]: [p >> 2 for p in np.frombuffer(row[8], PACKED).tolist() if p & 3 == Field.TO]
-            for row in found
-        }
+        learnt = LearntBlocks(self._db, (row[10] for row in found))
+        recipients = {row[0]: np.frombuffer(row[8], PACKED).tolist() for row in found}
+        to = {row: _in_field(packed, Field.TO) for row, packed in recipients.items()}
+        # A list that rewrites From is stored last.
+        via = {row: _in_field(packed[-1:], Field.VIA) for row, packed in recipients.items()}
         people = self.people(
-            [row[7] for row in found] + [p for ids in to.values() for p in ids[:_FIRST_RECIPIENTS]]
+            [row[7] for row in found]
+            + [person for row in to for person in to[row][:_FIRST_RECIPIENTS] + via[row]]
         )
         mails = {}
-        for (
-            row,
-            stored_id,
-            thread,
-            internet_id,
-            subject,
-            received_at,
-            sent_at,
-            sender,
-            _,
-            body,
-        ) in found:
-            first_to = [people[person] for person in to[row][:_FIRST_RECIPIENTS]]
+        for row, stored_id, thread, internet_id, subject, received_at, sent_at, *rest in found:
+            sender, _, body, edge_keys, parts = rest
             mails[row] = StoredMail(
-                row, stored_id, thread, internet_id, subject, received_at, sent_at,
-                people[sender], first_to, len(to[row]), body,
-            )  # fmt: skip
+                *(row, stored_id, thread, internet_id, subject, received_at, sent_at),
+                sender=people[sender],
+                first_to=[people[person] for person in to[row][:_FIRST_RECIPIENTS]],
+                to_count=len(to[row]),
+                via=people[via[row][0]].address if via[row] else "",
+                parts=parts or b"",
+                load_body=partial(learnt.body, body, edge_keys),
+            )
         attachments = (
-            f"SELECT message, name, media_type, size FROM attachments WHERE message {IN} ORDER BY"
-            " message, position"
+            f"SELECT message, name, media_type, size, is_inline FROM attachments WHERE message {IN}"
+            " ORDER BY message, position"
         )
         for row, *attachment in self._db.rows(attachments, wanted):
             mails[row].attachments.append(Attachment(*attachment))
@@ -165,14 +182,16 @@ class Reader:
         for start in range(0, len(rows), 500):
             yield from self.mails(rows[start : start + 500])
 
-    def texts(self, rows: Iterable[int], only_subject: bool) -> Iterator[tuple[int, str]]:
-        if only_subject:
-            return iter(self.subjects(rows).items())
+    def body_texts(self, rows: Iterable[int]) -> Iterator[tuple[int, str]]:
         found = self._db.execute(
-            f"SELECT id, subject, body FROM messages JOIN bodies ON message = id WHERE id {IN}",
-            (among(rows),),
+            f"SELECT message, body FROM bodies WHERE message {IN}", (among(rows),)
         )
-        return ((row, f"{subject}\n{unpack_body(body).text}") for row, subject, body in found)
+        return ((row, unpack_body(body).text) for row, body in found)
+
+    def file_names(self, rows: Iterable[int]) -> list[tuple[int, str]]:
+        return self._db.rows(
+            f"SELECT message, name FROM attachments WHERE message {IN}", among(rows)
+        )
 
     def subjects(self, rows: Iterable[int]) -> dict[int, str]:
         return dict(self._db.rows(f"SELECT id, subject FROM messages WHERE id {IN}", among(rows)))
@@ -180,8 +199,8 @@ class Reader:
     def recipients(self, row: int) -> list[tuple[Field, Person]]:
         blob = self._db.value("SELECT packed FROM recipients WHERE message = ?", row)
         packed = np.frombuffer(blob, PACKED).tolist()
-        people = self.people(entry >> 2 for entry in packed)
-        return [(Field(entry & 3), people[entry >> 2]) for entry in packed]
+        people = self.people(entry >> FIELD_BITS for entry in packed)
+        return [(Field(entry & FIELD_MASK), people[entry >> FIELD_BITS]) for entry in packed]
 
     def people(self, ids: Iterable[int]) -> dict[int, Person]:
         rows = self._db.rows(f"SELECT id, address, name FROM people WHERE id {IN}", among(ids))
@@ -211,6 +230,10 @@ class Reader:
             for keyword in keywords.casefold().splitlines():
                 by_keyword[keyword] += np.fromstring(ids, np.int64, sep=",").tolist()
         return dict(by_keyword)
+
+
+def _in_field(packed: list[int], field: Field) -> list[int]:
+    return [entry >> FIELD_BITS for entry in packed if entry & FIELD_MASK == field]
 
 
 def _containing(text: str) -> str:

@@ -1,19 +1,25 @@
 """A Message in the form in which it is stored. Worker processes do this part of the writing."""
 
 import json
+import struct
 import threading
 from enum import IntEnum
 from typing import NamedTuple
 
 import zstandard
 
-from mailfathom.mail import links, subjects
-from mailfathom.mail.folding import fold
+from mailfathom.mail import addresses, links, subjects
+from mailfathom.mail.boilerplate.edges import edge_blocks
+from mailfathom.mail.folding import indexed_text
 from mailfathom.mail.ids import key_of
 from mailfathom.mail.message import Attachment, Body, Field, Message, Person, Voice
 
 # Raise it when parsing, cleaning, folding or passages change: the next sync derives all text again.
-PIPELINE = 1
+PIPELINE = 2
+# A recipient is stored as one number: the person's row, and in the lowest bits the Field.
+PACKED, FIELD_BITS = "<i4", 3
+FIELD_MASK = 2**FIELD_BITS - 1
+EDGE_KEY = "<i8"
 _VOICES = tuple(Voice)
 _LEAD = 250  # characters
 
@@ -24,13 +30,17 @@ class Trait(IntEnum):  # bits
     LIST = 4
     AUTOMATIC = 8
     FORWARD = 16
+    DISCUSSION = 32
 
 
 class Record(NamedTuple):
     stored_id: str
+    variant_id: str
+    parts: bytes
     received_at: int
     copy_key: int
     lineage: list[int]  # the keys of its references, the root first, and then its own
+    gmail_thread: int  # The key of its X-GM-THRID, or 0.
     topic_key: int
     traits: int
     sent_at: int | None
@@ -40,32 +50,21 @@ class Record(NamedTuple):
     fields: bytes  # the Field of each recipient
     attachments: list[Attachment]
     body: bytes
+    edge_keys: bytes
     words: tuple[str, ...]  # the columns of message_words
 
 
 def record_of(message: Message) -> Record:
-    body, topic = message.body, subjects.topic(message.subject)
-    own, quoted = body.spoken_by(Voice.OWN, Voice.SIGNATURE), body.spoken_by(Voice.QUOTED)
-    if body.links:
-        own, quoted = links.MARKER.sub("", own), links.MARKER.sub("", quoted)
-    addressed = dict.fromkeys(
-        person for field, person in message.recipients if field != Field.REPLY_TO
-    )
-    names = "\n".join(attachment.name for attachment in message.attachments)
-    texts = (
-        message.subject,
-        _named(message.sender),
-        "\n".join(map(_named, addressed)),
-        own,
-        quoted,
-        names,
-    )
-    words = tuple(map(fold, texts))
+    identity, topic = message.identity, subjects.topic(message.subject)
+    ids = (*message.references, message.internet_id or identity.stored_id)
     return Record(
-        message.stored_id,
+        identity.stored_id,
+        identity.variant_id,
+        identity.parts,
         message.received_at or 0,
-        message.copy_key,
-        [key_of(id_) for id_ in (*message.references, message.internet_id or message.stored_id)],
+        identity.copy_key,
+        [key_of(id_) for id_ in ids],
+        key_of(f"X-GM-THRID {message.gmail_thread}") if message.gmail_thread else 0,
         key_of(topic) if topic else 0,
         _traits(message),
         message.sent_at,
@@ -74,16 +73,37 @@ def record_of(message: Message) -> Record:
         [message.sender[:], *(person[:] for _, person in message.recipients)],
         bytes(field for field, _ in message.recipients),
         message.attachments,
-        pack_body(body),
-        (*words, _lead(words[3])),
+        pack_body(message.body),
+        b"".join(struct.pack("<q", block.key) for block in edge_blocks(message.body)),
+        _word_columns(message),
     )
+
+
+def _word_columns(message: Message) -> tuple[str, ...]:
+    body = message.body
+    own = body.spoken_by(Voice.OWN, Voice.SIGNATURE)
+    others = body.spoken_by(Voice.QUOTED, Voice.BOILERPLATE)
+    if body.links:
+        own, others = links.MARKER.sub("", own), links.MARKER.sub("", others)
+    addressed = dict.fromkeys(person for field, person in message.recipients if field <= Field.BCC)
+    texts = (
+        message.subject,
+        _named(message.sender),
+        "\n".join(map(_named, addressed)),
+        own,
+        others,
+        "\n".join(file.name for file in message.attachments if not file.is_inline),
+    )
+    words = tuple(map(indexed_text, texts))
+    return *words, _lead(words[3])
 
 
 def _traits(message: Message) -> int:
     has = {
-        Trait.HAS_ATTACHMENTS: message.attachments,
+        Trait.HAS_ATTACHMENTS: any(not file.is_inline for file in message.attachments),
         Trait.REPLY: message.references or subjects.is_reply(message.subject),
         Trait.LIST: message.is_from_list,
+        Trait.DISCUSSION: message.is_discussion,
         Trait.AUTOMATIC: message.is_automatic,
         Trait.FORWARD: subjects.is_forward(message.subject),
     }
@@ -96,6 +116,8 @@ def _lead(text: str) -> str:
 
 
 def _named(person: Person) -> str:
+    if "xn--" in person.address:
+        return f"{person.name} {person.address} {addresses.canonical(person.address)}"
     return f"{person.name} {person.address}"
 
 

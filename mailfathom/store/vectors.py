@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mailfathom.mail.message import Body
+from mailfathom.store.boilerplate import LearntBlocks
 from mailfathom.store.database import IN, Database, among
 from mailfathom.store.records import unpack_body
 
@@ -41,14 +42,15 @@ def backlog_size(db: Database, stage: int) -> int:
 def waiting(db: Database, limit: int) -> list[Waiting]:
     """The next messages to embed: first passages before others, and the newest first."""
     rows = db.rows(
-        "SELECT b.message, b.stage, subject, body FROM backlog b"
+        "SELECT b.message, b.stage, subject, body, edge_keys FROM backlog b"
         " CROSS JOIN messages m ON m.id = b.message CROSS JOIN bodies USING (message)"
         " ORDER BY b.stage, b.received_at DESC LIMIT ?",
         limit,
     )
+    learnt = LearntBlocks(db, (row[4] for row in rows))
     return [
-        Waiting(row, stage, subject, unpack_body(body))
-        for row, stage, subject, body in rows
+        Waiting(row, stage, subject, learnt.body(body, edge_keys))
+        for row, stage, subject, body, edge_keys in rows
         if stage == rows[0][1]
     ]
 

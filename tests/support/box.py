@@ -20,6 +20,7 @@ from mailfathom.server.options import Options
 from mailfathom.server.toolset import tools_for
 from tests.support.stores import MaildirStore
 
+INPUTS = Path(__file__).parent.parent / "inputs"
 COMMAND = [sys.executable, "-m", "mailfathom"]
 
 
@@ -61,6 +62,27 @@ class Box:
         index_attachments(self.library)
         embed(self.library)
         return reports[0]
+
+    def index_inputs(self, *names):
+        """Index files from tests/inputs, as Kim."""
+        if not self.library.config.identity.addresses:
+            self.configure('[identity]\naddresses = ["kim@example.org"]')
+        accounts.add_paths(self.library, [INPUTS / name for name in names])
+        return self.index()
+
+    def files(self, subject):
+        result = self.call("get_email_content", storedEmailIds=[self.id_of(subject)])
+        return result["emails"][0]["content"]["attachments"]
+
+    def files_found(self, text, **arguments):
+        found = self.call("find_attachments", queryText=text, **arguments)["attachments"]
+        return sorted(file["fileName"] for file in found)
+
+    def attachment(self, subject, position):
+        return self.call("read_attachment", storedEmailId=self.id_of(subject), position=position)
+
+    def snippets(self, text, **arguments):
+        return self.search(text, **arguments)["matches"][0]["snippets"]
 
     def call(self, tool, /, **arguments):
         return self.tools[tool].call(self.library, arguments)

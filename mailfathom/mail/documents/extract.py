@@ -4,7 +4,6 @@ Files are untrusted and the readers are large, so call this in a worker (ingest/
 """
 
 import io
-import mimetypes
 import shutil
 import subprocess
 import tempfile
@@ -14,30 +13,33 @@ from pathlib import Path
 
 import pypdfium2
 from PIL import Image, ImageOps
-from striprtf.striprtf import rtf_to_text
-from tnefparse import TNEF
 
 from mailfathom.errors import UnreadableMail
 from mailfathom.mail import mime
 from mailfathom.mail.charsets import decode
 from mailfathom.mail.cleaning import Cleaner
+from mailfathom.mail.containers.tnef import open_tnef
+from mailfathom.mail.contents import MAX_NESTING, contents_of
 from mailfathom.mail.documents import office
+from mailfathom.mail.documents.archives import Unpacker
 from mailfathom.mail.documents.calendar import calendar_text
 from mailfathom.mail.documents.kinds import Document, kind_of
 from mailfathom.mail.invisible import one_line
 from mailfathom.mail.message import Field
-from mailfathom.mail.mime import Part
-from mailfathom.mail.parse import open_mail, parse
+from mailfathom.mail.mime import Part, open_mail
+from mailfathom.mail.parse import parse
 
 MAX_CHARACTERS = 2_000_000
-MAX_NESTING = 5
 _LONGEST_SIDE = 1568  # pixels; models scale larger pictures down anyway
 _OLE = b"\xd0\xcf\x11\xe0"
 
 
-def extract(part: Part) -> Document:
-    """Raises UnreadableMail with a reason that holds nothing from the file."""
-    reader = _Reader()
+def extract(part: Part, with_enclosed: bool = True) -> Document:
+    """Raises UnreadableMail with a reason that holds nothing from the file.
+
+    `with_enclosed` says whether the text of a mail or a winmail.dat includes that of its files.
+    """
+    reader = _Reader(with_enclosed)
     try:
         if kind_of(part.name, part.media_type, part.content) == "image":
             return Document(image=_picture(part.content))
@@ -56,8 +58,10 @@ def extract(part: Part) -> Document:
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, with_enclosed: bool) -> None:
         self.cleaner = Cleaner()
+        self._with_enclosed = with_enclosed
+        self._unpacker = Unpacker()
 
     def text(self, part: Part, depth: int) -> str:
         if depth > MAX_NESTING:
@@ -75,7 +79,9 @@ class _Reader:
             case "calendar":
                 pieces = calendar_text(decode(data, part.parameter("charset")))
             case "rtf":
-                pieces = [rtf_to_text(data.decode("latin-1"), errors="replace")]
+                pieces = [self.cleaner.leaf(Part("text/rtf", content=data))]
+            case "archive":
+                pieces = self._enclosed(self._unpacker.members(part), depth)
             case "pdf":
                 pieces = _pdf_pages(data)
             case "mail":
@@ -116,34 +122,17 @@ class _Reader:
         to = ", ".join(str(person) for field, person in message.recipients if field == Field.TO)
         yield f"From: {message.sender}\nTo: {to}\nDate: {one_line(fields.first('date'))}"
         yield f"Subject: {message.subject}\n\n{message.body.text}"
-        yield from self._enclosed(mime.attachment_parts(root), depth)
+        if depth or self._with_enclosed:
+            files = contents_of(root).files
+            attached = (f.part for f in files if not f.is_inline and not f.is_enclosed)
+            yield from self._enclosed(attached, depth)
 
     def _winmail(self, data: bytes, depth: int) -> Iterator[str]:
-        container = TNEF(data, do_checksum=False)
-        bodies = {
-            "text/html": container.htmlbody,
-            "text/plain": container.body,
-            "text/rtf": container.rtfbody,
-        }
-        for media_type, body in bodies.items():
-            if body:
-                yield self.text(
-                    Part(media_type, content=body.encode() if isinstance(body, str) else body),
-                    depth + 1,
-                )
-                break
-        files = [(one_line(file.long_filename()), file.data) for file in container.attachments]
-        yield from self._enclosed(
-            (
-                Part(
-                    mimetypes.guess_type(name)[0] or "application/octet-stream",
-                    name=name,
-                    content=content,
-                )
-                for name, content in files
-            ),
-            depth,
-        )
+        body, files = open_tnef(data)
+        if body:
+            yield self.cleaner.leaf(body)
+        if depth or self._with_enclosed:
+            yield from self._enclosed(files, depth)
 
     def _enclosed(self, parts: Iterable[Part], depth: int) -> Iterator[str]:
         for part in parts:

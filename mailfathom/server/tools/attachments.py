@@ -28,6 +28,7 @@ def find_attachments(library: Library, request: attachments.FindAttachmentsReque
                     "fileName": file.name,
                     "mediaType": file.media_type,
                     "sizeBytes": file.size,
+                    "isInline": bool(file.is_inline) or None,
                     "subject": wire.shortened(shown.mail.subject, 200),
                     "senderAddress": shown.mail.sender.address,
                     "receivedAt": wire.iso(shown.mail.received_at),

@@ -20,7 +20,13 @@ from mailfathom.server.wire import Json
 _MOST_MAILS = 10
 _MOST_PARTICIPANTS = 300
 _EARLIER_MAILS = 30  # whose text a continued thread counts as read
-_ROLES = dict(zip(message.Field, ("to", "cc", "bcc", "replyTo"), strict=True))
+_ROLES = {
+    message.Field.TO: "to",
+    message.Field.CC: "cc",
+    message.Field.BCC: "bcc",
+    message.Field.REPLY_TO: "replyTo",
+    message.Field.VIA: "sender",
+}
 
 
 class ContentRequest(Request):
@@ -29,7 +35,7 @@ class ContentRequest(Request):
     start_at: int = Field(0, ge=0, description="With threadId: the first mail to show, from 0")
     head_chars: int | None = Field(None, ge=0, description="Cut each body to this length")
     offset: int = Field(0, ge=0, description="Continue a cut body at its nextOffset")
-    include_quoted: bool = Field(False, description="Also quoted mail and signatures")
+    include_quoted: bool = Field(False, description="Also quotations, signatures and footers")
     include_links: bool = Field(False, description="Give each [link N] in full")
 
     @model_validator(mode="after")
@@ -86,7 +92,9 @@ def get_email_content(library: Library, request: ContentRequest) -> Json:
                 for id_, row in by_id.items()
             ]
         if any(reading.quoted_omitted or reading.signature_omitted for reading in readings):
-            notices.append("Quoted mail and signatures were left out; includeQuoted shows them.")
+            notices.append(
+                "Quoted mail, signatures and footers were left out; includeQuoted shows them."
+            )
         return {"emails": emails, **result, "notices": wire.notices(view, selection, notices)}
 
 
@@ -127,11 +135,12 @@ def _within_budget(
 
 def _content(view: View, shown: Shown, room: int) -> Json:
     """`room` is for each list whose length the mail's sender decides."""
-    mail = shown.mail
+    mail, recipients = shown.mail, view.reader.recipients(shown.mail.row)
     people = [
         ("from", mail.sender),
-        *((_ROLES[field], person) for field, person in view.reader.recipients(mail.row)),
+        *((_ROLES[field], person) for field, person in recipients if field in _ROLES),
     ]
+    lists = [person.address for field, person in recipients if field == message.Field.LIST]
     participants = budget.fitting(
         [
             wire.filled({"role": role, "address": p.address, "displayName": p.name})
@@ -139,23 +148,24 @@ def _content(view: View, shown: Shown, room: int) -> Json:
         ],
         room,
     )
-    files = budget.fitting(
-        [
-            {
-                "position": position,
-                "fileName": _within(file.name, room // 2),
-                "mediaType": file.media_type,
-                "sizeBytes": file.size,
-            }
-            for position, file in enumerate(mail.attachments)
-        ],
-        room,
-    )
+    listed = [
+        {
+            "position": position,
+            "fileName": _within(file.name, room // 2),
+            "mediaType": file.media_type,
+            "sizeBytes": file.size,
+        }
+        | ({"isInline": True} if file.is_inline else {})
+        for position, file in enumerate(mail.attachments)
+        if file.is_picture_in_text or not file.is_inline
+    ]
+    files = budget.fitting(listed, room)
     headers = {
         "subject": _within(mail.subject, room // 2),
         "sentAt": wire.iso(mail.sent_at),
         "receivedAt": wire.iso(mail.received_at),
         "messageId": mail.internet_id and _within(f"<{mail.internet_id}>", room // 2),
+        "listId": "".join(lists),
         "participants": participants,
         "participantCount": len(people) if len(people) > len(participants) else None,
     }
@@ -165,9 +175,7 @@ def _content(view: View, shown: Shown, room: int) -> Json:
             **wire.place(view, shown),
             "sizeBytes": shown.location.size,
             "headers": wire.filled(headers),
-            "attachmentCount": len(mail.attachments)
-            if len(mail.attachments) > len(files)
-            else None,
+            "attachmentCount": len(listed) if len(listed) > len(files) else None,
         }
     ) | {"attachments": files}
 
@@ -230,17 +238,9 @@ def get_thread_overview(library: Library, request: OverviewRequest) -> Json:
     with library.view() as view:
         rows = lookup.thread_rows(view, request.thread_id)
         tree = threads.reply_tree(view, rows)[request.start_at :][:200]
+        mails = everything(view).show(view, [row for row, _ in tree])
         lines = budget.fitting(
-            [
-                f"{'  ' * min(depth, 12)}{mail.stored_id}"
-                f" {(wire.iso(mail.received_at) or 'undated')[:16]} "
-                f"{wire.shortened(mail.sender.name or mail.sender.address, 40)}:"
-                f" {excerpt(mail.body, 80)[0]}"
-                f"{f' [{len(mail.attachments)} attached]' if mail.attachments else ''}"
-                for mail, (_, depth) in zip(
-                    view.reader.mails([row for row, _ in tree]), tree, strict=True
-                )
-            ]
+            [_overview_line(shown, depth) for shown, (_, depth) in zip(mails, tree, strict=True)]
         )
         more = wire.more(request.start_at + len(lines), len(rows), "mails")
         (first,) = view.reader.mails(rows[:1].tolist())
@@ -251,6 +251,19 @@ def get_thread_overview(library: Library, request: OverviewRequest) -> Json:
             "overview": Fence().around("\n".join(lines)),
             "notices": wire.notices(view, everything(view), more),
         }
+
+
+def _overview_line(shown: Shown, depth: int) -> str:
+    mail = shown.mail
+    marks = " [draft]" if shown.is_draft else ""
+    if mail.attachment_names:
+        marks += f" [{len(mail.attachment_names)} attached]"
+    return (
+        f"{'  ' * min(depth, 12)}{mail.stored_id}"
+        f" {wire.iso(mail.received_at, 'minutes') or 'undated'}"
+        f" {wire.shortened(mail.sender.name or mail.sender.address, 40)}:"
+        f" {excerpt(mail.body, 80)[0]}{marks}"
+    )
 
 
 class RelatedRequest(Scoped):

@@ -25,8 +25,8 @@ def paged(name: str, items: list[Json], page: Page, total: str = "totalCount") -
 def list_emails(library: Library, request: listing.ListRequest) -> Json:
     """List every mail that passes the filters, by date, without bodies: today's, unread or flagged
     mail, or all from someone. filter takes words (all required), "phrases", from: to: with: (names,
-    addresses, domains or me), subject: tag: folder: account: id: thread: attachment: mimetype:,
-    date:2026-01-05..2026-02 (also today, yesterday, 7d..), and, or, not and parentheses."""
+    addresses, domains or me), subject: is: tag: folder: account: list: id: thread: attachment:
+    mimetype:, date:2026-01-05..2026-02 (also today, yesterday, 7d..), and, or, not and ( )."""
     with library.view() as view:
         selection = select(view, request)
         mails, page = listing.list_mail(
@@ -86,14 +86,16 @@ def _slim(shown: Shown) -> Json:
             "receivedAt": wire.iso(mail.received_at),
             "unread": not shown.location.flags & Flag.SEEN or None,
             "flagged": bool(shown.location.flags & Flag.FLAGGED) or None,
-            "attachmentCount": len(mail.attachments) or None,
+            "draft": shown.is_draft or None,
+            "attachmentCount": len(mail.attachment_names) or None,
+            "pictureCount": mail.picture_count or None,
         }
     )
 
 
 def list_pending(library: Library, request: pending.PendingRequest) -> Json:
     """Threads where a reply is due, oldest first. owed: a person wrote to the user, who has not
-    answered. waiting: the user wrote last. Mail marked as bulk or automatic is left out; judge
+    answered. waiting: the user wrote last. Newsletters and automatic mail are left out; judge
     from the snippet whether a reply is really needed. Last 30 days unless dates are given."""
     with library.view() as view:
         selection = select(view, request)

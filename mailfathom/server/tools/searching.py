@@ -14,7 +14,8 @@ def search_emails(library: Library, request: SearchRequest) -> Json:
     Ask in natural language: words rank and need not all match. "A phrase" is required, -word
     excludes. Returns the best matches with snippets, never all: for all use list_emails.
     relevanceRank is only the order; matchQuality "weak" means check or rephrase.
-    Text inside attachments needs find_attachments."""
+    A snippet that starts with > is quoted from another mail. Text inside attachments needs
+    find_attachments."""
     engines = load_engines(library)
     with library.view() as view:
         results = search(view, request, engines)

@@ -1,0 +1,114 @@
+"""The blocks at the start and the end of a sender's text, which may prove to be boilerplate.
+
+One mail cannot tell. The index keeps the blocks' keys, and store/boilerplate.py learns which of
+them keep coming back.
+"""
+
+import re
+import zlib
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from mailfathom.mail.boilerplate.lines import RULE
+from mailfathom.mail.message import Body, Voice
+
+# A key's lowest bits describe its block.
+IS_TAIL, IS_RULED = 2, 4
+# This bit describes the mail instead, so it is left out when keys are compared.
+FOLLOWS_REAL_TEXT = 1
+
+_SHORTEST, _LONGEST = 50, 2500  # characters of a block
+_REAL_TEXT = 80  # characters, which are more than a greeting
+_MOST_HEADS, _MOST_TAILS, _MOST_LINES = 2, 4, 40
+_SENTENCE_ENDS = ".!?。！]*"
+# Footers hold the reader's address and links that differ from mail to mail.
+_PERSONAL = re.compile(r"\[link [^\]]{0,100}\]|(?<!\S)(?=\S*?(?:@|://))\S++")
+# A price may be the same every month, and is still what the mail is for.
+_DIGIT = re.compile("[0-9]")
+_AMOUNT = re.compile(r"[$€£¥₹] ?\d|\d ?(?:[$€£¥元円]|[A-Z]{3}\b)")
+
+
+class Block(NamedTuple):
+    key: int
+    start: int
+    end: int
+
+
+def edge_blocks(body: Body) -> list[Block]:
+    """Return ever longer blocks from each edge. None of them is all that the sender wrote."""
+    own, start = [], 0
+    for voice, end in body.spans:
+        if voice == Voice.OWN:
+            own.append((start, end))
+        start = end
+    if not own:
+        return []
+    length = sum(end - start for start, end in own)
+    start, end = own[0]
+    lines = body.text[start : min(end, start + _LONGEST)].split("\n", _MOST_LINES)[:-1]
+    blocks = [
+        Block(key, start, start + size)
+        for key, size in _growing_blocks(lines, is_tail=False)
+        if len(own) > 1 or body.text[start + size : end].strip()
+    ]
+    # A signature stands above the quoted mail, and a footer below it.
+    for start, end in dict.fromkeys((own[0], own[-1])):
+        lines = body.text[max(start, end - _LONGEST) : end].rsplit("\n", _MOST_LINES)
+        is_whole = len(own) > 1 and end - start <= _LONGEST and len(lines) <= _MOST_LINES
+        for key, size in _growing_blocks(lines[::-1] if is_whole else lines[:0:-1], is_tail=True):
+            if len(own) == 1 and not body.text[start : end - size + 1].strip():
+                break
+            flag = FOLLOWS_REAL_TEXT if length - size >= _REAL_TEXT else 0
+            blocks.append(Block(key | flag, end - size + 1, end))
+    return blocks
+
+
+def _growing_blocks(lines: list[str], is_tail: bool) -> list[tuple[int, int]]:
+    """Return the key and the size of each block, given the lines from the edge inwards.
+
+    A block stops at a blank line, at the end of a sentence, or with a rule.
+    """
+    found: list[tuple[int, int]] = []
+    most, flags = (_MOST_TAILS, IS_TAIL) if is_tail else (_MOST_HEADS, 0)
+    checksum = length = size = 0
+    open_line = ""  # It is the innermost line, unless a block has stopped with it.
+    for line in (*lines, ""):
+        words = line.strip()
+        upper = words if is_tail else open_line
+        if open_line and length >= _SHORTEST and (not words or upper[-1] in _SENTENCE_ENDS):
+            found.append((_key(checksum, length, flags), size))
+            open_line = ""
+        size += len(line) + 1
+        if len(found) >= most or _has_amount(words):
+            break
+        if words:
+            open_line = words
+            if "@" in words or "://" in words or "[link " in words:
+                words = _PERSONAL.sub("", words)
+            checksum = zlib.crc32(words.encode(), checksum)
+            length += len(words)
+            if length - len(words) >= _SHORTEST and RULE.fullmatch(words):
+                found.append((_key(checksum, length, flags | IS_RULED), size))
+                open_line = ""
+    return found
+
+
+def _has_amount(words: str) -> bool:
+    return bool(words) and _DIGIT.search(words) is not None and _AMOUNT.search(words) is not None
+
+
+def _key(checksum: int, length: int, flags: int) -> int:
+    return checksum << 16 | length << 3 | flags
+
+
+def with_learnt(body: Body, voices: Mapping[int, Voice]) -> Body:
+    """Return the body with each block that has one of these keys given to that key's voice."""
+    blocks = edge_blocks(body)
+    for voice in (Voice.SIGNATURE, Voice.BOILERPLATE):
+        ranges = [
+            (start, end)
+            for key, start, end in blocks
+            if voices.get(key & ~FOLLOWS_REAL_TEXT) == voice
+        ]
+        body = body.with_voice(voice, ranges)
+    return body

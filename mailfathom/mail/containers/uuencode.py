@@ -1,0 +1,54 @@
+"""Files that stand in the text itself, as the `uuencode` command and old mailers send them."""
+
+import binascii
+import mimetypes
+import re
+from dataclasses import replace
+
+from mailfathom.mail.charsets import decode
+from mailfathom.mail.mime import Part, file_name
+
+_FILE = re.compile(
+    rb"^begin [0-7]{3,4} +([^\r\n]{1,255})\r?\n((?:[ -`]{0,86}+\r?\n)++)end[ \t]*+(?:\r?\n|\Z)"
+    rb"|^begin-base64 [0-7]{3,4} +([^\r\n]{1,255})\r?\n((?:[\w+/]++=?=?\r?\n)++)====(?:\r?\n|\Z)",
+    re.M,
+)
+
+
+def split_files(text: Part) -> tuple[Part, list[Part]]:
+    """Return a text part without its encoded files, and those files."""
+    if b"\nend" not in text.content and b"\n====" not in text.content:
+        return text, []
+    files = []
+
+    def take_out(found: re.Match[bytes]) -> bytes:
+        content = _decode_lines(found[2]) if found[1] else _decode_base64(found[4])
+        if not content:
+            return found[0]
+        name = file_name(decode(found[1] or found[3], text.parameter("charset")))
+        media_type = mimetypes.guess_type(name)[0] or "application/octet-stream"
+        files.append(Part(media_type, name=name, content=content))
+        return b""
+
+    return replace(text, content=_FILE.sub(take_out, text.content)), files
+
+
+def _decode_lines(lines: bytes) -> bytes | None:
+    """Return None for lines that only look encoded, such as a program in capitals."""
+    pieces = []
+    for line in filter(None, lines.splitlines()):
+        length = 1 + ((line[0] - 32) % 64 + 2) // 3 * 4
+        if length > 61:
+            return None
+        try:
+            pieces.append(binascii.a2b_uu(line[:length]))  # Some encoders append a checksum.
+        except binascii.Error:
+            return None
+    return b"".join(pieces)
+
+
+def _decode_base64(lines: bytes) -> bytes | None:
+    try:
+        return binascii.a2b_base64(lines)
+    except binascii.Error:
+        return None

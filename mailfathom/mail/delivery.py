@@ -1,0 +1,35 @@
+"""When a mail was delivered, going by its Received headers."""
+
+from itertools import chain
+
+from mailfathom.mail import headers
+from mailfathom.mail.headers import Headers
+
+# Servers give up on a mail after about five days, and a moderator may hold it for a few more. A
+# hop that comes later than this is a move to another server.
+_LONGEST_DELAY = 14 * 86_400
+
+
+def delivered_at(fields: Headers, sent_at: int | None) -> int | None:
+    """Return the last hop of the first delivery, or None if no hop has a plausible date."""
+    dates = (headers.timestamp(hop.rpartition(";")[2].strip()) for hop in fields.all("received"))
+    # Each server adds its header on top, so these run from the newest to the oldest.
+    hops = (date for date in dates if date and headers.plausible(date))
+    newest = next(hops, None)
+    if newest is None or _are_close(newest, sent_at):
+        return newest
+    journeys: list[list[int]] = []
+    for hop in chain([newest], hops):
+        if journeys and _are_close(hop, journeys[-1][-1]):
+            journeys[-1].append(hop)
+        else:
+            journeys.append([hop])
+    # A lone hop may be a server with a wrong clock, so the Date header is asked for support.
+    for journey in journeys:
+        if any(_are_close(hop, sent_at) for hop in journey):
+            return journey[0]
+    return max(reversed(journeys), key=len)[0]
+
+
+def _are_close(moment: int, other: int | None) -> bool:
+    return other is not None and abs(moment - other) <= _LONGEST_DELAY

@@ -1,0 +1,71 @@
+"""Two kinds of codec that mail needs and Python lacks. Importing this module registers them."""
+
+import codecs
+import re
+from collections.abc import Callable
+from functools import partial
+
+# ISO-2022-JP as Windows writes it: with ①, ㈱, 髙 and half-width kana, which the standard lacks.
+WINDOWS_JIS = "cp50221"
+
+_TOLERANT = re.compile(r"tolerant_(\d+)_(.+)")
+_ESCAPED_RUN = re.compile(rb"\x1b(\$[@B]|\([BJI])([^\x1b]*)")
+_JIS_PAIR = re.compile(rb"[!-~]{2}")
+
+
+def tolerant(codec: str, sound_per_damaged: int = 10) -> str:
+    """Name a codec that reads as `codec` does, and accepts a few damaged characters.
+
+    A list's footer in another charset, or a line that was cut in the middle of a character, must
+    not garble all the rest.
+    """
+    return f"tolerant_{sound_per_damaged}_{codec}"
+
+
+def _decode_tolerantly(codec: str, sound_per_damaged: int, data: bytes) -> str:
+    text = data.decode(codec, "replace")
+    damaged = text.count("\ufffd")
+    sound = len(text) - len(text.encode("ascii", "ignore")) - damaged
+    if sound <= damaged * sound_per_damaged:
+        raise UnicodeError(f"too much of it is not {codec}")
+    return text
+
+
+def _decode_windows_jis(data: bytes) -> str:
+    """Python knows these characters in Shift JIS, which only arranges them differently."""
+    return _ESCAPED_RUN.sub(_run_in_shift_jis, data).decode("cp932", "replace")
+
+
+def _run_in_shift_jis(run: re.Match[bytes]) -> bytes:
+    character_set, content = run.groups()
+    if character_set.startswith(b"$"):
+        return _JIS_PAIR.sub(_pair_in_shift_jis, content)
+    if character_set == b"(I":
+        return bytes(byte | 0x80 if byte > 0x20 else byte for byte in content)
+    return bytes(content)
+
+
+def _pair_in_shift_jis(pair: re.Match[bytes]) -> bytes:
+    """Each first byte of Shift JIS holds two of the standard's rows of 94 cells."""
+    row, cell = pair[0][0] - 0x21, pair[0][1] - 0x21
+    first = row // 2 + (0x81 if row < 62 else 0xC1)
+    place = row % 2 * 94 + cell
+    return bytes((first, place + (0x40 if place < 63 else 0x41)))
+
+
+def _find_codec(name: str) -> codecs.CodecInfo | None:
+    read: Callable[[bytes], str]
+    if name == WINDOWS_JIS:
+        read = _decode_windows_jis
+    elif found := _TOLERANT.fullmatch(name):
+        read = partial(_decode_tolerantly, found[2], int(found[1]))
+    else:
+        return None
+
+    def decode(data: bytes, errors: str = "strict") -> tuple[str, int]:
+        return read(bytes(data)), len(data)
+
+    return codecs.CodecInfo(None, decode, name=name)  # type: ignore[arg-type]
+
+
+codecs.register(_find_codec)

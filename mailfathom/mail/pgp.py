@@ -1,0 +1,38 @@
+"""OpenPGP's ASCII armour in the text of a mail (RFC 9580)."""
+
+import re
+
+from mailfathom.mail.message import Body, Voice
+
+_ENCRYPTED = "[Encrypted text, which cannot be read here.]"
+_MOST_PLAIN_TEXT = 40  # Characters beside the ciphertext: a greeting and a name.
+
+_HEADERS = r"(?:[> ]*+(?:[A-Z][A-Za-z]+: .*+)?\n){0,10}+"
+_BASE64 = r"(?:[> ]*+[A-Za-z0-9+/=]*+\n)++"
+_MESSAGE = re.compile(
+    rf"-----BEGIN PGP MESSAGE-----\n{_HEADERS}(?=[> ]*+[A-Za-z0-9+/]{{20}}){_BASE64}"
+    r"[> ]*+-----END PGP MESSAGE-----"
+)
+_SIGNATURE = re.compile(
+    rf"-----BEGIN PGP SIGNED MESSAGE-----\n(?:[> ]*+Hash: .*+\n)?"
+    rf"|-----BEGIN PGP SIGNATURE-----\n{_HEADERS}{_BASE64}[> ]*+-----END PGP SIGNATURE-----\n?"
+)
+
+
+def without_ciphertext(text: str) -> str:
+    return _MESSAGE.sub(_ENCRYPTED, text) if "-----BEGIN PGP" in text else text
+
+
+def is_all_encrypted(body: Body) -> bool:
+    """Tell an encrypted mail from one that shows some ciphertext in order to talk about it."""
+    if _ENCRYPTED not in body.text:
+        return False
+    own = body.spoken_by(Voice.OWN)
+    return _ENCRYPTED in own and len(own.replace(_ENCRYPTED, "").strip()) <= _MOST_PLAIN_TEXT
+
+
+def signature_armour(text: str) -> list[tuple[int, int]]:
+    """Return the ranges that a signature in the text has added around it."""
+    if "-----BEGIN PGP" not in text:
+        return []
+    return [found.span() for found in _SIGNATURE.finditer(text)]

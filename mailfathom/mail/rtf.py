@@ -1,0 +1,18 @@
+"""RTF to text, or to the HTML that Outlook has wrapped in it."""
+
+import re
+
+# MS-OXRTFEX: what stands between these switches is only for readers that know no HTML.
+_ONLY_FOR_RTF = re.compile(r"\\htmlrtf1?(?!\d).*?(?:\\htmlrtf0 ?|\Z)", re.S)
+_HTML_TAG = re.compile(r"\\\*\\htmltag\d+ ?")
+
+
+def read_rtf(data: bytes) -> tuple[str, bool]:
+    """Return the text, and whether it is HTML."""
+    from striprtf.striprtf import rtf_to_text  # Most mail never needs it.
+
+    rtf = data.decode("latin-1")
+    is_html = "\\fromhtml" in rtf[:1000]
+    if is_html:
+        rtf = _HTML_TAG.sub("", _ONLY_FOR_RTF.sub("", rtf))
+    return str(rtf_to_text(rtf, errors="replace")), is_html
