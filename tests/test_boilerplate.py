@@ -60,18 +60,20 @@ def test_a_lists_footer_is_told_by_its_addresses(footer):
     assert read(reply, "Re: It", **LIST) == "Ana wrote:\n> Does it?\nhttps://example.org/yes"
 
 
-def test_a_footer_in_a_part_of_its_own_needs_no_known_word():
-    def with_parts(middle):
-        head = b"From: a@x.org\nList-Id: <l.x.org>\nContent-Type: multipart/mixed; boundary=b\n\n"
-        return alone(parse(head + b"--b\n\nFirst.\n%s--b\n\nLopuksi.\n--b--\n" % middle).body).text
+def test_a_part_of_its_own_is_a_footer_only_if_it_looks_like_the_lists():
+    def with_last_part(text):
+        head = b"From: a@x.org\nList-Id: <puu.x.org>\nContent-Type: multipart/mixed; boundary=b\n\n"
+        return alone(parse(head + b"--b\n\nFirst.\n--b\n\n%s\n--b--\n" % text).body).text
 
-    assert with_parts(b"") == "First."
-    assert with_parts(b"--b\nContent-Type: image/png\n\nx\n") == "First.\n\nLopuksi."
+    assert with_last_part(b"Postituslista: puu@x.org") == "First."
+    assert with_last_part(b"__________\nPostituslista") == "First."
+    assert with_last_part(b"The log.") == "First.\n\nThe log."
 
 
-def test_a_newsletters_footer_starts_at_its_link_to_unsubscribe():
-    html = '<p>News.</p><p><a href="https://x.org/u/1">Peru tilaus</a></p><p>Katu 1, Helsinki</p>'
-    assert read(None, html=html, list_unsubscribe="<https://x.org/u/1>") == "News."
+def test_of_a_newsletter_the_line_to_unsubscribe_is_left_out():
+    html = '<p>News.</p><p><a href="https://x.org/u/1">Peru tilaus</a></p><p>Code 17</p>'
+    text = read(None, html=html, list_unsubscribe="<https://x.org/u/1>")
+    assert text.split() == ["News.", "Code", "17"]
 
 
 @pytest.mark.parametrize(
@@ -91,6 +93,12 @@ def test_banners_are_told_by_their_wording(banner):
     assert read(f"{banner}\nClick the link that I sent.") == "Click the link that I sent."
 
 
+def test_what_the_sender_writes_beside_a_notice_stays():
+    warning = "Kim, do not click the link in my last mail, my account was hacked."
+    assert read(f"{BANNER}\n\n{warning}") == warning
+    assert "old lease" in read(f"Hi.\n\n{NOTICE}\n\nPlease delete the old lease.")
+
+
 def test_a_legal_notice_is_left_out_and_does_not_pass_for_an_answer():
     assert read(f"Yes.\n\nDisclaimer:\n{NOTICE}") == "Yes."
     assert read(f"Yes.\n\nAna wrote:\n> Well?\n\n{NOTICE}", "Re: It") == "Yes."
@@ -105,6 +113,13 @@ def test_a_legal_notice_is_left_out_and_does_not_pass_for_an_answer():
         f"From Monday you will see this on some mail:\n\n{BANNER}\n\nTell me what you think.",
         f"Please add this to your signature:\n\n{NOTICE}",
         "This message is confidential, so keep it to yourself.",
+        "Hi,\n\nI sent you this message in error. It had confidential salary figures that are only"
+        " for the addressee in the board, please delete it.",
+        "This email came from outside and looks fishy to me. Is the invoice real?\n\nAna",
+        "Warning: mail to external addresses is down, and attachments will not go out.\n\nIT",
+        "Achtung: Mails an externe Empfänger gehen nicht raus, Anhänge bitte teilen.\n\nIT",
+        "注意：发给外部客户的邮件请务必带上附件。\n\n小王",
+        "Release\n-------\nGet it at https://github.com/acme/users today.\nWe meet on Friday.",
         "To leave, write to users-leave@list.example.org.",
         "Results\n-------\nAsk users@list.example.org for the rest.",
     ],
@@ -148,6 +163,14 @@ def test_what_is_repeated_for_a_reason_stays(box):
     deliver(box, [f"{order}\n\nOrder {n}\n\n{order}" for n in range(8)], 1, "Order")
     total = "Your card has been charged for the coming month. Total: $9.99"
     deliver(box, [f"Receipt {n}\n\n{total}" for n in range(8)], 4, "Receipt", **LIST)
+    failed = "The deployment to production has failed, and was rolled back at once."
+    deliver(box, [f"Build {n}\n\n{failed}" for n in range(8)], 1, "Build", list_id="<ci.x.org>")
+    link = "Join the meeting from your computer or phone at https://x.org/j/{}"
+    deliver(box, [f"Topic {n}\n\n{link.format(n)}" for n in range(8)], subject="Meet")
+    refusal = "I do not approve this yet. Please do not send it to the client."
+    deliver(box, [f"{'Case notes. ' * 9}{n}\n\n{refusal}\n\nBo" for n in range(4)], 1, "Re: No")
+    assert failed in box.text("Build 0") and link.format(0) in box.text("Meet 0")
+    assert refusal in box.text("Re: No 0")
     deliver(box, [FINNISH] * 8, subject="Same")
     assert error in box.text("Matter 0") and box.text("Order 0").count(order) == 2
     assert total in box.text("Receipt 0") and box.text("Same 0") == FINNISH

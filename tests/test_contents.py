@@ -177,7 +177,7 @@ def test_uuencoded_files_are_attachments(box):
 
 
 @pytest.mark.parametrize(
-    "text", ["begin 644 lines of code\nprint it\nend", "begin 100 times\nPRINT HELLO\nend"]
+    "text", ["begin 644 lines of code\nprint it\nend", "begin 1000 at the pier\n1030 TEA\nend"]
 )
 def test_text_that_only_looks_uuencoded_stays(text):
     assert (parse(mail(text=text)).body.text, parse(mail(text=text)).attachments) == (text, [])

@@ -101,6 +101,9 @@ def test_people_who_post_through_a_list_are_themselves(box):
         ({"sender": "'Ana' via U <users@example.org>", "x_original_sender": "a@x.org"}, "a@x.org"),
         ({"sender": "Ana über U <users@example.org>", "reply_to": "Ana <a@x.org>"}, "a@x.org"),
         ({"sender": "Ana via groups.io <a=x.org@groups.io>", "cc": "Ana <a@x.org>"}, "a@x.org"),
+        ({"sender": "Ana via groups.io <a=x.org@groups.io>"}, "a@x.org"),
+        ({"sender": "Ana Li via U <users@example.org>", "cc": "Ana <b@x>, Ana Li <a@x>"}, "a@x"),
+        ({"sender": "Kim via U <evil@x.org>", "reply_to": "Kim <kim@x.org>"}, "evil@x.org"),
         # Neither the list's own mail, nor a member's, is from whoever it names besides.
         ({"sender": "Users <users@example.org>", "reply_to": "Bo <b@x.org>"}, "users@example.org"),
         ({"sender": "Ana via U <users@example.org>", "cc": "Bo <b@x.org>"}, "users@example.org"),

@@ -50,6 +50,10 @@ MAY = moment(2014, 5, 6)
         (b"shift_jis", "ﾃｽ".encode("shift_jis"), "ﾃｽ"),
         (b"windows-1252", "Viel Spaß…".encode("cp1252"), "Viel Spaß…"),
         (b"windows-1251", "Её".encode("cp1251"), "Её"),
+        (b"gbk", "PDF目录".encode("gbk"), "PDF目录"),
+        (b"tis-620", "รถ".encode("tis-620"), "รถ"),
+        (b"windows-1252", "café…»".encode("cp1252"), "café…»"),
+        (b"iso-2022-jp", "café".encode("iso2022_jp_1"), "café"),
         # These are UTF-8 under a wrong label.
         (b"gb2312", "谢谢".encode(), "谢谢"),
         (b"big5", "Grüße".encode(), "Grüße"),

@@ -51,6 +51,23 @@ def test_it_is_served_before_it_is_derived_again(released):
     assert_all_ids_resolve(released)
 
 
+def test_an_id_stays_with_the_mail_that_it_showed(released):
+    """Version 1 gave two scans one id, and showed the one with the permit."""
+    (scan,) = [email for email in given_out(released)["emails"] if email["subject"] == "Scan"]
+    mbox = released.home / "mbox" / "same-id-other-attachment.mbox"
+    lease = mbox.read_bytes().partition(b"--b--\n")[0] + b"--b--\n\n"
+    pasted = lease.replace(
+        b"text/plain\nContent-Disposition: attachment", b"image/png\nContent-ID: <1>\nX: y"
+    )
+    mbox.write_bytes(pasted + mbox.read_bytes())
+    released.library.lexical = True
+    released.index()
+    assert released.listed(subjectFragment="Scan") == ["Scan"] * 3
+    assert released.emails(filter=f"id:{scan['storedEmailId']}")[0]["attachmentNames"] == [
+        "permit.txt"
+    ]
+
+
 @pytest.mark.anyio
 async def test_a_server_derives_it_again_and_every_id_stays(released):
     async with released.client():

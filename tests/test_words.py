@@ -25,6 +25,7 @@ from tests.support.builder import mail
 def test_other_spellings_match_and_are_marked(box, query, subject, marked):
     box.index_inputs("folding.mbox")
     assert box.found(query, correctSpelling=False) == box.listed(filter=query) == [subject]
+    assert subject not in box.found(f"Herr Frau Three Four -{query}")
     assert marked in box.snippets(query, correctSpelling=False)[0]
 
 

@@ -118,7 +118,7 @@ def _distinct(people: list[Person], but: Iterable[str]) -> list[Person]:
 
 
 def _text(message: Message) -> str:
-    return links.restored(message.body.without_boilerplate().text.strip("\n"), message.body.links)
+    return links.restored(message.body.text, message.body.links)
 
 
 def _date(message: Message) -> str:

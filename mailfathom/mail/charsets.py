@@ -24,7 +24,7 @@ _MEANT = {
 }
 # In these codecs, bytes that look like ASCII may stand for other characters.
 _SEVEN_BIT = (WINDOWS_JIS, "iso2022", "iso-2022", "utf-7", "utf-16", "utf-32", "hz")
-_JIS_ESCAPE = re.compile(rb"\x1b(?:\$[@B]|\([JI])")
+_JIS_ESCAPE = re.compile(rb"\x1b(?:\$[@B]|\$\(D|\([JI])")
 _DOUBLE_BYTE = ("gb18030", "big5hkscs", "cp950", "cp932", "euc_jis_2004", "cp949")
 # These guesses fit a short text by chance, in code pages that mail is not written in.
 _UNLIKELY = [
@@ -33,11 +33,21 @@ _UNLIKELY = [
 ]
 
 # A few characters of another charset can be valid UTF-8 by chance: 谢谢 in GB2312, or "ß…" in
-# Windows-1252. These patterns are not: a character of three bytes, an accented letter in a Latin
-# word, and a run of characters.
-_SURELY_UTF8 = rb"[\xe0-\xf4][\x80-\xbf]{2}|[A-Za-z][\xc3-\xc8]|[\xc3-\xc8][\x80-\xbf][a-z]"
-_UTF8_UNDER_DOUBLE_BYTE = re.compile(_SURELY_UTF8 + rb"|(?:[\xc2-\xdf][\x80-\xbf] ?){6}")
-_UTF8_UNDER_SINGLE_BYTE = re.compile(_SURELY_UTF8 + rb"|[\xc2\xc3]|(?:[\xc4-\xdf][\x80-\xbf]){2}")
+# Windows-1252. These patterns are not. Any charset has this one: a character of three bytes,
+# except where it could be an accented letter with two punctuation marks after it.
+_THREE_BYTES = rb"(?:(?<![a-z])[\xe0-\xf4]|[\xe1\xe2])[\x80-\xbf]{2}"
+# Next are accented letters in a Latin word, and runs of characters.
+_IN_WORD = rb"[a-z](?:[\xc3-\xc5][\x80-\xbf]){1,2}[a-z]|[a-z]\xc3[\xa0\xa9]"
+_TWO_BYTES = rb"[\xc2-\xdf][\x80-\xbf]"
+_UTF8_UNDER_DOUBLE_BYTE = re.compile(rb"%s|%s|(?:%s ?){6}" % (_THREE_BYTES, _IN_WORD, _TWO_BYTES))
+_UTF8_UNDER_SINGLE_BYTE = re.compile(
+    rb"%s|[A-Za-z][\xc3-\xc8]|[\xc3-\xc8].[a-z]|(?:%s){2}" % (_THREE_BYTES, _TWO_BYTES)
+)
+# In a Latin charset, these two bytes are Â and Ã, which never stand before a symbol.
+_UTF8_UNDER_LATIN = re.compile(_UTF8_UNDER_SINGLE_BYTE.pattern + rb"|[\xc2\xc3]")
+_SIGNS_OF_UTF8 = dict.fromkeys(_DOUBLE_BYTE, _UTF8_UNDER_DOUBLE_BYTE) | dict.fromkeys(
+    ("cp1250", "cp1252", "cp1254", "iso8859-2", "iso8859-15"), _UTF8_UNDER_LATIN
+)
 
 
 def decode(data: bytes, charset: str = "") -> str:
@@ -62,11 +72,9 @@ def _candidates(data: bytes, declared: str) -> list[str]:
         return [declared, tolerant(declared, sound_per_damaged=1)]
     if data.isascii():
         return [declared]
-    is_double_byte = declared in _DOUBLE_BYTE
-    signs_of_utf8 = _UTF8_UNDER_DOUBLE_BYTE if is_double_byte else _UTF8_UNDER_SINGLE_BYTE
-    if not signs_of_utf8.search(data):
+    if not _SIGNS_OF_UTF8.get(declared, _UTF8_UNDER_SINGLE_BYTE).search(data):
         return [declared, "utf-8", tolerant(declared, sound_per_damaged=3)]
-    if is_double_byte:
+    if declared in _DOUBLE_BYTE:
         return ["utf-8", declared, tolerant("utf-8"), tolerant(declared, sound_per_damaged=3)]
     # Any bytes are valid in a single-byte codec, so no codec after it would get a turn.
     return ["utf-8", tolerant("utf-8"), declared]

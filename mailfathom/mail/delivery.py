@@ -1,5 +1,6 @@
 """When a mail was delivered, going by its Received headers."""
 
+import re
 from itertools import chain
 
 from mailfathom.mail import headers
@@ -8,12 +9,14 @@ from mailfathom.mail.headers import Headers
 # Servers give up on a mail after about five days, and a moderator may hold it for a few more. A
 # hop that comes later than this is a move to another server.
 _LONGEST_DELAY = 14 * 86_400
+_ON_SENDERS_MACHINE = re.compile(r"\(|.*(?:@localhost\)|from userid)|from (?:localhost|\[127\.)")
 
 
 def delivered_at(fields: Headers, sent_at: int | None) -> int | None:
     """Return the last hop of the first delivery, or None if no hop has a plausible date."""
-    dates = (headers.timestamp(hop.rpartition(";")[2].strip()) for hop in fields.all("received"))
     # Each server adds its header on top, so these run from the newest to the oldest.
+    received = fields.all("received")
+    dates = (headers.timestamp(hop.rpartition(";")[2].strip()) for hop in received)
     hops = (date for date in dates if date and headers.plausible(date))
     newest = next(hops, None)
     if newest is None or _are_close(newest, sent_at):
@@ -24,6 +27,9 @@ def delivered_at(fields: Headers, sent_at: int | None) -> int | None:
             journeys[-1].append(hop)
         else:
             journeys.append([hop])
+    # A first hop on the sender's own machine shares the clock that wrote the Date header.
+    if len(journeys) > 1 and len(journeys[-1]) == 1 and _ON_SENDERS_MACHINE.match(received[-1]):
+        journeys.pop()
     # A lone hop may be a server with a wrong clock, so the Date header is asked for support.
     for journey in journeys:
         if any(_are_close(hop, sent_at) for hop in journey):

@@ -27,9 +27,7 @@ def identify(fields: Headers, root: Part) -> Identity:
     content = _content_digest(fields, first_text)
     footer = mailing_lists.footer_part(fields, root)
     parts = _part_digests([p for p in leaves if p is not first_text and p is not footer])
-    names = "/".join(
-        mime.decoded_name(part.written_name, _without_guessing) for part in leaves if part.name
-    ).encode()
+    names = "/".join(_name(part) for part in leaves if part.name).encode()
     if internet_id := "".join(headers.message_ids(fields.first("message-id"))[:1]):
         own = _digest(content, internet_id.encode("latin-1"))
     else:
@@ -57,7 +55,7 @@ def _content_digest(fields: Headers, first_text: Part | None) -> bytes:
 def _part_digests(parts: list[Part]) -> bytes:
     """Leave out parts without content, so that a partial download agrees with the whole mail."""
     digests = {
-        sha256(content).digest()[: Identity.PART_BYTES]
+        sha256(_name(part).encode() + content).digest()[: Identity.PART_BYTES]
         for part in parts
         if part.media_type not in _PLACEHOLDERS
         and not mime.CRYPTOGRAPHY.match(part.media_type)
@@ -69,6 +67,10 @@ def _part_digests(parts: list[Part]) -> bytes:
 def _digest(*fields: bytes) -> bytes:
     """Ignore white space, which folding, line ends and mbox padding all change."""
     return sha256(b"\n".join(field.translate(None, _WHITE_SPACE) for field in fields)).digest()
+
+
+def _name(part: Part) -> str:
+    return mime.decoded_name(part.written_name, _without_guessing)
 
 
 def _addresses(value: str) -> bytes:

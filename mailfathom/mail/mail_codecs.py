@@ -9,7 +9,7 @@ from functools import partial
 WINDOWS_JIS = "cp50221"
 
 _TOLERANT = re.compile(r"tolerant_(\d+)_(.+)")
-_ESCAPED_RUN = re.compile(rb"\x1b(\$[@B]|\([BJI])([^\x1b]*)")
+_ESCAPE = re.compile(rb"\x1b(\$[@B]|\$\(D|\([BJI])")
 _JIS_PAIR = re.compile(rb"[!-~]{2}")
 
 
@@ -32,17 +32,20 @@ def _decode_tolerantly(codec: str, sound_per_damaged: int, data: bytes) -> str:
 
 
 def _decode_windows_jis(data: bytes) -> str:
-    """Python knows these characters in Shift JIS, which only arranges them differently."""
-    return _ESCAPED_RUN.sub(_run_in_shift_jis, data).decode("cp932", "replace")
+    first, *rest = _ESCAPE.split(data)
+    runs = zip([b"(B", *rest[::2]], [first, *rest[1::2]], strict=True)
+    return "".join(_decode_run(character_set, content) for character_set, content in runs)
 
 
-def _run_in_shift_jis(run: re.Match[bytes]) -> bytes:
-    character_set, content = run.groups()
+def _decode_run(character_set: bytes, content: bytes) -> str:
+    """Python knows Windows' characters in Shift JIS, which only arranges them differently."""
+    if character_set == b"$(D":
+        return (b"\x1b$(D" + content).decode("iso2022_jp_1", "replace")
     if character_set.startswith(b"$"):
-        return _JIS_PAIR.sub(_pair_in_shift_jis, content)
-    if character_set == b"(I":
-        return bytes(byte | 0x80 if byte > 0x20 else byte for byte in content)
-    return bytes(content)
+        content = _JIS_PAIR.sub(_pair_in_shift_jis, content)
+    elif character_set == b"(I":
+        content = bytes(byte | 0x80 if byte > 0x20 else byte for byte in content)
+    return content.decode("cp932", "replace")
 
 
 def _pair_in_shift_jis(pair: re.Match[bytes]) -> bytes:

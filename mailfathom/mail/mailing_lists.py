@@ -10,6 +10,9 @@ from mailfathom.mail.mime import Part
 _LIST_FIELDS = ("list-id", "list-unsubscribe", "list-post", "mailing-list", "x-mailing-list")
 _MAILTO = re.compile(r"<mailto:([^>?]+)", re.I)
 _LONGEST_FOOTER = 2000  # bytes
+_FOOTER_SIGN = re.compile(rb"\A\s*(?:-- ?\r?\n|[-_=*~]{10})|unsubscribe|/listinfo/")
+# Some lists make up an address for each author: ann=example.org@groups.io, or with "=40" for "@".
+_ENCODED_AUTHOR = re.compile(r"([^=@]+)=(?:40)?([^=@]+\.[a-z]{2,})@[^@]+")
 # Google Groups and Sympa name the author in the first two. Mailman uses Reply-To or Cc.
 _AUTHOR_FIELDS = ("x-original-from", "x-original-sender", "reply-to", "cc", "x-mailfrom")
 
@@ -36,18 +39,16 @@ def posting_address(fields: Headers) -> str:
 
 def footer_part(fields: Headers, root: Part) -> Part | None:
     """Return the last part, if it is of the shape in which lists append their footer."""
-    if root.media_type != "multipart/mixed" or len(root.children) < 2 or not is_from_list(fields):
+    if root.media_type != "multipart/mixed" or len(root.children) < 2:
         return None
-    last = root.children[-1]
+    last, name = root.children[-1], own_name(fields).encode("latin-1", "replace")
     is_plain = last.media_type == "text/plain" and last.disposition != "attachment"
-    if not is_plain or last.name or len(last.content) > _LONGEST_FOOTER:
+    if not name or not is_plain or last.name or len(last.content) > _LONGEST_FOOTER:
         return None
-    if root.children[-2].media_type.startswith(("multipart/", "text/plain", "text/html")):
-        return last
-    # After a picture or a file, the author's own text may go on in a new part.
-    name = own_name(fields).encode("latin-1", "replace")
-    has_address = b"@" in last.content or b"://" in last.content
-    return last if name and name in last.content.lower() and has_address else None
+    # The author's own text may also go on in a part, so it must look like the list's.
+    content = last.content.lower()
+    has_address = b"@" in content or b"://" in content
+    return last if _FOOTER_SIGN.search(content) or (has_address and name in content) else None
 
 
 def own_name(fields: Headers) -> str:
@@ -58,34 +59,49 @@ def own_name(fields: Headers) -> str:
 
 def author_behind(fields: Headers, sender: Person, charset: str) -> Person | None:
     """Return the author of a mail that a list has sent as "Ann via Users" to pass DMARC."""
-    if not is_from_list(fields):
+    if not own_name(fields):
         return None
     list_address = posting_address(fields)
-    is_list_itself = sender.address == list_address
-    # Other lists make up an address for each author, such as ann=example.org@groups.io.
-    if not is_list_itself and "=" not in sender.address and " via " not in sender.name:
+    encoded = _ENCODED_AUTHOR.fullmatch(sender.address)
+    # Without List-Post, the list's address shows in its id.
+    is_list_itself = sender.address == list_address or (
+        not list_address and sender.address.partition("@")[0] == own_name(fields)
+    )
+    if not is_list_itself and not encoded:
         return None
-    shown_name = sender.name.casefold()
-    for field in _AUTHOR_FIELDS:
-        for person in headers.people(fields.first(field), charset):
-            if "@" not in person.address or person.address in (list_address, sender.address):
-                continue
-            name = (person.name or person.address.partition("@")[0]).casefold()
-            is_named = name in shown_name and name != shown_name
-            if is_named or (field.startswith("x-") and is_list_itself and _has_via(shown_name)):
-                return Person(person.address, person.name or _author_name(sender.name))
+    candidates = [
+        (field, person)
+        for field in _AUTHOR_FIELDS
+        for person in headers.people(fields.first(field), charset)
+        if "@" in person.address and person.address not in (list_address, sender.address)
+    ]
+    shown = _without_via(sender.name)
+    for field, person in candidates:
+        is_stated = field.startswith("x-original") or (
+            field == "x-mailfrom" and shown != sender.name
+        )
+        if is_stated or _is_shown_as(person, sender.name, field == "reply-to"):
+            return Person(person.address, person.name or _real_name(shown))
+    if encoded and shown != sender.name:
+        return Person(f"{encoded[1]}@{encoded[2]}", _real_name(shown))
     return None
 
 
-def _author_name(shown_name: str) -> str:
+def _is_shown_as(person: Person, sender_name: str, is_reply_to: bool) -> bool:
+    """Cc holds other people too, so there the name must be the same but for "via" and the list."""
+    shown, name = _without_via(sender_name).casefold(), person.name.casefold()
+    if shown != sender_name.casefold():
+        is_nameless = not name and is_reply_to
+        return is_nameless or shown in (name, f"{person.address.partition('@')[0]}---")
+    # The word for "via" may be another language's. The list's name comes after it.
+    rest = shown.removeprefix(f"{name} ")
+    return bool(name) and rest != shown and len(rest.split()) >= 2
+
+
+def _real_name(name: str) -> str:
     """Mailman writes "ann--- via Users" for an author who gave no name."""
-    name = _without_via(shown_name)
     return "" if name.endswith("---") else name
 
 
-def _has_via(name: str) -> bool:
-    return _without_via(name) != name
-
-
 def _without_via(name: str) -> str:
-    return re.sub(r" \(?via .*", "", name).strip("' ")
+    return re.sub(r"'? \(?via .*", "", name.removeprefix("'"))

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from email.message import Message as StandardMessage
 from email.policy import Compat32
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 
 import fast_mail_parser
 
@@ -23,6 +23,7 @@ WrittenName = tuple[bytes, str]  # A file name before it is decoded, and the cha
 MAX_DEPTH = 100
 CRYPTOGRAPHY = re.compile(r"application/(x-)?(pgp-signature|pkcs7-signature|pgp-encrypted)")
 _MAIL_FIELDS = ("from", "to", "subject", "date", "message-id", "received", "content-type")
+_NAME_PARAMETER = re.compile(rb"name[*\d]{0,4}\s?=.{0,1000}", re.I)
 _MEDIA_TYPE = re.compile(r"[\w.+-]{1,40}/[\w.+-]{1,100}", re.ASCII)
 
 
@@ -73,7 +74,8 @@ def open_mail(raw: bytes) -> tuple[Headers, Part]:
 
 def parse_tree(raw: bytes, content_type: str) -> Part:
     try:
-        return _from_fast(fast_mail_parser.parse_email_tree(raw), raw, content_type, 0)
+        tree = fast_mail_parser.parse_email_tree(raw)
+        return _from_fast(tree, cache(partial(_eight_bit_names, raw)), content_type, 0)
     except (fast_mail_parser.ParseError, _Misread):
         try:
             return _from_standard(email.message_from_bytes(raw, policy=_RawHeaders()), 0)
@@ -81,19 +83,24 @@ def parse_tree(raw: bytes, content_type: str) -> Part:
             raise _too_deep() from None
 
 
+def _eight_bit_names(raw: bytes) -> bytes:
+    return b"\n".join(name for name in _NAME_PARAMETER.findall(raw) if not name.isascii())
+
+
 def _too_deep() -> UnreadableMail:
     return UnreadableMail(f"its MIME parts are nested more than {MAX_DEPTH} deep")
 
 
 def _from_fast(
-    node: fast_mail_parser.PyMimePart, raw: bytes, content_type: str, depth: int
+    node: fast_mail_parser.PyMimePart, raw_names: Callable[[], bytes], content_type: str, depth: int
 ) -> Part:
     if depth > MAX_DEPTH:
         raise _too_deep()
     name = node.filename
     # It finds no text in a multipart without boundaries, and takes 8-bit names for Latin-1.
     if (node.content is None and not node.children) or not (
-        name.isascii() or ("\ufffd" not in name and name.encode("latin-1", "replace") not in raw)
+        name.isascii()
+        or ("\ufffd" not in name and name.encode("latin-1", "replace") not in raw_names())
     ):
         raise _Misread
     written_name = name.encode(), "utf-8"
@@ -106,7 +113,9 @@ def _from_fast(
         node.content or b"",
         []
         if node.is_message
-        else [_from_fast(child, raw, _content_type(child), depth + 1) for child in node.children],
+        else [
+            _from_fast(child, raw_names, _content_type(child), depth + 1) for child in node.children
+        ],
         written_name,
     )
 

@@ -20,14 +20,16 @@ _SENTENCE_END = re.compile(r".*(?:[.!?](?= )|[。！？])")
 
 
 def passages(body: Body, most: int = MOST_PASSAGES) -> list[str]:
-    """The sender's own words come first, since the first passage stands for the mail."""
-    text = "\n".join(body.spoken_by(voice)[:_LOOKED_AT] for voice in (Voice.OWN, Voice.QUOTED))
-    return list(islice(_cut(gist(text)), most)) or [""]
+    return [passage for _, passage in islice(voiced_passages(body), most)] or [""]
 
 
-def own_gist(body: Body) -> str:
-    """Return the sender's own words as they stand in the passages."""
-    return gist(body.spoken_by(Voice.OWN)[:_LOOKED_AT])
+def voiced_passages(body: Body) -> Iterator[tuple[Voice, str]]:
+    """The sender's own words come first, since the first passage stands for the mail.
+
+    They do not run on into quoted ones, or a short reply would pass for the mail that it answers.
+    """
+    for voice in (Voice.OWN, Voice.QUOTED):
+        yield from ((voice, passage) for passage in _cut(gist(body.spoken_by(voice)[:_LOOKED_AT])))
 
 
 def gist(text: str) -> str:

@@ -5,7 +5,7 @@ import re
 from mailfathom.mail.message import Body, Voice
 
 _ENCRYPTED = "[Encrypted text, which cannot be read here.]"
-_MOST_PLAIN_TEXT = 40  # Characters beside the ciphertext: a greeting and a name.
+_MOST_PLAIN_TEXT = 40  # Bytes beside the ciphertext: a greeting and a name.
 
 _HEADERS = r"(?:[> ]*+(?:[A-Z][A-Za-z]+: .*+)?\n){0,10}+"
 _BASE64 = r"(?:[> ]*+[A-Za-z0-9+/=]*+\n)++"
@@ -28,7 +28,9 @@ def is_all_encrypted(body: Body) -> bool:
     if _ENCRYPTED not in body.text:
         return False
     own = body.spoken_by(Voice.OWN)
-    return _ENCRYPTED in own and len(own.replace(_ENCRYPTED, "").strip()) <= _MOST_PLAIN_TEXT
+    return (
+        _ENCRYPTED in own and len(own.replace(_ENCRYPTED, "").strip().encode()) <= _MOST_PLAIN_TEXT
+    )
 
 
 def signature_armour(text: str) -> list[tuple[int, int]]:

@@ -159,7 +159,7 @@ class Conditions:
             case "" if value == "*":
                 return self.served()
             case "from":
-                return self.sent_by(self._people(field, value))
+                return self.sent_by(self._people(field, value)) | self._sent_via(value)
             case "to":
                 return self.sent_to(self._people(field, value), *_RECIPIENT_FIELDS)
             case "with":
@@ -216,6 +216,12 @@ class Conditions:
         if "@" in value[1:] and "." in value.rpartition("@")[2] and " " not in value:
             return people_reached(self._view, [value.strip("<>")])
         return self._people_called(field, value)
+
+    def _sent_via(self, value: str) -> Mask:
+        """The address that really stands in From still finds a mail whose author was restored."""
+        if "@" not in value:
+            return np.zeros(len(self._locations.id), bool)
+        return self.sent_to(self.person(value.strip("<>")), Field.VIA)
 
     def _people_called(self, field: str, value: str) -> Mask:
         people = np.zeros(len(self._catalog.people("address_key")), bool)

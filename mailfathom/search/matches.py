@@ -1,13 +1,14 @@
 """Ranked candidates as matches: with snippets, missing words and their number of copies."""
 
 from collections import Counter
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from mailfathom.library import View
-from mailfathom.mail.message import Body
-from mailfathom.mail.passages import own_gist, passages
+from mailfathom.mail.message import Body, Voice
+from mailfathom.mail.passages import voiced_passages
 from mailfathom.search.fusion import Candidate
 from mailfathom.search.lexical import Lexical
 from mailfathom.search.selection import Selection, Shown
@@ -16,7 +17,6 @@ from mailfathom.search.snippets import Highlighter
 from mailfathom.store.database import Mask
 
 _MOST_SNIPPETS = 3
-_ENOUGH_TO_LOCATE = 40  # characters
 _WITH_ALL_SNIPPETS = 5  # matches; those after them have one
 
 
@@ -79,8 +79,7 @@ class Presenter:
         return list(found.values())
 
     def _passage(self, body: Body, position: int) -> list[str]:
-        """Passages run on from the sender's own words into the quoted ones. A snippet does not."""
-        passage, own = passages(body, position + 1)[-1], own_gist(body)
-        if (start := own.find(passage[: min(_ENOUGH_TO_LOCATE, len(own)) or None])) >= 0:
-            return self.highlighter.opening(own[start:])
-        return [f"> {snippet}" for snippet in self.highlighter.opening(passage)]
+        found = list(islice(voiced_passages(body), position + 1)) or [(Voice.OWN, "")]
+        voice, passage = found[-1]
+        mark = "> " if voice == Voice.QUOTED else ""
+        return [mark + snippet for snippet in self.highlighter.opening(passage)]

@@ -51,7 +51,7 @@ def parse_query(text: str) -> Query:
             joins = True
         elif tokens(item):
             if found[1] or found[4]:
-                query.excluded += spellings(item)
+                query.excluded += ExactPhrases([item]).in_index
             else:
                 groups += [] if joins else [[]]
                 groups[-1].append((item, is_quoted))

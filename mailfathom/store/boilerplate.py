@@ -13,6 +13,7 @@ from mailfathom.store.records import EDGE_KEY, Trait, unpack_body
 _LEAST_TOPICS, _LEAST_TOPICS_OF_SIGNATURE = 5, 3
 _LEAST_SENDERS = 3
 _LEAST_SHARE = 0.5
+_SHORTEST_NOTICE = 300  # characters
 _MOST_UNSEEN = 200  # New mails after which a large mailbox is looked at again.
 
 
@@ -68,7 +69,7 @@ def _repeated_blocks(mails: _Mails, keys: Integers, owners: Integers) -> Iterato
     for i in np.flatnonzero(counts >= _LEAST_TOPICS_OF_SIGNATURE).tolist():
         key, sightings = int(blocks[i]), slice(firsts[i], firsts[i] + counts[i])
         seen = mails.take(owners[sightings])
-        if key & edges.IS_TAIL and _is_signature(seen, keys[sightings]):
+        if _is_signature(key, seen, keys[sightings]):
             yield key, int(Voice.SIGNATURE)
         elif _is_boilerplate(key, seen, timeline):
             yield key, int(Voice.BOILERPLATE)
@@ -77,12 +78,11 @@ def _repeated_blocks(mails: _Mails, keys: Integers, owners: Integers) -> Iterato
 def _is_boilerplate(key: int, seen: _Mails, timeline: Integers) -> bool:
     if _count_distinct(seen.topic) < _LEAST_TOPICS:
         return False
-    # What one sender repeats may be the whole point of their mail, unless it is set apart.
-    is_footer = key & edges.IS_TAIL and (key & edges.IS_RULED or (seen.traits & Trait.LIST).all())
-    is_from_server = (
-        _count_distinct(seen.sender) >= _LEAST_SENDERS or (seen.traits & Trait.DISCUSSION).all()
-    )
-    return bool(is_footer or is_from_server) and _share(seen, timeline) >= _LEAST_SHARE
+    is_footer = key & edges.IS_TAIL and key & edges.IS_RULED
+    if is_footer or _count_distinct(seen.sender) >= _LEAST_SENDERS:
+        return _share(seen, timeline) >= _LEAST_SHARE
+    # What one sender repeats may be the whole point of their mail, unless a list adds it to all.
+    return bool((seen.traits & Trait.DISCUSSION).all()) and _share(seen, timeline) == 1
 
 
 def _share(seen: _Mails, timeline: Integers) -> float:
@@ -97,8 +97,12 @@ def _share(seen: _Mails, timeline: Integers) -> float:
     return len(times) / int((ends - starts).sum())
 
 
-def _is_signature(seen: _Mails, keys: Integers) -> bool:
+def _is_signature(key: int, seen: _Mails, keys: Integers) -> bool:
     """It stands under one person's answers on different matters."""
+    # A sentence or two may be a stock answer. Much more than that is a legal notice.
+    is_stock_answer = key & edges.IS_PROSE and edges.length_of(key) < _SHORTEST_NOTICE
+    if not key & edges.IS_TAIL or is_stock_answer:
+        return False
     is_answer = (seen.traits & Trait.REPLY != 0) & (keys & edges.FOLLOWS_REAL_TEXT != 0)
     senders, topics = seen.sender[is_answer].tolist(), seen.topic[is_answer].tolist()
     conversations = set(zip(senders, topics, strict=True))

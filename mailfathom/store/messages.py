@@ -1,13 +1,13 @@
 """Writes messages, and collects those that have no location."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from mailfathom.mail.folding import indexed_text
-from mailfathom.mail.message import Attachment, split_digests
+from mailfathom.mail.message import split_digests
 from mailfathom.store import people, threads, vectors
 from mailfathom.store.database import IN, Database, among
 from mailfathom.store.records import FIELD_BITS, PACKED, PIPELINE, Record
@@ -44,8 +44,7 @@ class MessageWriter:
             before = held.get(stored_id)
             row = before.row if before else next_row
             next_row = max(next_row, row + 1)
-            # A mail may come first without its attachments, and whole later.
-            if not before or not before.is_current or len(record.parts) > len(before.parts or b""):
+            if not before or self._replaces(record, before):
                 held[stored_id] = _Held(row, True, record.parts)
                 to_write[row] = stored_id, record
             rows.append(row)
@@ -56,6 +55,12 @@ class MessageWriter:
         self._insert([(row, *to_write[row]) for row in sorted(to_write)])
         return rows
 
+    def _replaces(self, record: Record, held: _Held) -> bool:
+        if held.parts is None:
+            return self._has_files_of(held.row, record)
+        # A mail may come first without its attachments, and whole later.
+        return not held.is_current or len(record.parts) > len(held.parts)
+
     def _id_for(self, record: Record, held: dict[str, _Held]) -> str:
         """Two mails can agree in all that their id covers, and still carry different files."""
         if record.variant_id in held:
@@ -65,13 +70,13 @@ class MessageWriter:
         if other.parts is not None:
             is_same = _one_holds_the_other(split_digests(other.parts), split_digests(record.parts))
         else:
-            stored = self._db.rows(
-                "SELECT name, media_type, size FROM attachments WHERE message = ?", other.row
-            )
-            is_same = _one_holds_the_other(
-                _outline([Attachment(*file) for file in stored]), _outline(record.attachments)
-            )
+            is_same = self._has_files_of(other.row, record)
         return record.stored_id if is_same or not record.variant_id else record.variant_id
+
+    def _has_files_of(self, row: int, record: Record) -> bool:
+        """Tell whether a record is the mail that version 1 showed, of those that shared its id."""
+        stored = self._db.rows("SELECT name, size FROM attachments WHERE message = ?", row)
+        return _outline(stored) <= _outline((file.name, file.size) for file in record.attachments)
 
     def _insert(self, records: Sequence[tuple[int, str, Record]]) -> None:
         insert = self._db.executemany
@@ -132,13 +137,9 @@ def _one_holds_the_other(these: set[bytes], those: set[bytes]) -> bool:
     return these <= those or those <= these
 
 
-def _outline(attachments: Sequence[Attachment]) -> set[bytes]:
-    """Return what version 1 kept of the files. It may have decoded other letters differently."""
-    return {
-        b"%d %s" % (file.size, file.name.encode() if file.name.isascii() else b"")
-        for file in attachments
-        if file.size and not file.is_inline
-    }
+def _outline(files: Iterable[tuple[str, int]]) -> set[tuple[str, int]]:
+    """Version 1 may have decoded a name beyond ASCII differently."""
+    return {(name if name.isascii() else "", size) for name, size in files if size}
 
 
 def _packed_recipients(record: Record, rows_of: dict[tuple[str, str], int]) -> bytes:

@@ -13,16 +13,17 @@ from mailfathom.mail.boilerplate.lines import RULE
 from mailfathom.mail.message import Body, Voice
 
 # A key's lowest bits describe its block.
-IS_TAIL, IS_RULED = 2, 4
+IS_TAIL, IS_RULED, IS_PROSE = 2, 4, 8
 # This bit describes the mail instead, so it is left out when keys are compared.
 FOLLOWS_REAL_TEXT = 1
 
 _SHORTEST, _LONGEST = 50, 2500  # characters of a block
 _REAL_TEXT = 80  # characters, which are more than a greeting
 _MOST_HEADS, _MOST_TAILS, _MOST_LINES = 2, 4, 40
+_LEAST_SPACES_IN_SENTENCE = 5
 _SENTENCE_ENDS = ".!?。！]*"
-# Footers hold the reader's address and links that differ from mail to mail.
-_PERSONAL = re.compile(r"\[link [^\]]{0,100}\]|(?<!\S)(?=\S*?(?:@|://))\S++")
+# Footers and banners hold the address of the reader or the sender.
+_ADDRESS = re.compile(r"(?<!\S)[^\s@]*+@\S++")
 # A price may be the same every month, and is still what the mail is for.
 _DIGIT = re.compile("[0-9]")
 _AMOUNT = re.compile(r"[$€£¥₹] ?\d|\d ?(?:[$€£¥元円]|[A-Z]{3}\b)")
@@ -79,12 +80,15 @@ def _growing_blocks(lines: list[str], is_tail: bool) -> list[tuple[int, int]]:
             found.append((_key(checksum, length, flags), size))
             open_line = ""
         size += len(line) + 1
-        if len(found) >= most or _has_amount(words):
+        # The same link number stands for another target in each mail.
+        if len(found) >= most or "[link " in words or _has_amount(words):
             break
         if words:
             open_line = words
-            if "@" in words or "://" in words or "[link " in words:
-                words = _PERSONAL.sub("", words)
+            if words[-1] in _SENTENCE_ENDS and words.count(" ") >= _LEAST_SPACES_IN_SENTENCE:
+                flags |= IS_PROSE
+            if "@" in words:
+                words = _ADDRESS.sub("", words)
             checksum = zlib.crc32(words.encode(), checksum)
             length += len(words)
             if length - len(words) >= _SHORTEST and RULE.fullmatch(words):
@@ -98,7 +102,11 @@ def _has_amount(words: str) -> bool:
 
 
 def _key(checksum: int, length: int, flags: int) -> int:
-    return checksum << 16 | length << 3 | flags
+    return checksum << 20 | length << 4 | flags
+
+
+def length_of(key: int) -> int:
+    return key >> 4 & 0xFFFF
 
 
 def with_learnt(body: Body, voices: Mapping[int, Voice]) -> Body:

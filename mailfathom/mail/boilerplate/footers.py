@@ -18,7 +18,9 @@ from mailfathom.mail.links import Links
 
 _MOST_LINES = 12
 _LONGEST_NEWSLETTER_FOOTER = 700  # characters
+_LONGEST_LINE = 300
 _RULE_AT_END = re.compile(r"_{20,}$")
+_HOST = re.compile(r"https?://([\w.-]+)")
 _TARGET = re.compile(r"<(?:mailto:|https?://)([^>?\s]+)", re.I)
 _UNSUBSCRIBE = re.compile(
     r"unsubscribe|abmelden|abbestellen|d[ée]sabonner|d[ée]sinscri|darse de baja|disiscriv"
@@ -42,23 +44,26 @@ def _list_footers(text: str, fields: Headers) -> list[tuple[int, int]]:
     name = mailing_lists.own_name(fields)
     ways_out = f"{fields.first('list-unsubscribe')} {fields.first('list-help')}".lower()
     targets = tuple(_TARGET.findall(ways_out)[:4])
-    mentions = _mentions(name, targets)
+    hosts = _HOST.findall(f"{ways_out} {fields.first('list-archive')}".lower())
+    domain = mailing_lists.posting_address(fields).partition("@")[2]
+    mentions = _mentions(name, targets, tuple(filter(None, [domain, *hosts[:4]])))
     ranges: list[tuple[int, int]] = []
     for line in lines_with(text, [name, *targets]):
         is_new = not ranges or line.start >= ranges[-1][1]
         if is_new and mentions.search(line.words.lower()):
             start = _rule_above(text, line.start)
             if start is not None:
-                ranges.append((start, _footer_end(text, line, name)))
+                ranges.append((start, _footer_end(text, line, mentions)))
     return ranges
 
 
 @lru_cache(maxsize=64)
-def _mentions(name: str, targets: tuple[str, ...]) -> re.Pattern[str]:
+def _mentions(name: str, targets: tuple[str, ...], hosts: tuple[str, ...]) -> re.Pattern[str]:
     """Match the list's administrative addresses, such as users-leave@ and /listinfo/users."""
     patterns = [re.escape(target) for target in targets]
     if name := re.escape(name):
-        patterns += [rf"\b{name}[-+]\w+@", rf"://\S{{1,200}}/{name}\b", rf"subscribe {name}\b"]
+        patterns += [rf"{name}[-+]\w+@", rf"/listinfo/{name}\b", rf"subscribe {name}\b"]
+        patterns += [rf"://{re.escape(host)}\S{{0,100}}/{name}(?![\w@.-])" for host in hosts]
     return re.compile("|".join(patterns) or "(?!)")
 
 
@@ -75,11 +80,11 @@ def _rule_above(text: str, offset: int) -> int | None:
     return None
 
 
-def _footer_end(text: str, last: Line, name: str) -> int:
+def _footer_end(text: str, last: Line, mentions: re.Pattern[str]) -> int:
     """Take in the lines that go on about the list. Someone may have answered below them."""
     for line in islice(lines_after(text, last.end), _MOST_LINES):
         words = line.words.lower()
-        is_about_list = "://" in words or "[link " in words or (bool(name) and name in words)
+        is_about_list = "://" in words or "[link " in words or mentions.search(words)
         goes_on = is_about_list or RULE.fullmatch(words) or _UNSUBSCRIBE.search(words)
         if not goes_on or quote_depth(text, line) != quote_depth(text, last):
             break
@@ -88,12 +93,13 @@ def _footer_end(text: str, last: Line, name: str) -> int:
 
 
 def _newsletter_footer(text: str, fields: Headers, links: Links) -> list[tuple[int, int]]:
-    """It runs from the line with the link to unsubscribe, if that is near the end."""
+    """It is the line with the link to unsubscribe, near the end. The rest is left to learning."""
     targets = _TARGET.findall(fields.first("list-unsubscribe"))
     markers = [
-        f"[link {number}"
+        f"[link {number}{end}"
         for number, url in enumerate(links.targets, 1)
         if url in fields.first("list-unsubscribe")
+        for end in "]:"
     ]
     for line in lines_before(text, len(text)):
         if len(text) - line.start > _LONGEST_NEWSLETTER_FOOTER or not line.start:
@@ -101,5 +107,5 @@ def _newsletter_footer(text: str, fields: Headers, links: Links) -> list[tuple[i
         has_link = "://" in line.words or "[link " in line.words
         is_header_link = any(sign in line.words for sign in (*targets, *markers))
         if is_header_link or (has_link and _UNSUBSCRIBE.search(line.words)):
-            return [(line.start, len(text))]
+            return [(line.start, line.end)] if len(line.words) <= _LONGEST_LINE else []
     return []

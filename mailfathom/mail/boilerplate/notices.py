@@ -5,6 +5,7 @@ is learnt from the mailbox, by its repetition (see edges.py).
 """
 
 import re
+from bisect import bisect_right
 from itertools import islice
 
 from mailfathom.mail.boilerplate.lines import (
@@ -47,9 +48,10 @@ _LABEL = rf"extern\w* (?:{_MAIL}|sender|absender)|{_MAIL} extern\w*|\[extern\w*\
 _BANNER_OPENING = re.compile(
     rf"\W*(?:(?:note|notice|hinweis|aviso)\W+)?(?:{_ALARM}|{_LABEL}|{_THIS_MAIL}|sent by an extern)"
 )
+_FROM = r"\b(?:from|by|von|de|da|van|från|z|spoza|от|из)\b|originat|provien|来自"
 _FROM_OUTSIDE = re.compile(
-    rf"(?:{_MAIL}|sent by|wiadomość|письмо|сообщение|邮件|メール|메일).{{0,60}}(?:{_OUTSIDE})"
-    rf"|(?:{_OUTSIDE}).{{0,25}}(?:{_MAIL}|sender|absender|письмо|отправител|邮件|メール|메일)"
+    rf"(?:{_FROM}).{{0,40}}?(?:{_OUTSIDE})|(?:{_OUTSIDE}).{{0,6}}(?:から|에서)|{_LABEL}"
+    r"|внешн\w+ (?:письм|отправ)|外部(?:邮件|郵件|メール)|fuera de|fora d"
 )
 _ORIGIN = re.compile(
     r"originat\w+ (?:from )?outside|(?:came|comes|is|sent) from (?:an? \w+ )?outside"
@@ -65,6 +67,12 @@ _WARINESS = re.compile(
 )
 # These are the same in every language: Microsoft's link to its help, and Proofpoint's markers.
 _VENDOR_MARK = re.compile(r"aka\.ms/learnaboutsenderidentification|zjqcmqryfpfpt")
+
+# A gateway asks no questions, and does not speak of itself or address its reader as a friend.
+_PERSONAL = re.compile(
+    r"\?(?!\S)|？|\bi(?:'[a-z]| (?:am|have|had|was|will|sent|think|do|did|can))\b"
+    r"|\b(?:my|ich|mein\w*|mir|du bist|je|mon)\b|(?:to|for|tell|let) me\b|我(?!们)|私"
+)
 
 _ABOUT_THIS_MAIL = re.compile(rf"{_THIS_MAIL}|\bthis (?:communication|transmission)")
 _LEGAL_SIGNS = [
@@ -82,6 +90,7 @@ _LEGAL_SIGNS = [
     )
 ]
 _LEAST_LEGAL_SIGNS = 3
+_SHORTEST_NOTICE = 120  # characters
 _MORE_OF_NOTICE = re.compile(r"liabilit|any responsibility|virus|privacy (?:notice|policy)|haftung")
 _LEGAL_HEADING = re.compile(r"\W*(?:disclaimer|confidential|legal notice|important notice|notice)")
 
@@ -131,43 +140,47 @@ def _banner(text: str, start: int, end: int, words: str) -> tuple[int, int] | No
         return None
     if _VENDOR_MARK.search(words):
         return start, end
-    if not (_BANNER_OPENING.match(words) and _FROM_OUTSIDE.search(words)):
+    if not _opens_banner(words):
         return None
-    has_advice = bool(_ADVICE.search(words))
+    has_advice = _is_advice(words)
     # The advice may follow in sentences of its own, and a heading may stand above.
     for following in islice(lines_after(text, end), 6):
         if following.start < end or not following.words:
             continue
         _, after, more = _sentences_around(text, following)
-        if len(more) > _LONGEST_BANNER or not _is_more_of_banner(more):
+        is_more = _opens_banner(more) or (not has_advice and _is_advice(more))
+        if len(more) > _LONGEST_BANNER or not (is_more or more.startswith("report suspicious")):
             break
-        end, has_advice = after, has_advice or bool(_ADVICE.search(more))
+        end, has_advice = after, has_advice or _is_advice(more)
     is_label = len(words) <= _LONGEST_HEADING and re.fullmatch(rf"\W*(?:{_LABEL})\W*", words)
     if not (has_advice or is_label or _ORIGIN.search(words)):
         return None
     return _with_heading(text, start, re.compile(rf"\W*(?:{_ALARM})\W*$")), end
 
 
-def _is_more_of_banner(words: str) -> bool:
-    if _BANNER_OPENING.match(words) and _FROM_OUTSIDE.search(words):
-        return True
-    # The sender, too, may start by mentioning a link or an attachment.
-    has_advice = len(set(_ADVICE.findall(words))) >= 2 and bool(_WARINESS.search(words))
-    return has_advice or words.startswith("report suspicious")
+def _opens_banner(words: str) -> bool:
+    is_worded_so = _BANNER_OPENING.match(words) and _FROM_OUTSIDE.search(words)
+    return bool(is_worded_so) and not _PERSONAL.search(words)
+
+
+def _is_advice(words: str) -> bool:
+    """The sender, too, may start by mentioning a link or an attachment."""
+    return bool(_ADVICE.search(words) and _WARINESS.search(words)) and not _PERSONAL.search(words)
 
 
 def _legal_notice(text: str, start: int, end: int, words: str) -> tuple[int, int] | None:
     """It may run over several sentences and paragraphs, each with some legal wording."""
-    if not _count_legal_signs(words):
+    if not _count_legal_signs(words) or _PERSONAL.search(words):
         return None
     for following in islice(lines_after(text, end), 40):
         if following.start < end or not following.words:
             continue
         _, after, more = _sentences_around(text, following)
-        if not (_count_legal_signs(more) or _MORE_OF_NOTICE.search(more)):
+        signs = _count_legal_signs(more) + bool(_ABOUT_THIS_MAIL.search(more))
+        if _PERSONAL.search(more) or not (signs >= 2 or _MORE_OF_NOTICE.search(more)):
             break
         end, words = after, f"{words} {more}"
-    is_notice = _ABOUT_THIS_MAIL.search(words[:200]) and len(words) < _LONGEST_NOTICE
+    is_notice = _SHORTEST_NOTICE < len(words) < _LONGEST_NOTICE and _ABOUT_THIS_MAIL.search(words)
     if not is_notice or _count_legal_signs(words) < _LEAST_LEGAL_SIGNS:
         return None
     return _with_heading(text, start, _LEGAL_HEADING), end
@@ -190,15 +203,15 @@ def _with_heading(text: str, start: int, heading: re.Pattern[str]) -> int:
 
 def _stands_where_servers_write(body: Body, start: int, end: int) -> bool:
     """In the middle of the sender's own text, such wording is something that they talk about."""
-    text, stretch_start = body.text, 0
-    for voice, stretch_end in body.spans:
-        if start + len(text[start:end]) - len(text[start:end].lstrip()) < stretch_end:
-            if voice != Voice.OWN:
-                return True
-            break
-        stretch_start = stretch_end
-    before = text[stretch_start:start].rstrip()
-    if not before or SUBJECT_LINE.search(before[-_NEAR_AN_EDGE:]):  # It opens a forward.
+    text, found = body.text, body.text[start:end]
+    first_word = start + len(found) - len(found.lstrip())
+    index = min(bisect_right(body.spans, first_word, key=lambda span: span[1]), len(body.spans) - 1)
+    voice, stretch_end = body.spans[index]
+    if voice != Voice.OWN:
         return True
-    is_introduced = before.endswith(":")
-    return not is_introduced and len(text[end:stretch_end].strip()) < _NEAR_AN_EDGE
+    stretch_start = body.spans[index - 1][1] if index else 0
+    before = text[max(stretch_start, start - _LONGEST_NOTICE) : start].rstrip()
+    if not before or SUBJECT_LINE.search(before[-_NEAR_AN_EDGE:]):  # It opens a mail or a forward.
+        return True
+    after = text[end : min(stretch_end, end + _LONGEST_NOTICE)].strip()
+    return not before.endswith(":") and len(after) < _NEAR_AN_EDGE

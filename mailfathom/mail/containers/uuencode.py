@@ -35,8 +35,12 @@ def split_files(text: Part) -> tuple[Part, list[Part]]:
 
 def _decode_lines(lines: bytes) -> bytes | None:
     """Return None for lines that only look encoded, such as a program in capitals."""
+    rows = [line for line in lines.splitlines() if line.strip(b" `")]
+    # Each line starts with its length. All but the last are full, and an empty one ends the file.
+    if len({line[0] for line in rows[:-1]}) > 1 or lines.splitlines()[-1].strip(b" `"):
+        return None
     pieces = []
-    for line in filter(None, lines.splitlines()):
+    for line in rows:
         length = 1 + ((line[0] - 32) % 64 + 2) // 3 * 4
         if length > 61:
             return None

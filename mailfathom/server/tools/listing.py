@@ -82,6 +82,7 @@ def _slim(shown: Shown) -> Json:
         {
             "storedEmailId": mail.stored_id,
             "senderAddress": mail.sender.address or mail.sender.name,
+            "sentVia": mail.via,
             "subject": wire.shortened(mail.subject, 200),
             "receivedAt": wire.iso(mail.received_at),
             "unread": not shown.location.flags & Flag.SEEN or None,
