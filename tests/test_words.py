@@ -4,6 +4,8 @@ import pytest
 
 from mailfathom.errors import Refused
 from mailfathom.inference.manifest import ENGLISH, MULTILINGUAL
+from mailfathom.mail.parse import parse
+from mailfathom.mail.passages import passages
 from tests.support.box import notices
 from tests.support.builder import mail
 
@@ -115,3 +117,9 @@ def test_a_name_is_no_language_and_a_choice_on_little_mail_is_made_again(hybrid)
     hybrid.index_inputs("folding.mbox")
     status = hybrid.call("index_status")
     assert (status["model"], status["semanticCoverage"]) == (MULTILINGUAL, 1)
+
+
+def test_a_short_reply_does_not_pass_for_the_mail_that_it_names():
+    text = b"Subject: Re: pump\n\nAgreed.\n\nAnn wrote:\n> The pump leaks.\n"
+    assert passages(parse(b"In-Reply-To: <a@example.org>\n" + text).body)[0] == "Agreed."
+    assert "The pump leaks." in passages(parse(text).body)[0]

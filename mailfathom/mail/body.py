@@ -19,12 +19,18 @@ _SHARE_OF_NEW_WORDS = 0.1
 
 
 def read_body(fields: Headers, contents: Contents, subject: str, charset: str) -> Body:
-    is_reply = "references" in fields or "in-reply-to" in fields or subjects.is_reply(subject)
+    names_its_parent = "references" in fields or "in-reply-to" in fields
+    is_reply = names_its_parent or subjects.is_reply(subject)
     cleaner = Cleaner(charset, is_reply)
     body = _body(cleaner, fields, contents, is_reply, subjects.is_forward(subject))
     if cleaner.problem:
         body = _joined(_own(cleaner.problem), body)
-    return replace(body, links=cleaner.links.targets, had_hidden_text=cleaner.hid_text)
+    return replace(
+        body,
+        links=cleaner.links.targets,
+        had_hidden_text=cleaner.hid_text,
+        names_its_parent=names_its_parent,
+    )
 
 
 def _body(

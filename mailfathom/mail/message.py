@@ -66,6 +66,7 @@ class Body:
     links: list[str]  # the targets of "[link 1]", "[link 2]", …
     had_hidden_text: bool = False
     is_encrypted: bool = False
+    names_its_parent: bool = False  # Whether the headers say which mail it answers.
 
     def stretches(self) -> Iterator[tuple[Voice, str]]:
         start = 0

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
+from typing import NamedTuple
 
 from mailfathom.mail import links
 from mailfathom.mail.message import Body, Voice
@@ -19,17 +20,26 @@ _NOISE = re.compile(
 _SENTENCE_END = re.compile(r".*(?:[.!?](?= )|[。！？])")
 
 
+class Passage(NamedTuple):
+    text: str
+    own_text: str  # The start of the text, as far as it is the sender's own.
+
+
 def passages(body: Body, most: int = MOST_PASSAGES) -> list[str]:
-    return [passage for _, passage in islice(voiced_passages(body), most)] or [""]
+    return [passage.text for passage in islice(passages_of(body), most)] or [""]
 
 
-def voiced_passages(body: Body) -> Iterator[tuple[Voice, str]]:
-    """The sender's own words come first, since the first passage stands for the mail.
+def passages_of(body: Body) -> Iterator[Passage]:
+    """Yield the sender's own words first, since the first passage stands for the mail.
 
-    They do not run on into quoted ones, or a short reply would pass for the mail that it answers.
+    A reply that names its parent does not run on into its quotation, or it would pass for the
+    mail that it answers. In other mail the quotation is often the only copy of those words.
     """
-    for voice in (Voice.OWN, Voice.QUOTED):
-        yield from ((voice, passage) for passage in _cut(gist(body.spoken_by(voice)[:_LOOKED_AT])))
+    own, quoted = (gist(body.spoken_by(voice)[:_LOOKED_AT]) for voice in (Voice.OWN, Voice.QUOTED))
+    runs = [own, quoted] if body.names_its_parent else [f"{own} {quoted}".strip()]
+    for text in chain.from_iterable(map(_cut, runs)):
+        yield Passage(text, own[: len(text)])
+        own = own[len(text) :].lstrip()
 
 
 def gist(text: str) -> str:

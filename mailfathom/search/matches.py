@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mailfathom.library import View
-from mailfathom.mail.message import Body, Voice
-from mailfathom.mail.passages import voiced_passages
+from mailfathom.mail.message import Body
+from mailfathom.mail.passages import passages_of
 from mailfathom.search.fusion import Candidate
 from mailfathom.search.lexical import Lexical
 from mailfathom.search.selection import Selection, Shown
@@ -79,7 +79,9 @@ class Presenter:
         return list(found.values())
 
     def _passage(self, body: Body, position: int) -> list[str]:
-        found = list(islice(voiced_passages(body), position + 1)) or [(Voice.OWN, "")]
-        voice, passage = found[-1]
-        mark = "> " if voice == Voice.QUOTED else ""
-        return [mark + snippet for snippet in self.highlighter.opening(passage)]
+        found = list(islice(passages_of(body), position + 1))
+        if not found:
+            return []
+        if found[-1].own_text:
+            return self.highlighter.opening(found[-1].own_text)
+        return [f"> {snippet}" for snippet in self.highlighter.opening(found[-1].text)]

@@ -123,20 +123,16 @@ def _named(person: Person) -> str:
 
 def pack_body(body: Body) -> bytes:
     """One line of JSON and then the text, compressed."""
-    notes = json.dumps([body.spans, body.links, body.had_hidden_text, body.is_encrypted])
+    notes = json.dumps(
+        [body.spans, body.links, body.had_hidden_text, body.is_encrypted, body.names_its_parent]
+    )
     return compress(f"{notes}\n{body.text}".encode())
 
 
 def unpack_body(packed: bytes) -> Body:
     notes, _, text = decompress(packed).decode().partition("\n")
-    spans, targets, had_hidden_text, is_encrypted = json.loads(notes)
-    return Body(
-        text,
-        [(_VOICES[voice], end) for voice, end in spans],
-        targets,
-        had_hidden_text,
-        is_encrypted,
-    )
+    spans, targets, *flags = json.loads(notes)
+    return Body(text, [(_VOICES[voice], end) for voice, end in spans], targets, *flags)
 
 
 class _Codecs(threading.local):
