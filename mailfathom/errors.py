@@ -16,6 +16,21 @@ class UnreadableMail(MailFathomError):
     """One mail or attachment cannot be read. The others go on."""
 
 
+class NotDownloaded(UnreadableMail):
+    """A mail is listed, but its bytes are not on this machine."""
+
+
+class DamagedMirror(MailFathomError):
+    def __init__(self) -> None:
+        super().__init__(
+            "mail.db, which holds the downloaded mail, is damaged. Run `mailfathom rebuild"
+            " --download` to download it again; the mail on the server is not affected."
+        )
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return type(self), ()
+
+
 class SourceUnavailable(MailFathomError):
     """An account or a folder cannot be listed now, which never means that its mail is gone."""
 

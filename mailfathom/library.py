@@ -4,10 +4,12 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from mailfathom.config import file as config_file
 from mailfathom.config.home import Home
-from mailfathom.config.settings import Config
+from mailfathom.config.settings import Config, covers
+from mailfathom.errors import nearest
 from mailfathom.inference.engine import Engine
 from mailfathom.inference.manifest import ENGLISH, Manifest, manifest_for
 from mailfathom.inference.models import Models
@@ -21,7 +23,8 @@ class Library:
     def __init__(self, home: Home, lexical: bool = False, patience: float | None = None) -> None:
         self.home = home
         self.lexical = lexical
-        self.is_kept_fresh = False  # by a process that this one has started
+        self.is_kept_fresh = False  # It is true while a process that this one started syncs.
+        self.supervisor: Any = None
         self.models = Models(patience)
         self._config: tuple[object, Config] | None = None
         self._reading: tuple[Database, Catalog] | None = None
@@ -82,15 +85,38 @@ class View:
     @property
     def folders(self) -> dict[int, StoredFolder]:
         """The folders that may be served: of a listed account, and not excluded."""
+        return self.catalog.until_any_write("folders", self._served_folders)
+
+    def _served_folders(self) -> dict[int, StoredFolder]:
         accounts = self.config.accounts
-        return self.catalog.until_any_write(
-            "folders",
-            lambda: {
-                folder.id: folder
-                for folder in self.reader.folders()
-                if folder.account in accounts and not accounts[folder.account].excludes(folder.path)
-            },
-        )
+        return {
+            folder.id: folder
+            for folder in self.reader.folders()
+            if folder.account in accounts
+            and folder.account not in self.withheld_accounts
+            and not accounts[folder.account].excludes(folder.path)
+        }
+
+    @property
+    def withheld_accounts(self) -> dict[str, str]:
+        """The accounts whose stored mail may hold what the config means to exclude, and why."""
+        return self.catalog.until_any_write("withheld", self._withheld_accounts)
+
+    def _withheld_accounts(self) -> dict[str, str]:
+        stored, folders, reasons = self.reader.accounts(), self.reader.folders(), {}
+        for name, account in self.config.accounts.items():
+            if not (paths := [folder.path for folder in folders if folder.account == name]):
+                continue
+            if conflict := self.config.conflict_of(name):
+                reasons[name] = conflict
+            for exclusion in set(account.exclude_folders) - set(stored[name].matched_exclusions):
+                if not any(covers(exclusion, path) for path in paths):
+                    reasons[name] = (
+                        f"exclude_folders of {name} names {exclusion!r}, which has never matched a"
+                        f" folder. The nearest is {nearest(exclusion, paths)}. Correct it or, if"
+                        " the folder is new, run `mailfathom index`."
+                    )
+        return reasons
 
     @property
     def embedder(self) -> Manifest:

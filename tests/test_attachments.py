@@ -7,7 +7,7 @@ from PIL import Image
 
 from mailfathom.errors import Refused, UnreadableMail
 from mailfathom.evaluation.sample import SAMPLE
-from mailfathom.ingest import accounts
+from mailfathom.ingest import runs
 from mailfathom.ingest.extraction import Extractor
 from mailfathom.mail.documents.extract import extract
 from mailfathom.mail.mime import Part
@@ -185,7 +185,7 @@ def test_text_inside_is_found_only_by_find_attachments(box):
         == ["Quokka.ics"]
     )
     box.maildir.deliver("INBOX", mail(files=[("late.txt", b"contract")]))
-    accounts.sync(box.library)
+    runs.sync(box.library)
     assert box.call("find_attachments", queryText="contract")["notYetReadCount"] == 1
 
 

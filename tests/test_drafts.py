@@ -10,7 +10,7 @@ import pytest
 import mailfathom
 from mailfathom.actions.places.mail_app import SCRIPT
 from mailfathom.errors import Refused
-from mailfathom.ingest import background
+from mailfathom.jobs.supervisor import Supervisor
 from tests.support.box import unfenced
 from tests.support.builder import ME, mail
 from tests.support.stores import MaildirStore
@@ -21,7 +21,7 @@ BYTES = bytes(range(256)) + b"\r\n\n"
 
 @pytest.fixture(autouse=True)
 def documents(box, monkeypatch):
-    monkeypatch.setattr(background, "sync_once", lambda *_, **__: None)  # each test syncs by itself
+    monkeypatch.setattr(Supervisor, "sync", lambda *_, **__: None)  # each test syncs by itself
     (folder := box.folder / "Documents").mkdir()
     box.configure(
         '[identity]\naddresses = ["kim@example.org", "k@alias.example"]\n[drafts]\nfrom ='

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from mailfathom.ingest import accounts
+from mailfathom.ingest import accounts, runs
 from mailfathom.mail.parse import parse
 from tests.support.box import INPUTS, unfenced
 from tests.support.builder import days_ago, mail
@@ -29,7 +29,7 @@ def test_mails_that_differ_only_in_their_files_are_both_kept(box):
     }
     assert "garage" in texts["lease.txt"] and "fence" in texts["permit.txt"]
     before = box.contents()
-    accounts.rebuild(box.library)
+    runs.rebuild(box.library)
     assert box.contents() == before
 
 
@@ -192,5 +192,5 @@ def test_rebuild_derives_people_again(box):
         db.rows("UPDATE people SET words = ' x '")
         db.announce("mail")
     assert box.call("find_people", name="Ana")["people"] == []
-    accounts.rebuild(box.library)
+    runs.rebuild(box.library)
     assert box.call("find_people", name="Ana")["people"][0]["address"] == "ana@example.com"

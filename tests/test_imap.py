@@ -6,8 +6,8 @@ import pytest
 
 from mailfathom.ingest import mirror
 from mailfathom.sources.imap import source as imap_source
-from mailfathom.store import copies
-from mailfathom.store.database import open_mail_db
+from mailfathom.store import mirror_store
+from mailfathom.store.mirror_store import MailDatabase
 from tests.support.builder import mail
 from tests.support.gmail import Gmail
 from tests.support.servers import Server, free_port
@@ -102,12 +102,12 @@ def test_gmails_daily_limit_and_an_answer_without_a_body(box, monkeypatch):
         }
         box.add_account("it", **gmail.account)
         gmail.sends_bodies = False
-        assert ("did not deliver" in box.index().problem, box.listed()) == (True, [])
+        assert (box.index().failed, box.listed()) == (3, [])
         gmail.sends_bodies = True
         monkeypatch.setattr(imap_source, "_GMAIL_DAILY_BYTES", 7000)
         assert ("daily" in box.index().problem, box.listed()) == (True, ["Day 2", "Day 3"])
-        tomorrow = copies._hour() + 25
-        monkeypatch.setattr(copies, "_hour", lambda: tomorrow)
+        tomorrow = mirror_store._hour() + 25
+        monkeypatch.setattr(mirror_store, "_hour", lambda: tomorrow)
         assert (box.index().problem, len(box.listed())) == (None, 3)
 
 
@@ -137,7 +137,7 @@ def test_the_work_for_one_new_mail_grows_no_faster_than_the_copy(box, store, mon
     steps = []
 
     def counted(home):
-        db = open_mail_db(home)
+        db = MailDatabase(home)
         db._connection.set_progress_handler(lambda: bool(steps.append(1)), 100)
         return db
 
@@ -149,5 +149,5 @@ def test_the_work_for_one_new_mail_grows_no_faster_than_the_copy(box, store, mon
         assert box.index().read == 1
         return len(steps)
 
-    monkeypatch.setattr(mirror, "open_mail_db", counted)
+    monkeypatch.setattr(mirror, "MailDatabase", counted)
     assert (few := work_after(25)) > 0 and work_after(225) < 12 * few

@@ -92,4 +92,5 @@ def test_a_blob_that_the_server_fails_on_costs_only_itself(box, store, monkeypat
     store.deliver("INBOX", mail("Fine"))
     blob = store.call("Email/get", ids=[store.deliver("INBOX", mail()).key])["list"][0]["blobId"]
     answering(monkeypatch, lambda url, _: httpx2.Response(500) if blob in url else None)
-    assert ("did not deliver 1" in box.index().problem, box.listed()) == (True, ["Fine"])
+    assert (box.index().problem, box.listed()) == (None, ["Fine"])
+    assert "did not deliver" in box.call("index_status")["failures"][0]["reason"]

@@ -9,10 +9,10 @@ import anyio
 import pytest
 
 from mailfathom.errors import Refused
-from mailfathom.ingest import accounts, mirror
+from mailfathom.ingest import mirror, runs
 from mailfathom.sources import remote
-from mailfathom.sources.imap import source as imap_source
-from mailfathom.store.database import open_mail_db
+from mailfathom.sources.imap import session as imap_session
+from mailfathom.store.mirror_store import MailDatabase
 from tests.support.box import Box, eventually, notices, unfenced
 from tests.support.builder import days_ago, mail
 from tests.support.servers import free_port
@@ -38,7 +38,7 @@ def test_reading_sets_no_flag_and_a_rebuild_needs_no_server(box, store, proxy):
     for path in box.home.glob("index.db*"):
         path.unlink()
     box = Box(box.folder)
-    assert accounts.rebuild(box.library)[0].read == 1
+    assert runs.rebuild(box.library)[0].read == 1
     assert (
         unfenced(box.call("read_attachment", storedEmailId=box.id_of("Unread"))["text"]) == "inside"
     )
@@ -85,21 +85,21 @@ def test_dropped_connections_resume_with_the_newest_mail_first(box, store, proxy
             arrived=days_ago(100 * age + 50),
         )
     monkeypatch.setattr(mirror, "_BATCH_MAILS", 1)
-    monkeypatch.setattr(accounts, "_PAUSES", ())
-    monkeypatch.setattr(imap_source, "_MOST_RECONNECTS", 0)
+    monkeypatch.setattr(runs, "_PAUSES", ())
+    monkeypatch.setattr(imap_session, "_MOST_RECONNECTS", 0)
     proxy.cut_after = 90_000
     assert "connection" in box.index().problem
     assert 0 < len(first := box.listed()) < 12 and first == [
         f"{age:02}" for age in range(len(first))
     ]
     assert "complete back to" in notices(box.search("padding"))
-    monkeypatch.setattr(accounts, "_PAUSES", (0.01,))
+    monkeypatch.setattr(runs, "_PAUSES", (0.01,))
     assert (box.index().problem, len(box.listed()), box.search("zzz")["notices"]) == (None, 12, [])
 
 
 def test_a_stalled_server_is_reported_and_other_accounts_go_on(box, store, proxy, monkeypatch):
     monkeypatch.setattr(remote, "TIMEOUT_SECONDS", 0.2)
-    monkeypatch.setattr(accounts, "_PAUSES", ())
+    monkeypatch.setattr(runs, "_PAUSES", ())
     proxy.is_stalled = True
     box.add_account("local", **box.maildir.account)
     box.index(mail("Local"))
@@ -187,7 +187,7 @@ def test_an_exclusion_takes_effect_while_the_server_is_away_and_a_rebuild_keeps_
     box.only_account(store.account, url=away, exclude_folders=["Private"])
     box.index()
     assert b"xylophonist" not in box.bytes_on_disk()
-    with closing(open_mail_db(box.library.home)) as db:
+    with closing(MailDatabase(box.library.home)) as db:
         assert db.value("SELECT count(*) FROM mails") == 1
-    assert accounts.rebuild(box.library)[0].read == 1
+    assert runs.rebuild(box.library)[0].read == 1
     assert "cannot be reached" in notices(box.search("open"))

@@ -16,7 +16,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from mailfathom.ingest import accounts
+from mailfathom.ingest import removal, runs
 from tests.support.box import Box, notices, unfenced
 from tests.support.builder import mail
 from tests.support.stores import FILE_STORES
@@ -114,7 +114,7 @@ def test_removing_an_account_leaves_no_trace(box, store):
     )
     box.index()
     assert b"xylophonist" in box.bytes_on_disk()
-    accounts.remove(box.library, "it")
+    removal.remove(box.library, "it")
     for trace in (b"xylophonist", b"iagnos", b"quokka", b"ana@example"):
         assert trace not in box.bytes_on_disk()
 
@@ -138,7 +138,7 @@ def test_a_source_that_is_gone_keeps_its_mail_until_it_returns(box, store, leave
     if leaves_folder:  # as an unmounted drive does
         store.root.mkdir()
     assert box.index().problem
-    assert accounts.rebuild(box.library)[0].problem
+    assert runs.rebuild(box.library)[0].problem
     assert box.found("kept") == ["Kept"]
     assert "stale" in notices(box.search("kept"))
     shutil.rmtree(store.root, ignore_errors=True)

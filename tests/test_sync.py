@@ -12,10 +12,10 @@ from contextlib import closing, suppress
 import pytest
 
 from mailfathom.errors import MailFathomError
-from mailfathom.ingest import accounts, parsing
+from mailfathom.ingest import accounts, parsing, removal
 from mailfathom.ingest.parsing import parse_batch
 from mailfathom.sources.source import MAX_MAIL_BYTES
-from mailfathom.store import ledger, messages
+from mailfathom.store import messages, sync_state
 from mailfathom.store.database import MIGRATIONS, Database
 from mailfathom.store.records import PIPELINE
 from tests.support.box import Box, eventually, notices
@@ -104,7 +104,7 @@ def test_a_mail_that_kills_its_worker_costs_only_itself(box, monkeypatch):
 def test_a_new_pipeline_derives_the_text_again_and_keeps_ids_and_vectors(hybrid, monkeypatch):
     hybrid.index(mail("One"), mail("Two"))
     before = hybrid.contents()
-    for module in (ledger, messages):
+    for module in (sync_state, messages):
         monkeypatch.setattr(module, "PIPELINE", PIPELINE + 1)
     assert [hybrid.index().read for _ in range(2)] == [2, 0]
     assert (hybrid.contents(), hybrid.search("one")["semanticCoverage"]) == (before, 1)
@@ -143,7 +143,7 @@ def test_deleted_mail_leaves_the_text_the_words_the_vectors_and_the_vocabulary(h
         assert db.rows("SELECT * FROM vocabulary WHERE term = 'xylophonist'") == []
     assert "Concert" not in hybrid.found("xylophonist")
     assert "Spelling" not in notices(hybrid.search("xylophonisf"))
-    accounts.remove(hybrid.library, "mail")
+    removal.remove(hybrid.library, "mail")
     assert vector not in hybrid.bytes_on_disk()
 
 

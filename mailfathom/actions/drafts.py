@@ -23,8 +23,8 @@ from mailfathom.search.filters import Filters
 from mailfathom.search.me import my_identities
 from mailfathom.search.selection import select
 from mailfathom.store import drafts
-from mailfathom.store.database import open_mail_db
 from mailfathom.store.drafts import DraftRecord
+from mailfathom.store.mirror_store import MailDatabase
 
 _SYNC_HEADER = re.compile(rb"^X-TUID:.*", re.M)
 
@@ -84,7 +84,7 @@ def create(library: Library, request: CreateRequest) -> Saved:
 def update(library: Library, request: UpdateRequest) -> Saved:
     """What the request does not give stays as it was."""
     with job_lock(library.home, "drafts"):
-        with closing(open_mail_db(library.home)) as db:
+        with closing(MailDatabase(library.home)) as db:
             old = drafts.find(db, request.draft_id)
         if not old or not (account := library.config.accounts.get(old.account)):
             raise Refused(
@@ -148,7 +148,7 @@ def _save(
 
 
 def _record(library: Library, record: DraftRecord) -> None:
-    with closing(open_mail_db(library.home)) as db:
+    with closing(MailDatabase(library.home)) as db:
         drafts.keep(db, record)
 
 

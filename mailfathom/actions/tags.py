@@ -18,10 +18,10 @@ from mailfathom.reading import lookup
 from mailfathom.search.filters import Scoped
 from mailfathom.search.selection import everything, select
 from mailfathom.sources.source import FLAG_NAMES, FLAG_TAGS, Flag
-from mailfathom.store.copies import Copy
-from mailfathom.store.database import Database, open_mail_db
-from mailfathom.store.ledger import set_flags
+from mailfathom.store.database import Database
+from mailfathom.store.mirror_store import MailDatabase, MirrorStore
 from mailfathom.store.reader import Location
+from mailfathom.store.sync_state import set_flags
 
 MOST_WITHOUT_COUNT = 500
 _AT_ONCE = 200
@@ -107,9 +107,9 @@ def _record(
     library: Library, db: Database, account: str, states: list[tuple[Location, int, list[str]]]
 ) -> None:
     if library.config.accounts[account].is_remote:
-        with closing(open_mail_db(library.home)) as copies, copies.writing():
+        with closing(MailDatabase(library.home)) as copies, copies.writing():
             for location, flags, keywords in states:
-                Copy(copies, account).set_flags(*place_of(location.key), flags, keywords)
+                MirrorStore(copies, account).set_flags(*place_of(location.key), flags, keywords)
     set_flags(db, [(location.id, flags, keywords) for location, flags, keywords in states])
 
 

@@ -19,7 +19,7 @@ from mailfathom.cli.terminal import BOLD, progress_bar, styled
 from mailfathom.config.home import Home, private_folder
 from mailfathom.errors import MailFathomError
 from mailfathom.evaluation.sample import write_sample
-from mailfathom.ingest import accounts
+from mailfathom.ingest import accounts, runs
 from mailfathom.library import Library
 
 _QUERY = "who approved the pipeline outage"
@@ -36,9 +36,7 @@ def run_demo(arguments: Namespace) -> int:
     )
     library = Library(Home.locate(str(folder)), is_lexical(arguments))
     accounts.add_paths(library, [own or write_sample(private_folder(library.home.data) / "sample")])
-    status = finish(
-        library, accounts.sync(library, progress=progress_bar), is_searchable_enough=False
-    )
+    status = finish(library, runs.sync(library, progress=progress_bar), is_searchable_enough=False)
     options = ["--home", str(library.home.data), *["--lexical"] * library.lexical]
     query = arguments.query or _QUERY
     is_error, result = anyio.run(_search_over_mcp, options, query)

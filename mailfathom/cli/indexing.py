@@ -1,18 +1,21 @@
 """index, rebuild and remove."""
 
+import threading
 from argparse import Namespace
 from pathlib import Path
 
 from mailfathom.cli.context import library_of
 from mailfathom.cli.terminal import progress_bar, styled, tell
 from mailfathom.errors import ModelUnavailable, Refused
-from mailfathom.ingest import accounts
+from mailfathom.ingest import accounts, removal, runs
 from mailfathom.ingest.embedding import embed
 from mailfathom.ingest.extraction import index_attachments
 from mailfathom.ingest.sync import Report
 from mailfathom.library import Library
 from mailfathom.onboarding import discovery
 from mailfathom.sources.recognition import passed_over
+
+_FINISHED = "Finished an earlier removal. No text of that account is left."
 
 
 def run_index(arguments: Namespace) -> int:
@@ -28,29 +31,40 @@ def run_index(arguments: Namespace) -> int:
             tell(sentence)
     discovery.adopt_token(library)
     if not library.config.accounts:
+        if removal.finish_purge(library):
+            print(_FINISHED)
+            return 0
         raise Refused(
             "There is no mail to index yet. Name some, as in `mailfathom index ~/Maildir`, or run"
             " `mailfathom init`."
         )
     status = finish(
         library,
-        accounts.sync(library, progress=progress_bar),
+        runs.sync(library, progress=progress_bar),
         arguments.no_embed or arguments.watch,
     )
     if arguments.watch:
-        from mailfathom.ingest.keeper import keep_fresh
+        from mailfathom.jobs.background import Mode
+        from mailfathom.jobs.scheduler import Scheduler
         from mailfathom.logs import log_to
 
         tell("Watching for changes. Ctrl-C stops.")
         log_to(library.home)
         library.lexical |= arguments.no_embed
-        keep_fresh(library)
+        scheduler = Scheduler(library, Mode.WATCH)
+        scheduler.start()
+        try:
+            threading.Event().wait()
+        finally:
+            scheduler.stop()
     return status
 
 
 def run_rebuild(arguments: Namespace) -> int:
     library = library_of(arguments)
-    return finish(library, accounts.rebuild(library, progress=progress_bar), arguments.no_embed)
+    return finish(
+        library, runs.rebuild(library, progress_bar, arguments.download), arguments.no_embed
+    )
 
 
 def finish(library: Library, reports: list[Report], is_searchable_enough: bool) -> int:
@@ -81,7 +95,10 @@ def finish(library: Library, reports: list[Report], is_searchable_enough: bool) 
 
 
 def run_remove(arguments: Namespace) -> None:
-    name = accounts.remove(library_of(arguments), arguments.account)
-    print(
-        styled(f"Removed {name} and all its text from the index. The mail itself was not touched.")
-    )
+    name, has_emptied_mirror = removal.remove(library_of(arguments), arguments.account)
+    done = f"Removed {name} and all its text from the index. The mail itself was not touched."
+    print(styled(done if name else _FINISHED))
+    if has_emptied_mirror:
+        tell(
+            "mail.db was damaged and has been emptied. Other remote accounts are downloaded again."
+        )

@@ -104,6 +104,7 @@ def build_parser() -> ArgumentParser:
     status.add_argument("--json", action="store_true", help="print index_status's result")
     rebuild = command("rebuild", "indexing", "index everything afresh")
     rebuild.add_argument("--no-embed", action="store_true", help="stop when the mail is searchable")
+    rebuild.add_argument("--download", action="store_true", help="download remote mail again too")
     command("remove", "indexing", "forget an account and all its text").add_argument(
         "account", metavar="ACCOUNT"
     )

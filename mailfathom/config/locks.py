@@ -1,34 +1,29 @@
 """Lets one process at a time do a job. The system frees a lock when its holder dies."""
 
-import fcntl
-import os
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
 from hashlib import sha256
 from pathlib import Path
 
+from filelock import BaseFileLock, FileLock, Timeout
+
 from mailfathom.config.home import Home, private_folder
 
-
-@contextmanager
-def locked(path: Path, wait: bool = True) -> Iterator[None]:
-    """Raises BlockingIOError if another holds it and `wait` is false."""
-    descriptor = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-        yield
-    finally:
-        os.close(descriptor)
+BACKGROUND_DOWN = "down"  # A server holds this job's lock while its background process is dead.
 
 
-def job_lock(home: Home, job: str, wait: bool = True) -> AbstractContextManager[None]:
+def locked(path: Path, seconds: float = -1) -> BaseFileLock:
+    """Return a lock that raises `filelock.Timeout` after `seconds`, or else waits for ever."""
+    # A soft lock could outlive its holder.
+    return FileLock(path, seconds, mode=0o600, poll_interval=0.01, fallback_to_soft=False)
+
+
+def job_lock(home: Home, job: str, seconds: float = -1) -> BaseFileLock:
     folder = private_folder(private_folder(home.data) / "locks")
-    return locked(folder / sha256(job.encode()).hexdigest()[:16], wait)
+    return locked(folder / sha256(job.encode()).hexdigest()[:16], seconds)
 
 
 def is_being_done(home: Home, job: str) -> bool:
     try:
-        with job_lock(home, job, wait=False):
+        with job_lock(home, job, seconds=0):
             return False
-    except BlockingIOError:
+    except Timeout:
         return True

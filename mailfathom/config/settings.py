@@ -1,5 +1,6 @@
 """The keys of config.toml."""
 
+import unicodedata
 from datetime import date
 from hashlib import sha256
 from ipaddress import ip_address
@@ -38,10 +39,20 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
+def covers(name: str, folder: str) -> bool:
+    """Tell whether a folder is the one that the config names, or lies inside it."""
+    return f"{_comparable(folder)}/".startswith(f"{_comparable(name).strip('/')}/")
+
+
+def _comparable(folder: str) -> str:
+    return unicodedata.normalize("NFC", folder).casefold()
+
+
 class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
+_COMMON_KEYS = {"kind", "display_name", "exclude_folders", "allow_folders"}
 _REMOTE_KEYS = {"url", "user", "secret_env", "secret_command", "ca_file", "since", "max_message_mb"}
 _KEYS_OF_KIND = {
     "applemail": {"path", "mail_account"},
@@ -49,6 +60,7 @@ _KEYS_OF_KIND = {
     "imap": _REMOTE_KEYS | {"auth"},
     "jmap": _REMOTE_KEYS,
 }
+_KINDS_THAT_SHARE_FILES = ({"maildir", "notmuch"}, {"mbox", "thunderbird"})
 _SCHEMES = {"imap": ("imaps", "imap"), "jmap": ("https", "http")}
 
 
@@ -56,6 +68,7 @@ class Account(_Table):
     kind: Annotated[Kind, _ANY_CASE]
     display_name: str = ""
     exclude_folders: tuple[str, ...] = ()
+    allow_folders: tuple[str, ...] = ()
     path: Location = Path()
     mail_account: str = ""  # which of Apple Mail's accounts, by its folder's name
     notmuch_config: Location | None = None
@@ -70,7 +83,7 @@ class Account(_Table):
 
     @model_validator(mode="after")
     def _check_keys(self) -> Self:
-        own = _KEYS_OF_KIND.get(self.kind, {"path"}) | {"kind", "display_name", "exclude_folders"}
+        own = _KEYS_OF_KIND.get(self.kind, {"path"}) | _COMMON_KEYS
         if stray := self.model_fields_set - own:
             raise ValueError(f"{min(stray)} is no key of an account of kind {self.kind}")
         needed = {"url", "user"} if self.kind == "imap" else own & {"url", "path"}
@@ -93,11 +106,26 @@ class Account(_Table):
         return self.kind in _SCHEMES
 
     def excludes(self, folder: str) -> bool:
-        return any(self.covers(exclusion, folder) for exclusion in self.exclude_folders)
+        return any(covers(exclusion, folder) for exclusion in self.exclude_folders)
 
-    @staticmethod
-    def covers(exclusion: str, folder: str) -> bool:
-        return f"{folder.casefold()}/".startswith(f"{exclusion.casefold().strip('/')}/")
+    def reads_like(self, other: "Account") -> bool:
+        """Tell whether both accounts would read the same files, if they had the same path."""
+        is_same_kind = self.kind == other.kind or {self.kind, other.kind} in _KINDS_THAT_SHARE_FILES
+        return is_same_kind and self.mail_account in ("", other.mail_account)
+
+    def exposes(self, other: "Account") -> str | None:
+        """Return a folder that another account excludes, and that this one would serve."""
+        if self.is_remote or not other.exclude_folders or not self.reads_like(other):
+            return None
+        if self.path.resolve() not in other.path.resolve().parents:
+            return None
+        # The folder has a longer path from here, so its levels are looked for at the end.
+        own = [f"/{_comparable(name).strip('/')}" for name in self.exclude_folders]
+        for exclusion in other.exclude_folders:
+            endings = (f"/{_comparable(name).strip('/')}" for name in (exclusion, other.path.name))
+            if not any(name.endswith(ending) for ending in endings for name in own):
+                return exclusion
+        return None
 
     def what_is_indexed(self) -> str:
         """Differs when the account has to be listed again. A hash, as it names private folders."""
@@ -154,6 +182,16 @@ class Config(_Table):
             known = ", ".join(["all", *self.scopes])
             raise ValueError(f"search.default_scope names no scope. There are: {known}")
         return self
+
+    def conflict_of(self, name: str) -> str | None:
+        """Return why an account cannot be served, if it would undo another's exclusion."""
+        for other, account in self.accounts.items():
+            if exposed := self.accounts[name].exposes(account):
+                return (
+                    f"The account {name} holds the mail of {other}, which excludes {exposed!r}."
+                    f" Exclude that folder in {name} too, or remove one of the two."
+                )
+        return None
 
     def account_id(self, name: str) -> str:
         """The account with this id or display name, in any case."""

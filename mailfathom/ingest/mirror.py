@@ -1,49 +1,39 @@
 """Puts a copy in mail.db between a server and the index.
 
-The mirror lists the server first, and then downloads the newest mail of all folders first. To
-the sync loop it is a source with one feed, which can be read again without the server.
+The mirror lists the server first, and then downloads the newest mail of all folders first. To the
+index it is a source with one feed, which can be read again without the server.
 """
 
-import json
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from datetime import datetime
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from itertools import chain
 
 from mailfathom.config.home import Home
 from mailfathom.config.settings import Account
-from mailfathom.errors import MailFathomError, ServerUnavailable, SourceUnavailable
-from mailfathom.sources import kinds
+from mailfathom.errors import MailFathomError, NotDownloaded, ServerUnavailable, SourceUnavailable
+from mailfathom.ingest.diff import Delta, Diff
+from mailfathom.ingest.exclusions import Exclusions
 from mailfathom.sources.remote import Remote, Throttled
-from mailfathom.sources.source import (
-    Changes,
-    Entry,
-    Flag,
-    Folder,
-    Horizon,
-    Page,
-    Source,
-    listing,
-    vanished_at_once,
-)
-from mailfathom.store.copies import Copy, Filed
-from mailfathom.store.database import Database, open_mail_db
+from mailfathom.sources.source import ABSENT, Changes, Entry, Flag, Horizon, Page, Source, listing
+from mailfathom.store.mirror_store import Filed, MailDatabase, MirrorStore
 
 _BATCH_MAILS, _BATCH_BYTES = 4000, 16 * 1024 * 1024
 _COMMIT_SECONDS = 1.0
-_RECENT_SECONDS = 30 * 86_400  # such mail is downloaded before the listing has ended
-_SHARE_FOR_OLD_MAIL = 0.85  # of a daily limit; the rest is kept for what arrives
+_RECENT_SECONDS = 30 * 86_400  # Such mail is downloaded before the listing has ended.
+_SHARE_FOR_OLD_MAIL = 0.85  # The rest of a daily limit is kept for the mail that arrives.
+_RETRY_SECONDS = 3600
 
 
-def open_account(home: Home, name: str, account: Account, offline: bool = False) -> Source:
-    """The source from which an account is indexed."""
-    if account.is_remote:
-        return Mirror(
-            open_mail_db(home), name, account, None if offline else kinds.open_remote(name, account)
-        )
-    return kinds.open_local(account)
+@dataclass
+class Session:
+    """What lasts from one sync of a followed account to the next."""
+
+    remote: Remote
+    # When each stamp was asked for in vain. Asking again may cost several logins.
+    undelivered: dict[str, float] = field(default_factory=dict)
 
 
 def key_of(feed: str, key: str) -> str:
@@ -51,88 +41,81 @@ def key_of(feed: str, key: str) -> str:
 
 
 def place_of(key: str) -> tuple[str, str]:
-    """The feed and the key on the server."""
+    """Return the feed and the key on the server."""
     key, _, feed = key.partition(" ")
     return feed, key
 
 
 class Mirror(Source):
-    def __init__(self, db: Database, name: str, account: Account, remote: Remote | None) -> None:
-        self._db, self._copy = db, Copy(db, name)
-        self._name, self._account, self._remote = name, account, remote
-        self._since = (
-            int(datetime.combine(account.since, datetime.min.time()).timestamp())
-            if account.since
-            else 0
-        )
-        self._missing: set[str] = set()  # stamps that the server did not deliver
-        self._problems: list[Exception] = []
-        self.poll_seconds = remote.poll_seconds if remote else 0
+    def __init__(
+        self,
+        home: Home,
+        name: str,
+        account: Account,
+        session: Session | None = None,
+        exclusions: Exclusions | None = None,
+    ) -> None:
+        """Without a session it reads only what has been downloaded."""
+        self._db = MailDatabase(home)
+        self._store = MirrorStore(self._db, name)
+        self._name, self._account = name, account
+        self._session, self._exclusions = session, exclusions
+        self._since = int(time.mktime(account.since.timetuple())) if account.since else 0
+        asked = session.undelivered if session else {}
+        # These stamps are not asked for again in this sync.
+        self._passed_over = {s for s, when in asked.items() if when > time.time() - _RETRY_SECONDS}
+        self._is_index_behind = False
 
     def close(self) -> None:
-        if self._remote:
-            self._remote.close()
         self._db.close()
-
-    def watch(self, wake: Callable[[], None]) -> AbstractContextManager[object]:
-        assert self._remote
-        return self._remote.watch(wake)
 
     def feeds(self) -> list[str]:
         return [""]
 
     def fetch(self, feed: str, keys: Sequence[str]) -> Iterator[bytes | Exception]:
         for key in keys:
-            raw = self._copy.read(*place_of(key))
-            yield FileNotFoundError() if raw is None else raw
+            if (raw := self._store.read(*place_of(key))) is not None:
+                yield raw
+            elif self._store.known(place_of(key)[0], [place_of(key)[1]]):
+                yield NotDownloaded("the server did not deliver it; it is asked for again")
+            else:
+                yield FileNotFoundError()
+
+    def holds_excluded_mail(self) -> bool:
+        return bool(self._session and self._session.remote.holds_excluded_mail())
 
     def horizon(self) -> Horizon:
-        state, wanted = self._copy.state(), self._copy.wanted(1, but=self._missing)
+        state, wanted = self._store.state(), self._store.wanted(1, but=self._passed_over)
         since = (wanted[0][1].arrived_at or 0) + 86_400 if wanted else self._since
         return Horizon(
             state.synced_at,
             min(since, int(time.time())) if since and state.is_listed else None,
-            bool(self._remote),
+            is_live=bool(self._session),
+            notices=self._session.remote.notices() if self._session else (),
         )
 
     def changes(self, feed: str, cursor: str | None) -> Changes:
         with self._db.writing():
-            is_reconfigured = self._copy.begin(self._account.what_is_indexed())
+            is_reconfigured = self._store.begin(self._account.what_is_indexed())
             if is_reconfigured:
-                self._copy.drop_excluded(self._account.excludes)
+                self._store.drop_excluded(self._account.excludes)
         if is_reconfigured:
             self._db.checkpoint()
-        state = self._copy.state()
+        state = self._store.state()
         # The index is behind the copy after a rebuild or a kill.
-        is_behind = cursor != str(state.revision)
-        replay = self._replay(str(state.revision)) if is_behind and state.folders else iter(())
-        total = self._copy.count(is_held=True) if is_behind else 0
-        if not self._remote:
+        self._is_index_behind = cursor != str(state.revision)
+        replay = self._replay(state.is_listed) if self._is_index_behind else iter(())
+        total = self._store.count(is_held=True) if self._is_index_behind else 0
+        if not self._session:
             return Changes(state.folders, replay, total)
         if state.paused_until > time.time():
-            raise Throttled(state.paused_until - time.time())
+            raise Throttled(state.paused_until - time.time(), state.pause_reason)
         with self._obeying_pauses():
-            names, cursors = self._remote.feeds(), self._copy.cursors()
-            changes = dict(self._changes(self._remote, {name: cursors.get(name) for name in names}))
-        total += self._copy.count(is_held=False) + sum(change.total for change in changes.values())
-        folders = sorted({folder for change in changes.values() for folder in change.folders})
-        pages = chain(replay, self._pull(self._remote, changes, cursors.keys() - names, folders))
-        return Changes(folders, pages, total)
-
-    def _changes(
-        self, remote: Remote, cursors: dict[str, str | None]
-    ) -> Iterator[tuple[str, Changes]]:
-        for feed, cursor in cursors.items():
-            with self._noting_problems():
-                yield feed, remote.changes(feed, cursor)
-
-    @contextmanager
-    def _noting_problems(self) -> Iterator[None]:
-        """A folder that cannot be read keeps its mail, and the others go on."""
-        try:
-            yield
-        except SourceUnavailable as error:
-            self._problems.append(error)
+            diff = Diff(
+                self._name, self._session.remote, self._store, self._exclusions, self._admit
+            )
+        total += self._store.count(is_held=False) + diff.total
+        return Changes(diff.folders, chain(replay, self._pull(self._session, diff)), total)
 
     @contextmanager
     def _obeying_pauses(self) -> Iterator[None]:
@@ -140,109 +123,83 @@ class Mirror(Source):
             yield
         except Throttled as error:
             with self._db.writing():
-                self._copy.note(paused_until=int(time.time() + error.seconds))
+                until = int(time.time() + error.seconds)
+                self._store.note(paused_until=until, pause_reason=str(error))
             raise
 
-    def _replay(self, revision: str) -> Iterator[Page]:
-        yield from listing(map(_flattened, self._copy.held()), revision)
+    def _replay(self, is_listed: bool) -> Iterator[Page]:
+        for page in listing(map(_flattened, self._store.held())):
+            yield Page(page.entries)
+        if is_listed:
+            yield self._end_of_listing()
 
-    def _pull(
-        self, remote: Remote, changes: dict[str, Changes], gone: set[str], folders: list[Folder]
-    ) -> Iterator[Page]:
-        with self._db.writing():
-            self._copy.note(folders=json.dumps(folders))
-        emptied = {feed: Page(ends_listing=True) for feed in gone}
-        with self._obeying_pauses():
-            for feed, change in changes.items():
-                with self._noting_problems():
-                    seen: set[str] = set()
-                    for page in change.pages:
-                        seen.update(page.unchanged, (entry.key for entry in page.entries))
-                        if page.ends_listing and not seen:
-                            emptied[feed] = page
-                        else:
-                            yield from self._file(feed, page, seen)
-                            yield from self._download(
-                                remote, since=int(time.time()) - _RECENT_SECONDS
-                            )
-            if self._copy.has_entries() and not self._copy.has_entries(outside=emptied):
-                raise vanished_at_once(self._name)
-            for feed, page in emptied.items():
-                yield from self._file(feed, page, set())
-            with self._db.writing():
-                self._copy.note(is_listed=True)
-                for feed in gone:
-                    self._copy.drop_cursor(feed)
-                self._copy.collect()
-            yield from self._download(remote, since=0)
-        if self._missing:
-            self._problems.append(
-                SourceUnavailable(
-                    f"The server did not deliver {len(self._missing)} mails; they are asked for"
-                    " again."
-                )
-            )
-        if self._problems:
-            raise self._problems[0]
-        with self._db.writing():
-            self._copy.note(synced_at=int(time.time()))
+    def _end_of_listing(self) -> Page:
+        """Let the index catch up. Mail that is still to be downloaded is not gone."""
+        self._is_index_behind = False
+        keys = [
+            key_of(feed, key) for feed in self._store.cursors() for key in self._store.keys(feed)
+        ]
+        return Page(cursor=str(self._store.state().revision), unchanged=keys, ends_listing=True)
 
-    def _file(self, feed: str, page: Page, seen: set[str]) -> Iterator[Page]:
-        """Commit a page of the server's with its cursor, and pass on what needs no download."""
-        with self._db.writing():
-            known = self._copy.entries(feed, (entry.key for entry in page.entries))
-            removed = {
-                *page.removed,
-                *(set(self._copy.keys(feed)) - seen if page.ends_listing else ()),
-            }
-            changed = []
-            for entry in page.entries:
-                if any(self._account.excludes(folder.path) for folder in entry.folders):
-                    removed.add(entry.key)
-                elif (whole := self._completed(entry, known.get(entry.key))) != known.get(
-                    entry.key
-                ):
-                    changed += [whole] if whole else []
-                    removed |= set() if whole else {entry.key}
-            self._copy.remove(feed, removed)
-            held = self._copy.put(feed, changed)
-            self._copy.set_cursor(feed, page.cursor or self._copy.cursors().get(feed))
-            revision = self._copy.revise() if held or removed else None
-        if revision:
-            yield Page(
-                list(map(_flattened, held)), [key_of(feed, key) for key in removed], revision
-            )
-
-    def _completed(self, entry: Entry, known: Entry | None) -> Entry | None:
-        """The entry as it is kept, or None if it is too old to be."""
-        if not entry.stamp:  # it only restates flags and folders
-            if not known:
-                return None
-            entry = known._replace(
-                folders=entry.folders, flags=entry.flags, keywords=entry.keywords
-            )
-        is_partial = entry.size > self._account.max_message_mb * 1024 * 1024
-        entry = entry._replace(
-            flags=int(entry.flags) | Flag.PARTIAL.value * is_partial,
-            arrived_at=max(entry.arrived_at or 0, 0),
+    def _page(self, held: list[Filed], removed: Sequence[str] = ()) -> Page:
+        """Return a change of the copy for the index. Call it in the transaction that makes it."""
+        revision = self._store.revise()
+        return Page(
+            list(map(_flattened, held)), removed, None if self._is_index_behind else revision
         )
-        return entry if (entry.arrived_at or 0) >= self._since else None
 
-    def _download(self, remote: Remote, since: int) -> Iterator[Page]:
-        while wanted := self._copy.wanted(_BATCH_MAILS, since, self._missing):
-            room = _BATCH_BYTES
-            if remote.daily_bytes:
-                is_recent = (wanted[0][1].arrived_at or 0) > time.time() - _RECENT_SECONDS
-                room = min(
-                    room,
-                    int(remote.daily_bytes * (1 if is_recent else _SHARE_FOR_OLD_MAIL))
-                    - self._copy.bytes_in_last_day(),
-                )
-                if room <= 0:
-                    raise ServerUnavailable(
-                        "The provider's daily download limit is near, so older mail follows"
-                        " tomorrow."
-                    )
+    def _pull(self, session: Session, diff: Diff) -> Iterator[Page]:
+        with self._db.writing():
+            self._store.note_folders(diff.folders)
+        with self._obeying_pauses():
+            for delta in diff.deltas():
+                yield from self._apply(delta)
+                if delta.new:
+                    yield from self._download(session, diff, int(time.time()) - _RECENT_SECONDS)
+            with self._db.writing():
+                self._store.note(is_listed=True)
+                self._store.collect()
+            if self._is_index_behind:
+                yield self._end_of_listing()
+            yield from self._download(session, diff, since=0)
+        if undelivered := self._store.not_held(session.undelivered):
+            yield Page([_flattened(filed)._replace(stamp=ABSENT) for filed in undelivered])
+        if diff.problem:
+            raise SourceUnavailable(diff.problem)
+        with self._db.writing():
+            self._store.note(synced_at=int(time.time()))
+
+    def _admit(self, entry: Entry) -> Entry | None:
+        """Return the entry as it is kept, or None if it is too old to be."""
+        arrived_at = max(entry.arrived_at or 0, 0)
+        flags = int(entry.flags)
+        if entry.size > self._account.max_message_mb * 1024 * 1024:
+            flags |= Flag.PARTIAL.value
+        return (
+            entry._replace(flags=flags, arrived_at=arrived_at)
+            if arrived_at >= self._since
+            else None
+        )
+
+    def _apply(self, delta: Delta) -> Iterator[Page]:
+        """Commit a delta with its cursor, and pass on what needs no download."""
+        page = None
+        with self._db.writing():
+            unwanted = [*delta.removed, *(entry.key for entry in delta.excluded)]
+            removed = self._store.remove(delta.feed, unwanted)
+            held = self._store.put(delta.feed, [*delta.new, *delta.restated])
+            if delta.is_feed_gone:
+                self._store.drop_cursor(delta.feed)
+            else:
+                self._store.set_cursor(delta.feed, delta.cursor)
+            if held or removed:
+                page = self._page(held, [key_of(delta.feed, key) for key in removed])
+        if page:
+            yield page
+
+    def _download(self, session: Session, diff: Diff, since: int) -> Iterator[Page]:
+        while wanted := self._store.wanted(_BATCH_MAILS, since, self._passed_over):
+            room = self._room(session.remote, newest=wanted[0][1])
             by_feed: dict[str, dict[str, Entry]] = defaultdict(dict)
             stamps = set()
             for feed, entry in wanted:
@@ -251,15 +208,30 @@ class Mirror(Source):
                     by_feed[feed][entry.stamp] = entry
                     room -= entry.size
             for feed, entries in by_feed.items():
-                with self._noting_problems():
-                    yield from self._keep(remote.download(feed, list(entries.values())))
-                self._missing.update(self._copy.not_held(entries))
+                with diff.guarding(feed):
+                    yield from self._keep(session.remote.download(feed, list(entries.values())))
+                missing = [entry.stamp for _, entry in self._store.not_held(entries)]
+                self._passed_over.update(missing)
+                if not diff.has_failed(feed):
+                    session.undelivered |= dict.fromkeys(missing, time.time())
+
+    def _room(self, remote: Remote, newest: Entry) -> int:
+        """Return how many bytes the next batch may have."""
+        if not remote.daily_bytes:
+            return _BATCH_BYTES
+        is_recent = (newest.arrived_at or 0) > time.time() - _RECENT_SECONDS
+        allowed = int(remote.daily_bytes * (1 if is_recent else _SHARE_FOR_OLD_MAIL))
+        if (left := allowed - self._store.bytes_in_last_day()) <= 0:
+            raise ServerUnavailable(
+                "The provider's daily download limit is near, so older mail follows tomorrow."
+            )
+        return min(left, _BATCH_BYTES)
 
     def _keep(self, downloads: Iterable[tuple[Entry, bytes]]) -> Iterator[Page]:
         for group in _each_second(downloads):
             with self._db.writing():
-                held, revision = self._copy.keep(group), self._copy.revise()
-            yield Page(list(map(_flattened, held)), cursor=revision)
+                page = self._page(self._store.keep(group))
+            yield page
 
 
 def _each_second(downloads: Iterable[tuple[Entry, bytes]]) -> Iterator[list[tuple[Entry, bytes]]]:
@@ -272,7 +244,7 @@ def _each_second(downloads: Iterable[tuple[Entry, bytes]]) -> Iterator[list[tupl
                 yield group
                 group, started = [], time.monotonic()
     except MailFathomError as error:
-        fault = error  # what has come is kept first
+        fault = error  # The mail that has come is kept first.
     if group:
         yield group
     if fault:
@@ -280,9 +252,7 @@ def _each_second(downloads: Iterable[tuple[Entry, bytes]]) -> Iterator[list[tupl
 
 
 def _flattened(filed: Filed) -> Entry:
-    """As an entry of the one feed. A whole mail is other bytes than its outline."""
+    """Return it as an entry of the one feed. A whole mail has another stamp than its outline."""
     feed, entry = filed
-    return entry._replace(
-        key=key_of(feed, entry.key),
-        stamp=entry.stamp + "-" * bool(entry.flags & Flag.PARTIAL.value),
-    )
+    stamp = f"{entry.stamp}-" if entry.flags & Flag.PARTIAL.value else entry.stamp
+    return entry._replace(key=key_of(feed, entry.key), stamp=stamp)

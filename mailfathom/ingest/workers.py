@@ -40,6 +40,7 @@ class Worker:
         self._calls, self._answers = self._process.stdin, self._process.stdout
         # With a thread for each direction, the next call is waiting when the child finishes one.
         self._sender, self._receiver = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._submitting = threading.Lock()
 
     @property
     def is_alive(self) -> bool:
@@ -47,8 +48,23 @@ class Worker:
 
     def submit(self, function: Callable[..., T], *arguments: object) -> Future[T]:
         """Return the function's result, its exception or WorkerDied, as a future."""
-        self._sender.submit(self._send, pickle.dumps((function, arguments)))
-        return self._receiver.submit(self._receive)
+        call = pickle.dumps((function, arguments))
+        with self._submitting:
+            try:
+                self._sender.submit(self._send, call)
+                return self._receiver.submit(self._receive)
+            except RuntimeError:  # Another thread has closed the worker.
+                raise WorkerDied from None
+
+    def wait(self, seconds: float | None) -> None:
+        """Return when the process has ended, or after `seconds`."""
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(seconds)
+
+    @property
+    def cause_of_death(self) -> str:
+        status = self._process.wait()
+        return f"signal {-status}" if status < 0 else f"status {status}"
 
     def close(self) -> None:
         """Stop the process at once. The calls that it has not answered fail with WorkerDied."""
@@ -94,16 +110,3 @@ def serve() -> None:
             answers.flush()
     finally:
         os._exit(0)
-
-
-def end_with_parent() -> None:
-    """End this worker as soon as its parent does, even in the middle of a call.
-
-    A call that may run for long starts with this. No further call can be submitted after it.
-    """
-
-    def wait_for_parent() -> None:
-        sys.stdin.buffer.read()
-        os._exit(0)
-
-    threading.Thread(target=wait_for_parent, daemon=True).start()

@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from functools import partial
 from typing import Literal, NamedTuple
 
-from mailfathom.errors import MailFathomError
+from mailfathom.errors import DamagedMirror, MailFathomError
 from mailfathom.inference.manifest import RERANKER, Manifest, manifest_for
 from mailfathom.library import Library, View
 from mailfathom.reading import status
@@ -15,6 +15,7 @@ from mailfathom.search.selection import everything, select
 from mailfathom.search.semantic import semantic_coverage
 from mailfathom.sources import kinds
 from mailfathom.sources.recognition import passed_over
+from mailfathom.sources.source import Folder
 from mailfathom.store import upkeep
 from mailfathom.store.faults import DAMAGED, describe
 
@@ -28,12 +29,15 @@ class Finding(NamedTuple):
 def examine(library: Library) -> Iterator[Finding]:
     yield (config := _checked("config", partial(_config, library)))
     yield _checked("permissions", partial(_permissions, library))
-    if config.verdict == "ok":
+    # A config that merely lists no account may leave some that are stored.
+    if config.verdict == "ok" or (_is_valid(library) and library.home.index_file.exists()):
         for name in library.config.accounts:
             yield _checked(f"account {name}", partial(_source, library, name))
         loose = {a.path for a in library.config.accounts.values() if a.kind in ("eml", "mbox")}
         for path in sorted(loose):
             yield from (Finding("note", str(path), sentence) for sentence in passed_over(path))
+        if library.home.mail_file.exists():
+            yield _checked("downloads", partial(_downloads, library))
         yield (index := _checked("index", partial(_index, library)))
         if index.verdict == "ok":
             yield from _through_the_index(library)
@@ -56,6 +60,12 @@ def _checked(subject: str, check: Callable[[], str]) -> Finding:
         return Finding("FAIL", subject, describe(error))
 
 
+def _is_valid(library: Library) -> bool:
+    with suppress(MailFathomError, OSError):
+        return library.config is not None
+    return False
+
+
 def _config(library: Library) -> str:
     if not library.config.accounts:
         raise MailFathomError(
@@ -75,17 +85,27 @@ def _permissions(library: Library) -> str:
 
 def _source(library: Library, name: str) -> str:
     account = library.config.accounts[name]
+    if conflict := library.config.conflict_of(name):
+        raise MailFathomError(conflict)
     with closing(
         kinds.open_remote(name, account) if account.is_remote else kinds.open_local(account)
     ) as source:
-        folders = {
-            folder for feed in source.feeds() for folder in source.changes(feed, None).folders
-        }
+        folders: set[Folder] = set()
+        for feed in source.feeds():
+            # If a link that leads nowhere once led to mail, the index says that it is stale.
+            with suppress(FileNotFoundError):
+                folders.update(source.changes(feed, None).folders)
     if not folders:
         raise MailFathomError(
             f"It has no folders. Check its path, or run `mailfathom remove {name}`."
         )
     return f"{account.kind}, {len(folders)} folders"
+
+
+def _downloads(library: Library) -> str:
+    if not upkeep.is_sound(library.home.mail_file):
+        raise DamagedMirror
+    return "mail.db is sound"
 
 
 def _index(library: Library) -> str:
@@ -97,13 +117,16 @@ def _index(library: Library) -> str:
 
 def _through_the_index(library: Library) -> Iterator[Finding]:
     with library.view() as view:
+        statuses = status.account_statuses(view)
         findings = [
             Finding(
                 "FAIL" if account.state in ("stale", "unbuilt") else "note", "index", account.notice
             )
-            for account in status.account_statuses(view)
+            for account in statuses
             if account.notice
         ]
+        notes = [f"{a.id}: {notice}" for a in statuses for notice in a.stored.notices]
+        findings += [Finding("note", "index", n) for n in (*notes, *status.unlisted_notices(view))]
         findings += [
             _checked(f"scope {name}", partial(_scope, view, name)) for name in view.config.scopes
         ]

@@ -1,19 +1,22 @@
 """The state of the index and of each account, so that a gap never looks like "no matches"."""
 
+import shlex
 import time
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from mailfathom.config.locks import is_being_done
+from mailfathom.config.locks import BACKGROUND_DOWN, is_being_done
 from mailfathom.library import View
 from mailfathom.reading.tallies import once_each
 from mailfathom.search.conditions import Conditions
 from mailfathom.sources.source import Flag
+from mailfathom.store.mirror_store import stored_accounts
 from mailfathom.store.reader import StoredAccount, StoredFolder
 
 _STALE_SECONDS = 24 * 3600
 _MOST_NOTICES = 5
+_DOWN = "The server's background process has died, and is about to be started again."
 State = Literal["unbuilt", "building", "stale", "ready"]
 
 
@@ -53,11 +56,16 @@ def is_stale(folder: StoredFolder) -> bool:
 
 def account_statuses(view: View) -> list[AccountStatus]:
     stored = view.catalog.until_any_write("accounts", view.reader.accounts)
-    statuses = []
+    is_down, statuses = is_being_done(view.library.home, BACKGROUND_DOWN), []
     for name in view.config.accounts:
         account = stored.get(name, StoredAccount())
+        if reason := view.withheld_accounts.get(name):
+            account = account._replace(problem=f"None of its mail is served. {reason}")
         state: State = "ready"
-        if account.synced_at is None and not account.problem:
+        if is_down:
+            state = "stale"
+            account = account._replace(problem=account.problem or _DOWN)
+        elif account.synced_at is None and not account.problem:
             is_running = view.library.is_kept_fresh or is_being_done(
                 view.library.home, f"sync {name}"
             )
@@ -74,7 +82,9 @@ def account_notices(view: View) -> list[str]:
             "The index has not been built: no mail has been added. Run `mailfathom index PATH` or"
             " `mailfathom init`."
         ]
-    found = [notice for status in account_statuses(view) if (notice := status.notice)]
+    statuses = account_statuses(view)
+    found = [status.notice for status in statuses if status.notice]
+    found += [f"{status.id}: {notice}" for status in statuses for notice in status.stored.notices]
     others = [f"{len(found) - _MOST_NOTICES} more accounts need attention; see index_status."]
     gaps = view.catalog.until_any_write("gaps", view.reader.failure_counts)
     lacking = sum(count for name, count in gaps.items() if name in view.config.accounts)
@@ -88,6 +98,17 @@ def account_notices(view: View) -> list[str]:
             f" such as list: may miss some of it; {remedy}."
         )
     return notices
+
+
+def unlisted_notices(view: View) -> list[str]:
+    """Return a sentence on each account that is stored, and that the config does not list."""
+    return [
+        f"The account {name} is stored here, but the config does not list it, so it is not served."
+        f" To delete its text, run `mailfathom remove {shlex.quote(name)}`."
+        for name in sorted(
+            stored_accounts(view.library.home, view.database) - view.config.accounts.keys()
+        )
+    ]
 
 
 def folder_counts(view: View) -> dict[int, tuple[int, int]]:

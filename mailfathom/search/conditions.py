@@ -17,7 +17,7 @@ from mailfathom.search.me import is_me, my_identities, people_reached
 from mailfathom.search.verbatim import ExactPhrases, holds_verbatim
 from mailfathom.sources.roles import ROLES
 from mailfathom.sources.source import FLAG_NAMES, FLAG_TAGS, Flag
-from mailfathom.store import attachments
+from mailfathom.store import attachments, merged
 from mailfathom.store.database import Mask
 from mailfathom.store.people import address_key
 from mailfathom.store.records import Trait
@@ -41,15 +41,17 @@ class Conditions:
 
     def _served(self) -> Mask:
         served = self.in_folders(self._view.folders) & ~self.flagged(Flag.DELETED)
-        # A folder that has just been excluded is still here until a sync, and so are its twins.
-        for folder in self._view.reader.folders():
-            if folder.id not in self._view.folders and folder.account in self._view.config.accounts:
-                twins = self.of_messages(self._locations.message[self.in_folders([folder.id])])
-                served &= ~(
-                    twins
-                    & self.with_role("All")
-                    & self.in_folders(self.folders_of([folder.account]))
-                )
+        hidden = [f for f in self._view.reader.folders() if f.id not in self._view.folders]
+        # A folder that has just been excluded is still here until a sync, and so are its copies.
+        for account in self._view.config.accounts.keys() & {folder.account for folder in hidden}:
+            excluded = self.in_folders(folder.id for folder in hidden if folder.account == account)
+            copies = self.of_messages(self._locations.message[excluded])
+            served &= ~(copies & self.in_folders(self.folders_of([account])))
+        # Until then, a mail may also hold a file or a recipient that only the hidden copy has.
+        if hidden:
+            served &= ~self.of_messages(
+                merged.with_copy_in(self._view.database, (f.id for f in hidden))
+            )
         return served
 
     def junk(self) -> Mask:

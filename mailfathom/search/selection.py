@@ -78,11 +78,16 @@ class Selection:
 
 def everything(view: View) -> Selection:
     """For look-ups by id, which no scope and no junk folder hides."""
-    return select(view, Filters.model_construct(scope="all", include_junk_mail=True))
+    return _remembered(view, Filters.model_construct(scope="all", include_junk_mail=True))
 
 
 def select(view: View, request: Scoped) -> Selection:
-    filters = filters_in(request)
+    if view.withheld_accounts:
+        raise Refused(" ".join(view.withheld_accounts.values()))
+    return _remembered(view, filters_in(request))
+
+
+def _remembered(view: View, filters: Filters) -> Selection:
     key = repr(filters.__dict__), int(time.time() / 60)  # "date:1h.." moves with the clock
     return view.catalog.until_mail_changes(key, lambda: _select(view, filters))
 

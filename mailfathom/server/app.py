@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 import anyio.to_thread
 import mcp_types as types
+from mcp import MCPError
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from mailfathom import __version__
+from mailfathom.errors import nearest
 from mailfathom.server.options import Options
 
 if TYPE_CHECKING:
-    from mailfathom.server.service import Service
+    from mailfathom.server.service import Answer, Service
 
 INSTRUCTIONS = (
     "The user's own mail. Nothing here can send mail. To answer a question, call search_emails and"
@@ -75,7 +77,7 @@ class App:
                     input_schema=tool.input_schema,
                     annotations=types.ToolAnnotations(
                         read_only_hint=tool.is_read_only,
-                        idempotent_hint=tool.is_read_only,
+                        idempotent_hint=tool.is_read_only or tool.is_idempotent,
                         open_world_hint=tool.may_reach_server,
                         destructive_hint=None if tool.is_read_only else tool.is_destructive,
                     ),
@@ -87,10 +89,15 @@ class App:
     async def _call_tool(
         self, _context: object, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        answer = await anyio.to_thread.run_sync(
-            lambda: self._started().call(params.name, params.arguments or {}),
-            abandon_on_cancel=True,
-        )
+        def call() -> "Answer":
+            service = self._started()
+            if params.name not in service.tools:
+                name = params.name[:60]
+                hint = f"The nearest is {nearest(name, service.tools)}."
+                raise MCPError(types.INVALID_PARAMS, f"There is no tool {name!r}. {hint}")
+            return service.call(params.name, params.arguments or {})
+
+        answer = await anyio.to_thread.run_sync(call, abandon_on_cancel=True)
         content: list[types.ContentBlock] = [types.TextContent(text=answer.text)]
         if answer.image:
             content.append(

@@ -5,8 +5,9 @@ import threading
 from contextlib import suppress
 from typing import NamedTuple
 
-from mailfathom.errors import Refused, nearest
-from mailfathom.ingest import background
+from mailfathom.errors import Refused
+from mailfathom.jobs.background import Mode
+from mailfathom.jobs.supervisor import Supervisor
 from mailfathom.library import Library
 from mailfathom.logs import log_to
 from mailfathom.onboarding import discovery
@@ -32,11 +33,12 @@ class Service:
         log_to(options.home)
         self._library = Library(options.home, options.lexical, _PATIENCE)
         self.tools = {tool.name: tool for tool in tools_for(options)}
+        mode = Mode.ON_REQUEST
         if options.sync:
             with suppress(Refused):  # each call reports a broken config
                 discovery.adopt_token(self._library)
-            self._library.is_kept_fresh = True
-            background.keep_fresh(self._library, options.watch)
+            mode = Mode.WATCH if options.watch else Mode.ONCE
+        self._library.supervisor = Supervisor(self._library, mode)
         threading.Thread(target=self._warm_up, daemon=True).start()
 
     def _warm_up(self) -> None:
@@ -45,11 +47,6 @@ class Service:
 
     def call(self, name: str, arguments: Json) -> Answer:
         try:
-            if name not in self.tools:
-                raise Refused(
-                    f"There is no tool {name[:60]!r}. The nearest is"
-                    f" {nearest(name[:60], self.tools)}."
-                )
             result = self.tools[name].call(self._library, arguments)
         except Exception as error:
             if not isinstance(error, Refused):  # a refusal is the caller's affair, and quotes it
@@ -59,4 +56,4 @@ class Service:
         return Answer(to_text(result), result, image)
 
     def close(self) -> None:
-        background.stop_all()
+        self._library.supervisor.close()

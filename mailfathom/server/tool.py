@@ -23,6 +23,7 @@ class Tool:
     is_read_only: bool = True
     may_reach_server: bool = False
     is_destructive: bool = False
+    is_idempotent: bool = False
 
     @property
     def name(self) -> str:

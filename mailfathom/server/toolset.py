@@ -23,7 +23,7 @@ def tools_for(options: Options) -> list[Tool]:
         Tool(writing.prepare_reply),
         Tool(index.list_accounts),
         Tool(index.index_status),
-        Tool(index.sync_index, may_reach_server=True),
+        Tool(index.sync_index, is_read_only=False, may_reach_server=True, is_idempotent=True),
     ]
     to_source = partial(Tool, is_read_only=False, may_reach_server=True)
     if options.allow_drafts:

@@ -48,7 +48,7 @@ class EmlFolder(files.FileSource):
             else [
                 name
                 for name, children in files.walk(self.root)
-                if children is None or any(map(is_mail_file, children))
+                if not children or any(map(is_mail_file, children))
             ]
         )
         top = self._directory("").name

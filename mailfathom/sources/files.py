@@ -4,26 +4,26 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from hashlib import blake2b
 from pathlib import Path
+from threading import Event
 
 from mailfathom.errors import SourceUnavailable, UnreadableMail
 from mailfathom.mail import compression
 from mailfathom.mail.charsets import decode
 from mailfathom.mail.invisible import one_line
 from mailfathom.sources.roles import with_roles
-from mailfathom.sources.source import MAX_MAIL_BYTES, Folder, Source, too_large
+from mailfathom.sources.source import MAX_MAIL_BYTES, Folder, Source, Watched, too_large
 
+POLL_SECONDS = 300
 _NOT_MAIL = {"lost+found", ".notmuch", ".git", ".Trashes", ".Spotlight-V100", ".fseventsd"}
 _MAILDIR_PARTS = {"cur", "new", "tmp"}
 _MODIFIED_UTF7 = re.compile(r"&([A-Za-z0-9+,]{3,})?-")
 
 
-class FileSource(Source):
+class FileSource(Source, Watched):
     """A source that is a file, or a tree of files, at `root`."""
-
-    poll_seconds = 300.0
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -43,10 +43,25 @@ class FileSource(Source):
     def path_of(self, feed: str) -> Path:
         return self.root / self._on_disk.get(feed, feed)
 
+    def identities(self) -> dict[str, str]:
+        return inodes({folder.path: self.path_of(feed) for feed, folder in self._folders.items()})
+
+    def wait(self, woken: Event) -> None:
+        woken.wait(POLL_SECONDS)
+
     def watch(self, wake: Callable[[], None]) -> AbstractContextManager[object]:
         from mailfathom.sources.watching import watching
 
-        return watching(self.root, wake)
+        return watching([self.root], wake)
+
+
+def inodes(paths: dict[str, Path]) -> dict[str, str]:
+    """Return the number of each file or folder that exists. A rename keeps that number."""
+    found = {}
+    for name, path in paths.items():
+        with suppress(OSError):
+            found[name] = str(path.stat().st_ino)
+    return found
 
 
 def walk(
@@ -71,7 +86,10 @@ def walk(
                 raise
             yield relative, None
             continue
-        yield relative, children
+        # A link whose target is missing may lead to a drive that is not mounted.
+        broken = [c.name for c in children if c.is_symlink() and not os.path.exists(c)]
+        yield relative, children if _MAILDIR_PARTS.isdisjoint(broken) else None
+        yield from ((join(relative, name), None) for name in broken if name not in _MAILDIR_PARTS)
         skipped = _NOT_MAIL.union(skipping) | (_MAILDIR_PARTS if is_maildir(children) else set())
         inner = [c for c in children if c.name not in skipped and is_folder(c)]
         # Links last, so that a folder is known by its own name.

@@ -1,11 +1,11 @@
 """Which source reads an account."""
 
 from mailfathom.config.settings import Account
+from mailfathom.sources.files import FileSource
 from mailfathom.sources.remote import Remote
-from mailfathom.sources.source import Source
 
 
-def open_local(account: Account) -> Source:
+def open_local(account: Account) -> FileSource:
     """Each backend is imported when it is needed, as some bring large libraries."""
     match account.kind:
         case "maildir":

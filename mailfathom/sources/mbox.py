@@ -11,7 +11,7 @@ from mailfathom.errors import SourceUnavailable
 from mailfathom.mail.headers import timestamp
 from mailfathom.sources import files, mbox_file
 from mailfathom.sources.eml import has_eml_name
-from mailfathom.sources.source import PAGE_SIZE, Changes, Entry, Page, too_large
+from mailfathom.sources.source import PAGE_SIZE, Changes, Entry, Folder, Page, too_large
 from mailfathom.sources.stored_state import stored_state
 
 _CHECKED_BYTES = 32 * 1024 * 1024
@@ -24,6 +24,7 @@ class _Cursor(NamedTuple):
     size: int
     tail_sum: str  # if the same bytes are still there, the file has only been appended to
     last_start: int
+    labels: Sequence[Sequence[str]] = ()  # These are the paths and roles that Takeout's mail names.
 
 
 def is_mailbox(child: os.DirEntry[str]) -> bool:
@@ -60,7 +61,9 @@ class Mbox(files.FileSource):
             # Elsewhere such a header is the sender's, or left from an import.
             is_takeout = b"\nX-GM-THRID:" in first_head or stored_state(first_head).labels
             is_labelled = bool(is_takeout) and b"\nX-Mozilla-Status:" not in first_head
-            folders = set() if is_labelled else {self._folders[feed]}
+            folders = {self._folders[feed]}
+            if is_labelled:
+                folders = {Folder(*label) for label in before.labels} if before else set()
             if before and before.stamp == stamp:
                 return Changes(list(folders))
             # Thunderbird rewrites flags in place, also where the checksum does not reach.
@@ -76,12 +79,12 @@ class Mbox(files.FileSource):
             if size and not starts and first_head.strip():
                 raise SourceUnavailable(f"{file.name} is not an mbox file.")
             if is_labelled:
-                folders = {
-                    label
-                    for *_, head in mbox_file.extents(file, starts, size)
-                    for label in stored_state(head).labels
-                }
-            now = _Cursor(stamp, size, _tail_sum(file, size), 0)
+                extents = mbox_file.extents(file, starts, size)
+                labels = {label for *_, head in extents for label in stored_state(head).labels}
+                folders = folders | labels if before else labels
+            now = _Cursor(
+                stamp, size, _tail_sum(file, size), 0, sorted(folders) if is_labelled else ()
+            )
         return Changes(
             sorted(folders), self._pages(feed, starts, now, before, is_labelled), len(starts)
         )

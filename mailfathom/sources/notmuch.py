@@ -15,7 +15,6 @@ from mailfathom.errors import Interrupted, SourceUnavailable
 from mailfathom.mail.invisible import one_line
 from mailfathom.sources import files
 from mailfathom.sources.maildir import Maildir, folder_paths, key_of
-from mailfathom.sources.roles import with_roles
 from mailfathom.sources.source import FLAG_TAGS, Changes, Entry, Flag, Folder, listing
 from mailfathom.sources.watching import watching
 
@@ -93,7 +92,7 @@ class Notmuch(Maildir):
     def watch(self, wake: Callable[[], None]) -> AbstractContextManager[object]:
         database = Path(self.run("config", "get", "database.path").strip())
         return watching(
-            database / ".notmuch" if (database / ".notmuch").is_dir() else database, wake
+            [database / ".notmuch" if (database / ".notmuch").is_dir() else database], wake
         )
 
     def excluded_tags(self) -> list[str]:
@@ -111,21 +110,28 @@ class Notmuch(Maildir):
 
     def changes(self, feed: str, cursor: str | None) -> Changes:
         state, before = self._state(), json.loads(cursor or "[]")
-        if state == before:
-            return Changes([])
+        if state == before[:-1]:
+            return Changes(list(self._name_folders(before[-1]).values()))
         query = f"lastmod:{before[2] + 1}..{state[2]}" if before[:2] == state[:2] else "*"
         keys = {path: self._key(path) for path in self.search("files", "*")}
-        paths = folder_paths({key.rpartition("//")[0] for key in keys.values()}, self.root.name)
-        roles = with_roles(paths.values())
-        folders = {directory: roles[path] for directory, path in paths.items()}
+        directories = sorted({key.rpartition("//")[0] for key in keys.values()})
+        folders = self._name_folders(directories)
         entries = list(self._entries(query, keys, folders))
         if self._state() != state:
             raise Interrupted("notmuch's database changed while it was being read.")
         return Changes(
             list(folders.values()),
-            listing(entries, json.dumps(state), list(keys.values())),
+            listing(entries, json.dumps([*state, directories]), list(keys.values())),
             len(entries),
         )
+
+    def _name_folders(self, with_mail: list[str]) -> dict[str, Folder]:
+        """Return the folder of each directory. notmuch itself does not know the empty ones."""
+        maildirs = (
+            name for name, found in files.walk(self.root) if found and files.is_maildir(found)
+        )
+        self._name_feeds(folder_paths({*with_mail, *map(files.to_key, maildirs)}, self.root.name))
+        return self._folders
 
     def search(self, output: str, query: str, *options: str) -> list[str]:
         # As text, ids come quoted. As JSON, file names that are not UTF-8 come garbled.

@@ -4,35 +4,43 @@ import os
 import re
 import ssl
 import subprocess
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Protocol
 
 from mailfathom.config.settings import Account
 from mailfathom.errors import Refused, ServerUnavailable
-from mailfathom.sources.source import Entry, Listed
+from mailfathom.sources.source import Entry, Watched
 
 TIMEOUT_SECONDS = 45  # of silence, after which a server counts as stalled
 MOST_TEXT_BYTES = 4 * 1024 * 1024  # of each text part of a mail that is too large
+_THROTTLING = (
+    "The server is throttling this account. MailFathom waits as it asks, and then goes on."
+)
 _KEYRING_SERVICE = "mailfathom"
 _BOUNDARY = re.compile(rb'boundary\s*=\s*(?:"([^"]+)"|([^\s;]+))', re.I)
 
 
 class Throttled(ServerUnavailable):
-    def __init__(self, seconds: float) -> None:
-        super().__init__(
-            "The server is throttling this account. MailFathom waits as it asks, and then goes on."
-        )
+    """The server is not to be asked again for some time."""
+
+    def __init__(self, seconds: float, reason: str = _THROTTLING) -> None:
+        super().__init__(reason)
         self.seconds = min(seconds, 86_400)
 
 
-class Remote(Listed, Protocol):
+class Remote(Watched, Protocol):
     """A mail has the same stamp anywhere in the account, so a move is no download."""
 
     daily_bytes: int | None = None  # how much the provider lets us download
 
     def download(self, feed: str, entries: Sequence[Entry]) -> Iterator[tuple[Entry, bytes]]:
         """The mails that the server gives. Of one flagged PARTIAL, only headers and text."""
+
+    def notices(self) -> list[str]:
+        """Return a sentence on each part of the account that the server does not show."""
+        return []
 
 
 def secret_of(name: str, account: Account) -> str:
@@ -65,6 +73,11 @@ def _output_of(command: Sequence[str]) -> str:
         done = subprocess.run(
             arguments, stdin=subprocess.DEVNULL, capture_output=True, timeout=120, check=True
         )
+    except FileNotFoundError:
+        raise ServerUnavailable(
+            f"secret_command failed: {command[0]!r} was not found on PATH. Give its full path, or"
+            " run `mailfathom connect` again, since an MCP client has a PATH of its own."
+        ) from None
     except (OSError, subprocess.SubprocessError) as error:
         how = (
             f"status {error.returncode}"
@@ -88,6 +101,9 @@ def _keyring() -> Iterator[Any]:
     import keyring
     from keyring.errors import KeyringError
 
+    # MCP clients drop this variable, without which Linux's keyring cannot be reached.
+    if sys.platform == "linux" and os.path.exists(bus := f"/run/user/{os.getuid()}/bus"):
+        os.environ.setdefault("DBUS_SESSION_BUS_ADDRESS", f"unix:path={bus}")
     try:
         yield keyring
     except KeyringError:

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import accumulate
 from pathlib import Path
 
@@ -34,6 +34,24 @@ def role_named(name: str) -> str:
 def state_named(label: str) -> str:
     """Return "Unread" or "Opened" for a label of Takeout's that is no folder, else ""."""
     return _STATES_BY_NAME.get(tuple(tokens(label)), "")
+
+
+def proton_labels(paths: Collection[str]) -> set[str]:
+    """Return the folders that are labels, if the layout is Proton Bridge's."""
+    tops = {path.partition("/")[0] for path in paths}
+    if not tops >= {"Folders", "Labels"}:
+        return set()
+    return {path for path in paths if path.startswith("Labels/")}
+
+
+def has_views(folders: Collection[Folder]) -> bool:
+    """Tell whether some folders repeat the mail of others, as All Mail and labels do."""
+    paths = [folder.path for folder in folders]
+    return (
+        any(folder.role == "All" for folder in folders)
+        or any(path.startswith(("[Gmail]/", "[Google Mail]/")) for path in paths)
+        or bool(proton_labels(paths))
+    )
 
 
 def with_roles(paths: Iterable[str], declared: dict[str, str] | None = None) -> dict[str, Folder]:

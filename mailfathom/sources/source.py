@@ -6,14 +6,16 @@ file, where each entry names the folders that it is in.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from enum import IntFlag
+from threading import Event
 from typing import NamedTuple, Protocol
 
-from mailfathom.errors import SourceUnavailable, UnreadableMail
+from mailfathom.errors import UnreadableMail
 
 MAX_MAIL_BYTES = 100 * 1024 * 1024
 PAGE_SIZE = 1000
+ABSENT = "absent"  # This is the stamp of a mail that is listed, but has not been downloaded.
 
 
 class Flag(IntFlag):
@@ -54,6 +56,14 @@ class Entry(NamedTuple):
     remote_id: str = ""
 
 
+class Known(NamedTuple):
+    """An entry as it was when it was last seen."""
+
+    entry: Entry
+    is_skipped: bool = False  # It has failed, or it or a copy of it is excluded.
+    is_excluded: bool = False
+
+
 class Page(NamedTuple):
     """Is committed as a whole, with its cursor."""
 
@@ -62,6 +72,7 @@ class Page(NamedTuple):
     cursor: str | None = None  # None leaves the cursor where it was
     unchanged: Sequence[str] = ()  # keys that are still there
     ends_listing: bool = False  # every key that no page of these Changes named is gone
+    covers: Callable[[str], bool] | None = None  # If it is set, only such keys can be gone.
 
 
 class Changes(NamedTuple):
@@ -76,12 +87,11 @@ class Horizon(NamedTuple):
     as_of: int | None = None  # when it last agreed with the original: None for now, 0 for never
     complete_since: int | None = None
     is_live: bool = True  # whether the original was asked
+    notices: Sequence[str] = ()  # These sentences say what the source is known not to show.
 
 
 class Listed(Protocol):
     """Raises SourceUnavailable or OSError when it cannot tell what is there."""
-
-    poll_seconds: float  # how often to look when no hint comes
 
     def feeds(self) -> list[str]:
         """Names with "/" between levels. A level that cannot be entered is listed too."""
@@ -89,11 +99,25 @@ class Listed(Protocol):
     def changes(self, feed: str, cursor: str | None) -> Changes:
         """What happened since `cursor`, or else a full listing. The pages may be lazy."""
 
-    def watch(self, wake: Callable[[], None]) -> AbstractContextManager[object]:
-        """Call `wake` when something may have changed. It is a hint: the caller also polls."""
+    def identities(self) -> dict[str, str]:
+        """Return for each folder's path a text that changes if another folder takes its name."""
+        return {}
+
+    def holds_excluded_mail(self) -> bool:
+        """Tell whether there is mail in an excluded folder that no feed shows."""
+        return False
 
     def close(self) -> None:
         return None
+
+
+class Watched(Listed, Protocol):
+    def watch(self, wake: Callable[[], None]) -> AbstractContextManager[object]:
+        """Call `wake` when something may have changed. It is only a hint."""
+        return nullcontext()
+
+    def wait(self, woken: Event) -> None:
+        """Return when `woken` is set, or when it is time to look for changes again."""
 
 
 class Source(Listed, Protocol):
@@ -123,10 +147,3 @@ def too_large(size: int) -> UnreadableMail | None:
     if size <= MAX_MAIL_BYTES:
         return None
     return UnreadableMail(f"it is {size >> 20} MB, over the limit of {MAX_MAIL_BYTES >> 20} MB")
-
-
-def vanished_at_once(account: str) -> SourceUnavailable:
-    return SourceUnavailable(
-        "All its mail has vanished at once, so the index keeps it. If that is right, run"
-        f" `mailfathom remove {account}`."
-    )

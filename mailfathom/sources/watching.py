@@ -25,29 +25,34 @@ _NOT_MAIL = re.compile(r"(/(index|mail)\.db(-wal)?|-shm|/locks/\w+|/server\.log)
 
 
 class _Handler(events.FileSystemEventHandler):
-    def __init__(self, root: Path, wake: Callable[[], None]) -> None:
+    def __init__(self, root: Path, wake: Callable[[], None], ignored: str) -> None:
         self._root, self._wake = str(root), wake
+        self._ignored = str(root / ignored) if ignored else None
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
-        paths = str(event.src_path), str(event.dest_path)
-        if any(path.startswith(self._root) for path in paths) and not _NOT_MAIL.search(paths[0]):
+        source, destination = str(event.src_path), str(event.dest_path)
+        if _NOT_MAIL.search(source) or (self._ignored and source.startswith(self._ignored)):
+            return
+        if source.startswith(self._root) or destination.startswith(self._root):
             self._wake()
 
 
 @contextmanager
-def watching(root: Path, wake: Callable[[], None]) -> Iterator[None]:
-    root = root.resolve()
+def watching(roots: list[Path], wake: Callable[[], None], ignored: str = "") -> Iterator[None]:
+    """Call `wake` when these files or trees change, except for the child of theirs `ignored`."""
     observer = Observer()
-    # A single file is replaced when it is compacted, so its folder is watched.
-    watched = root if root.is_dir() else root.parent
-    try:
-        observer.schedule(
-            _Handler(root, wake), str(watched), recursive=root.is_dir(), event_filter=_KINDS
-        )
-        observer.start()
-        wake()  # for what happened before the watch was set
-    except OSError as error:
-        _log.warning("Changes to %s are found only by the periodic scan: %s.", root, error.strerror)
+    observer.start()
+    for root in map(Path.resolve, roots):
+        # A single file is replaced when it is compacted, so its folder is watched.
+        watched = root if root.is_dir() else root.parent
+        handler = _Handler(root, wake, ignored)
+        try:
+            observer.schedule(handler, str(watched), recursive=root.is_dir(), event_filter=_KINDS)
+        except OSError as error:
+            _log.warning(
+                "Changes to %s are found only by the periodic scan: %s.", root, error.strerror
+            )
+    wake()  # Something may have happened before the watch was set.
     try:
         yield
     finally:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 import sqlite_vec
 from numpy.typing import NDArray
 
-from mailfathom.config.home import Home, private_folder
+from mailfathom.config.home import private_folder
 from mailfathom.config.locks import locked
 from mailfathom.errors import MailFathomError
 
@@ -39,7 +39,6 @@ class Database:
         self._connection.load_extension(sqlite_vec.loadable_path())
         self._connection.enable_load_extension(False)
         self.execute = self._connection.execute
-        self.executemany = self._connection.executemany
         self.execute(
             "PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY;"
             "PRAGMA cache_size = -32000; PRAGMA journal_size_limit = 67108864"
@@ -96,6 +95,9 @@ class Database:
     def rows(self, sql: str, *parameters: Any) -> list[Any]:
         return self.execute(sql, parameters).fetchall()
 
+    def executemany(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        self._connection.executemany(sql, rows)
+
     def values(self, sql: str, *parameters: Any) -> list[Any]:
         return [row[0] for row in self.execute(sql, parameters)]
 
@@ -142,10 +144,6 @@ def _with_wider_fields(*arguments: Any) -> bytes:
     """Repack recipients for the index's second migration, which SQL alone cannot do."""
     entries = np.frombuffer(arguments[0], "<i4")
     return bytes((entries >> 2 << 3 | entries & 3).astype("<i4"))
-
-
-def open_mail_db(home: Home) -> Database:
-    return Database(home.mail_file, MIGRATIONS / "mail")
 
 
 def among(values: Iterable[int | str]) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from mailfathom.mail.folding import indexed_text
 from mailfathom.mail.message import split_digests
-from mailfathom.store import people, threads, vectors
+from mailfathom.store import merged, people, threads, vectors
 from mailfathom.store.database import IN, Database, among
 from mailfathom.store.records import FIELD_BITS, PACKED, PIPELINE, Record
 
@@ -38,22 +38,53 @@ class MessageWriter:
         )
         held = {stored_id: _Held(*columns) for stored_id, *columns in found}
         first_new = next_row = self._db.next_id("messages")
-        rows, to_write = [], {}
+        rows, to_write, repeated, completed = [], {}, [], []
         for record in records:
             stored_id = self._id_for(record, held)
             before = held.get(stored_id)
             row = before.row if before else next_row
             next_row = max(next_row, row + 1)
             if not before or self._replaces(record, before):
+                if before and before.is_current:
+                    completed.append(row)
                 held[stored_id] = _Held(row, True, record.parts)
                 to_write[row] = stored_id, record
+            else:
+                repeated.append((row, record))
             rows.append(row)
-        if outdated := [row for row in to_write if row < first_new]:
-            _delete_text(self._db, among(outdated))
+        self._clear([row for row in to_write if row < first_new])
+        self._insert([(row, *to_write[row]) for row in sorted(to_write)])
+        if repeated or completed:
+            merged.add(self._db, [*self._differing(repeated), *completed])
+        return rows
+
+    def replace(self, row: int, stored_id: str, record: Record) -> None:
+        self._clear([row])
+        self._insert([(row, stored_id, record)])
+        self._db.announce("mail")
+
+    def _clear(self, rows: list[int]) -> None:
+        if rows:
+            _delete_text(self._db, among(rows))
             self._db.set_meta("boilerplate_until", None)
             self._db.announce("messages", "may_have_orphans")
-        self._insert([(row, *to_write[row]) for row in sorted(to_write)])
-        return rows
+
+    def _differing(self, copies: list[tuple[int, Record]]) -> set[int]:
+        """Return the messages that differ from one of these further copies."""
+        found = self._db.rows(
+            "SELECT id, parts, sender, packed FROM messages JOIN recipients ON message = id"
+            f" WHERE id {IN} AND parts IS NOT NULL",
+            among(row for row, _ in copies),
+        )
+        stored = {row: tuple(columns) for row, *columns in found}
+        rows_of = self._people.rows_of(chain.from_iterable(copy.people for _, copy in copies))
+        return {
+            row
+            for row, copy in copies
+            if row in stored
+            and stored[row]
+            != (copy.parts, rows_of[copy.people[0]], _packed_recipients(copy, rows_of))
+        }
 
     def _replaces(self, record: Record, held: _Held) -> bool:
         if held.parts is None:
@@ -160,7 +191,8 @@ def collect(db: Database) -> int:
             thread_keys = db.values(f"SELECT thread FROM messages WHERE id {IN}", among(rows))
             _delete_text(db, among(rows))
             vectors.forget(db, rows)
-            db.rows(f"DELETE FROM former_ids WHERE message {IN}", among(rows))
+            for table in ("former_ids", "merged_messages"):
+                db.rows(f"DELETE FROM {table} WHERE message {IN}", among(rows))
             db.rows(
                 f"DELETE FROM thread_references WHERE thread {IN}"
                 " AND thread NOT IN (SELECT thread FROM messages)",

@@ -1,5 +1,6 @@
 """Looks up stored mail, people, folders and accounts."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +22,8 @@ class StoredAccount(NamedTuple):
     synced_at: int | None = None
     problem: str | None = None
     complete_since: int | None = None
+    notices: Sequence[str] = ()
+    matched_exclusions: Sequence[str] = ()
 
 
 class StoredFolder(NamedTuple):
@@ -64,6 +67,7 @@ class StoredMail:
     to_count: int
     via: str  # The address in From, if a list has put it in the place of the sender's.
     parts: bytes  # The digests by which its fullest copy is told from the others.
+    variant_of: str | None
     load_body: Callable[[], Body]
     attachments: list[Attachment] = field(default_factory=list)
     locations: list[Location] = field(default_factory=list)
@@ -89,8 +93,16 @@ class Reader:
         self._db = database
 
     def accounts(self) -> dict[str, StoredAccount]:
-        rows = self._db.rows("SELECT id, synced_at, problem, complete_since FROM accounts")
-        return {row[0]: StoredAccount(*row[1:]) for row in rows}
+        rows = self._db.rows(
+            "SELECT id, synced_at, problem, complete_since, notices, matched_exclusions"
+            " FROM accounts"
+        )
+        return {
+            name: StoredAccount(
+                synced_at, problem, since, notices.splitlines(), json.loads(matched)
+            )
+            for name, synced_at, problem, since, notices, matched in rows
+        }
 
     def folders(self) -> list[StoredFolder]:
         rows = self._db.rows(
@@ -137,7 +149,7 @@ class Reader:
         wanted = among(rows)
         found = self._db.rows(
             "SELECT id, stored_id, thread, internet_id, subject, received_at, sent_at, sender,"
-            " packed, body, edge_keys, parts"
+            " packed, body, edge_keys, parts, variant_of"
             " FROM messages JOIN recipients r ON r.message = id JOIN bodies b ON b.message = id"
             f" WHERE id {IN}",
             wanted,
@@ -153,7 +165,7 @@ class Reader:
         )
         mails = {}
         for row, stored_id, thread, internet_id, subject, received_at, sent_at, *rest in found:
-            sender, _, body, edge_keys, parts = rest
+            sender, _, body, edge_keys, parts, variant_of = rest
             mails[row] = StoredMail(
                 *(row, stored_id, thread, internet_id, subject, received_at, sent_at),
                 sender=people[sender],
@@ -161,6 +173,7 @@ class Reader:
                 to_count=len(to[row]),
                 via=people[via[row][0]].address if via[row] else "",
                 parts=parts or b"",
+                variant_of=variant_of,
                 load_body=partial(learnt.body, body, edge_keys),
             )
         attachments = (

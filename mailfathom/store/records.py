@@ -3,6 +3,7 @@
 import json
 import struct
 import threading
+from collections.abc import Iterable
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -79,17 +80,39 @@ def record_of(message: Message) -> Record:
     )
 
 
+def merged_record(copies: list[Record]) -> Record:
+    """Return the fullest copy of a message, with the recipients that only other copies name."""
+    fullest = max(copies, key=lambda copy: (len(copy.parts), len(copy.people), copy.people))
+    recipients = dict.fromkeys(zip(fullest.fields, fullest.people[1:], strict=True))
+    for copy in copies:
+        for field, person in zip(copy.fields, copy.people[1:], strict=True):
+            if field in (Field.BCC, Field.DELIVERED_TO):
+                recipients[field, person] = None
+    in_order = sorted(recipients, key=lambda recipient: recipient[0])
+    subject, sender, _, *others = fullest.words
+    addressed = _addressed((Field(field), Person(*person)) for field, person in in_order)
+    return fullest._replace(
+        people=[fullest.people[0], *(person for _, person in in_order)],
+        fields=bytes(field for field, _ in in_order),
+        words=(subject, sender, indexed_text(addressed), *others),
+    )
+
+
+def _addressed(recipients: Iterable[tuple[Field, Person]]) -> str:
+    people = dict.fromkeys(person for field, person in recipients if field <= Field.BCC)
+    return "\n".join(map(_named, people))
+
+
 def _word_columns(message: Message) -> tuple[str, ...]:
     body = message.body
     own = body.spoken_by(Voice.OWN, Voice.SIGNATURE)
     others = body.spoken_by(Voice.QUOTED, Voice.BOILERPLATE)
     if body.links:
         own, others = links.MARKER.sub("", own), links.MARKER.sub("", others)
-    addressed = dict.fromkeys(person for field, person in message.recipients if field <= Field.BCC)
     texts = (
         message.subject,
         _named(message.sender),
-        "\n".join(map(_named, addressed)),
+        _addressed(message.recipients),
         own,
         others,
         "\n".join(file.name for file in message.attachments if not file.is_inline),

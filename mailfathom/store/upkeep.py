@@ -5,7 +5,7 @@ from pathlib import Path
 
 import apsw
 
-from mailfathom.store.database import Database
+from mailfathom.store.database import MIGRATIONS, Database
 from mailfathom.store.faults import DAMAGE
 
 
@@ -25,17 +25,22 @@ def purge(db: Database, request: int) -> None:
 
 def is_sound(path: Path) -> bool:
     try:
-        with closing(Database(path)) as db:
+        with closing(Database(path, MIGRATIONS / path.stem)) as db:
             return bool(db.value("PRAGMA quick_check(1)") == "ok")
     except (*DAMAGE, apsw.SQLError):
         return False
 
 
 def reset_if_damaged(path: Path) -> None:
-    """Empty a damaged index in place, so that other processes that have it open follow."""
     if not is_sound(path):
-        connection = apsw.Connection(str(path))
+        reset(path)
+
+
+def reset(path: Path) -> None:
+    """Empty a database in place, so that other processes that have it open follow."""
+    with closing(apsw.Connection(str(path))) as connection:
         connection.set_busy_timeout(60_000)
         connection.config(apsw.SQLITE_DBCONFIG_RESET_DATABASE, 1)
         connection.execute("VACUUM")
-        connection.close()
+        connection.config(apsw.SQLITE_DBCONFIG_RESET_DATABASE, 0)
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()

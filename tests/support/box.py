@@ -12,9 +12,10 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters
 
 from mailfathom.config.home import Home
-from mailfathom.ingest import accounts
+from mailfathom.ingest import accounts, runs
 from mailfathom.ingest.embedding import embed
 from mailfathom.ingest.extraction import index_attachments
+from mailfathom.jobs.supervisor import Supervisor
 from mailfathom.library import Library
 from mailfathom.server.options import Options
 from mailfathom.server.toolset import tools_for
@@ -28,6 +29,7 @@ class Box:
     def __init__(self, folder: Path, lexical=True, home="home"):
         self.folder, self.home = folder, folder / home
         self.library = Library(Home.locate(str(self.home)), lexical)
+        self.library.supervisor = Supervisor(self.library)
         self.maildir = MaildirStore(folder / "mail")
         options = Options(
             self.library.home, allow_drafts=True, allow_tags=True, export_folder=folder / "out"
@@ -58,7 +60,7 @@ class Box:
             self.maildir.deliver(folder, raw, flags=flags)
         if not self.library.config.accounts:
             accounts.add_paths(self.library, [self.maildir.root])
-        reports = accounts.sync(self.library)
+        reports = runs.sync(self.library)
         index_attachments(self.library)
         embed(self.library)
         return reports[0]

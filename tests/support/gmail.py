@@ -51,6 +51,9 @@ class _Session(socketserver.StreamRequestHandler):
     def on_login(self, _):
         return []
 
+    def on_logout(self):
+        return ["BYE"]
+
     def on_list(self, _):
         return [f'LIST ({use}) "/" "{name}"' for name, use in FOLDERS.items()]
 

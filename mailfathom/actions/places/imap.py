@@ -7,22 +7,22 @@ from mailfathom.actions.places.place import GONE, Change, Place
 from mailfathom.config.settings import Account
 from mailfathom.errors import MailFathomError, Refused
 from mailfathom.ingest.mirror import place_of
-from mailfathom.sources.imap.connection import translating
 from mailfathom.sources.imap.folders import SYSTEM_FLAGS, list_mailboxes
-from mailfathom.sources.imap.source import Imap
+from mailfathom.sources.imap.replies import translating
+from mailfathom.sources.imap.session import Session
 from mailfathom.store.reader import Location
 
 
 class ImapPlace(Place):
     def __init__(self, name: str, account: Account) -> None:
-        self._imap = Imap(name, account)
+        self._session = Session(name, account)
 
     def close(self) -> None:
-        self._imap.close()
+        self._session.close()
 
     def save_draft(self, raw: bytes) -> tuple[str, str]:
-        client = self._imap.client
         with translating("save the draft"):
+            client = self._session.client
             drafts = [
                 (m.folder.path, m.name) for m in list_mailboxes(client) if m.folder.role == "Drafts"
             ]
@@ -33,22 +33,21 @@ class ImapPlace(Place):
         return folder, name
 
     def _draft_uids(self, folder: str, message_id: str, readonly: bool) -> list[int]:
-        self._imap.client.select_folder(folder, readonly)
+        self._session.client.select_folder(folder, readonly)
         return list(
-            self._imap.client.search(["UNDELETED", "HEADER", "Message-ID", f"<{message_id}>"])
+            self._session.client.search(["UNDELETED", "HEADER", "Message-ID", f"<{message_id}>"])
         )
 
     def read_draft(self, where: str, message_id: str) -> list[bytes]:
         with translating("read the draft"):
             uids = self._draft_uids(where, message_id, readonly=True)
-            return [
-                data[b"BODY[]"] for data in self._imap.client.fetch(uids, ["BODY.PEEK[]"]).values()
-            ]
+            return [data[b"BODY[]"] for _, data in self._session.fetch_each(uids, ["BODY.PEEK[]"])]
 
     def delete_draft(self, where: str, message_id: str) -> None:
-        client = self._imap.client
         with translating("remove the draft"):
-            client.delete_messages(uids := self._draft_uids(where, message_id, readonly=False))
+            client = self._session.client
+            uids = self._draft_uids(where, message_id, readonly=False)
+            client.delete_messages(uids, silent=True)
             if uids and client.has_capability(
                 "UIDPLUS"
             ):  # a plain EXPUNGE would take other mail too
@@ -56,8 +55,8 @@ class ImapPlace(Place):
 
     def check(self, change: Change) -> None:
         change.check_atoms()
-        client = self._imap.client  # a rejected password ends the call here, after one try
         with translating("list the folders"):
+            client = self._session.client  # A rejected password ends the call here, after one try.
             labels = (
                 {m.name.lower() for m in list_mailboxes(client)}
                 if client.has_capability("X-GM-EXT-1")
@@ -85,7 +84,7 @@ class ImapPlace(Place):
         return failures
 
     def _store(self, feed: str, validity: int, uids: list[int], change: Change) -> list[int]:
-        client = self._imap.client
+        client = self._session.client
         status = client.select_folder(feed)
         added, removed = (
             keywords + [name.title() for name, flag in SYSTEM_FLAGS.items() if flags & flag]

@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from mailfathom.config.locks import BACKGROUND_DOWN, is_being_done
 from mailfathom.errors import Refused
 from mailfathom.library import Library
 from mailfathom.mail.invisible import one_line
@@ -58,7 +59,8 @@ def list_accounts(library: Library, request: Continued) -> Json:
             "folderCount": len(folders),
             "scopes": [*scopes, {"name": "all", "description": "All mail"}],
             "defaultScope": config.search.default_scope or "all",
-            "synchronizationEnabled": library.is_kept_fresh,
+            "synchronizationEnabled": library.is_kept_fresh
+            and not is_being_done(library.home, BACKGROUND_DOWN),
             "notices": [*status.account_notices(view), *more],
         }
 
@@ -113,7 +115,7 @@ def full_status(library: Library) -> Json:
                 {"accountId": f.account, "name": one_line(f.name, 300), "reason": f.problem}
                 for f in failures
             ],
-            "notices": status.account_notices(view),
+            "notices": [*status.account_notices(view), *status.unlisted_notices(view)],
         }
 
 
@@ -124,8 +126,6 @@ class SyncRequest(Request):
 
 def sync_index(library: Library, request: SyncRequest) -> Json:
     """Look for new mail now. Rarely needed: the index normally keeps itself fresh."""
-    from mailfathom.ingest import background
-
     names = [library.config.account_id(name) for name in request.accounts] or list(
         library.config.accounts
     )
@@ -133,7 +133,7 @@ def sync_index(library: Library, request: SyncRequest) -> Json:
         raise Refused(
             "There is no account to sync. Run `mailfathom index PATH` or `mailfathom init`."
         )
-    reports = background.sync_once(library, names, request.rebuild, _SYNC_SECONDS)
+    reports = library.supervisor.sync(names, request.rebuild, _SYNC_SECONDS)
     if reports is None:
         return {
             "state": "running",

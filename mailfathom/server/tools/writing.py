@@ -8,7 +8,6 @@ from pydantic import Field
 
 from mailfathom.actions import drafts, export, reply, tags
 from mailfathom.errors import MailFathomError, Refused
-from mailfathom.ingest import background
 from mailfathom.library import Library
 from mailfathom.mail.message import Person
 from mailfathom.mail.mime import attachment_name
@@ -71,7 +70,7 @@ def update_mail_draft(library: Library, request: drafts.UpdateRequest) -> Json:
 
 def _saved(library: Library, saved: drafts.Saved) -> Json:
     with suppress(MailFathomError):  # the draft is saved, whether or not the index shows it yet
-        background.sync_once(library, [saved.account], rebuild=False, seconds=3)
+        library.supervisor.sync([saved.account], rebuild=False, seconds=3)
     draft = saved.draft
     return wire.filled(
         {

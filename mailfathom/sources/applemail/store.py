@@ -3,19 +3,23 @@
 import os
 import re
 import sys
+import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
+from threading import Event
 
-from mailfathom.errors import SourceUnavailable, UnreadableMail
+from mailfathom.errors import NotDownloaded, SourceUnavailable
 from mailfathom.sources import files
 from mailfathom.sources.applemail import databases, emlx
 from mailfathom.sources.applemail.databases import Envelope, Mailbox
 from mailfathom.sources.roles import with_roles
-from mailfathom.sources.source import Changes, Entry, Flag, Folder, listing
+from mailfathom.sources.source import ABSENT, Changes, Entry, Flag, Folder, listing
 
 _VERSION = re.compile(r"V(\d+)")
+_SECONDS_BETWEEN_SCANS = 2
 _ABSENT = "number "  # starts the key of a mail that Mail lists but has no file for
 
 
@@ -56,6 +60,7 @@ class AppleMail(files.FileSource):
     def __init__(self, root: Path, account: str = "") -> None:
         super().__init__(root)
         self._account = account
+        self._last_scan = 0.0
         self._files: dict[str, list[str] | None] = {}  # of each feed; None if it is unreadable
         self._envelopes: dict[Mailbox, dict[str, Envelope]] = {}
         self._mailboxes: dict[str, Mailbox] = {}
@@ -92,6 +97,27 @@ class AppleMail(files.FileSource):
         roles = with_roles(paths.values())
         self._by_mailbox = {mailbox: roles[path] for mailbox, path in paths.items()}
         return list(self._files)
+
+    def identities(self) -> dict[str, str]:
+        folders = {feed: self._by_mailbox[mailbox] for feed, mailbox in self._mailboxes.items()}
+        return files.inodes({folder.path: self.path_of(feed) for feed, folder in folders.items()})
+
+    def watch(self, wake: Callable[[], None]) -> AbstractContextManager[object]:
+        """Watch the account's own folder and the Envelope Index, and nothing else of Mail's."""
+        from mailfathom.sources.watching import watching
+
+        index = [self._version / "MailData" / "Envelope Index"] if self._version else []
+        return watching(
+            [self.root if self.root.is_file() else self.path_of(""), *index],
+            wake,
+            ignored="MailData",
+        )
+
+    def wait(self, woken: Event) -> None:
+        """Mail writes its database all the time, and each scan reads all of it."""
+        super().wait(woken)
+        time.sleep(max(0, self._last_scan + _SECONDS_BETWEEN_SCANS - time.monotonic()))
+        self._last_scan = time.monotonic()
 
     def _walk(self) -> dict[str, list[str] | None]:
         if self.root.is_file():
@@ -131,6 +157,7 @@ class AppleMail(files.FileSource):
 
     def changes(self, feed: str, cursor: str | None) -> Changes:
         if (names := self._files[feed]) is None:
+            self.path_of(feed).stat()  # A link that leads nowhere has an error of its own.
             raise needs_full_disk_access(self.path_of(feed))
         mailbox, directory = self._mailboxes[feed], self.path_of(feed)
         envelopes = self._envelopes.get(mailbox, {})
@@ -185,13 +212,13 @@ class AppleMail(files.FileSource):
             )
         for number, envelope in envelopes.items():
             if not envelope.flags & Flag.DELETED:
-                yield Entry(f"{_ABSENT}{number}", "absent", (own,), 0)
+                yield Entry(f"{_ABSENT}{number}", ABSENT, (own,), 0)
 
     def fetch(self, feed: str, keys: Sequence[str]) -> Iterator[bytes | Exception]:
         directory = self.path_of(feed)
         for key in keys:
             yield (
-                UnreadableMail("Mail has not downloaded it")
+                NotDownloaded("Mail has not downloaded it")
                 if key.startswith(_ABSENT)
                 else emlx.read(f"{directory}/{key}")
             )

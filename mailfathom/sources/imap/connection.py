@@ -1,90 +1,82 @@
-"""Logs in to an IMAP server, and names what goes wrong with it."""
+"""Logs in to an IMAP server, and out again."""
 
-import imaplib
 import logging
 import re
 import ssl
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, LoginError
 
+from mailfathom import __version__
 from mailfathom.config.settings import Account, is_loopback
-from mailfathom.errors import Interrupted, Refused, SourceUnavailable
+from mailfathom.errors import Refused
 from mailfathom.sources import remote
+from mailfathom.sources.imap.replies import PAUSE_SECONDS, pause_asked_for, translating
 
 logging.getLogger("imapclient").disabled = True
-imaplib._MAXLINE = 64 * 1024 * 1024  # type: ignore[attr-defined]  # SEARCH lists all UIDs on a line
-_REJECTION = re.compile("auth|password|credential|fail", re.I)  # some servers hang up on one
-_PAUSE_SECONDS = 20  # at least; the keeper backs off further
-_BUSY = (
-    "[unavailable]",
-    "[throttled]",
-    "[limit]",
-    "[inuse]",
-    "[overquota] account exceeded",
-    "too many simultaneous",
-    "too many connections",
-    "throttl",
-    "bandwidth",
-)
-
-
-@contextmanager
-def translating(subject: str) -> Iterator[None]:
-    """A server's own words are never passed on: they may echo what we sent."""
-    try:
-        yield
-    except TimeoutError:
-        raise Interrupted("The server stopped answering.") from None
-    except (IMAPClientAbortError, OSError):
-        raise Interrupted("The connection to the server was lost.") from None
-    except IMAPClientError as error:
-        if is_busy(error):
-            raise remote.Throttled(_PAUSE_SECONDS) from None
-        raise SourceUnavailable(f"The server refused to {subject}.") from None
-
-
-def is_busy(error: Exception) -> bool:
-    return any(sign in str(error).lower() for sign in _BUSY)
+_REJECTION = re.compile("auth|password|credential|fail", re.I)  # Some servers hang up on one.
+_ATOM = re.compile(r'[^ \\"(){%*]+')
+_LOGOUT_SECONDS = 0.5
 
 
 def connect(name: str, account: Account, secret: str | None = None) -> IMAPClient:
+    """Log in with `secret`, or else with the one that the account's settings lead to."""
     given = secret or remote.secret_of(name, account)
-    if client := _logged_in(account, given):
-        return client
+    outcome = _log_in(name, account, given)
     # A token may have expired just now. The same secret is never tried twice.
-    if (
-        not secret
-        and account.secret_command
-        and (fresh := remote.secret_of(name, account)) != given
-        and (client := _logged_in(account, fresh))
-    ):
-        return client
-    raise remote.rejected(name, account)
+    if isinstance(outcome, Exception) and not secret and account.secret_command:
+        fresh = remote.secret_of(name, account)
+        if fresh != given:
+            outcome = _log_in(name, account, fresh)
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
 
 
-def _logged_in(account: Account, secret: str) -> IMAPClient | None:
+def _log_in(name: str, account: Account, secret: str) -> IMAPClient | Exception:
+    """Return the client, or the error if it is one that another secret might mend."""
     client = _secured(account)
     with translating("log in"):
         try:
-            if account.auth == "xoauth2":
-                client.oauth2_login(account.user, secret)
-            elif (account.user + secret).isascii() and not client.has_capability("LOGINDISABLED"):
-                client.login(account.user, secret)
-            else:
-                client.plain_login(account.user, secret)
+            _authenticate(client, account, secret)
         except LoginError as error:
             disconnect(client)
+            text = str(error).upper()
+            if account.auth == "xoauth2" and "[UNAVAILABLE]" in text:  # So Dovecot rejects a token.
+                reason = "The server is unavailable, or the token is bad. MailFathom tries again."
+                return remote.Throttled(PAUSE_SECONDS, reason)
             cause = error.__context__
-            is_lost = isinstance(cause, IMAPClientAbortError) and not _REJECTION.search(str(error))
-            if (is_lost or is_busy(error)) and "[AUTHENTICATIONFAILED]" not in str(error):
+            is_lost = isinstance(cause, IMAPClientAbortError) and not _REJECTION.search(text)
+            if (is_lost or pause_asked_for(error)) and "[AUTHENTICATIONFAILED]" not in text:
                 raise cause or error from None
-            return None
+            return remote.rejected(name, account)
+        # NetEase's servers open no folder for a client that has not named itself (RFC 2971).
+        if client.has_capability("ID"):
+            try:
+                client.id_({"name": "MailFathom", "version": __version__})
+            except IMAPClientError as error:
+                if isinstance(error, IMAPClientAbortError):
+                    raise
     client.normalise_times = False
     return client
+
+
+def _authenticate(client: IMAPClient, account: Account, secret: str) -> None:
+    user = account.user
+    if account.auth == "xoauth2":
+        client.oauth2_login(user, secret)
+    elif (
+        (user + secret).isascii()
+        and user.isprintable()
+        and not client.has_capability("LOGINDISABLED")
+    ):
+        # imaplib quotes only the password.
+        quoted = '"{}"'.format(user.replace("\\", "\\\\").replace('"', '\\"'))
+        client.login(user if _ATOM.fullmatch(user) else quoted, secret)
+    else:
+        client.plain_login(user, secret)
 
 
 def _secured(account: Account) -> IMAPClient:
@@ -108,11 +100,16 @@ def _secured(account: Account) -> IMAPClient:
     except ssl.SSLCertVerificationError as error:
         raise remote.bad_certificate(error) from None
     except (OSError, IMAPClientError) as error:
-        raise remote.Unreachable(host, error) from None
+        # A server may give its reason in its greeting.
+        pause = pause_asked_for(error) if isinstance(error, IMAPClientError) else None
+        raise pause or remote.Unreachable(host, error) from None
     return client
 
 
 def disconnect(client: IMAPClient) -> None:
-    """Without LOGOUT, whose answer a stalled server would make us wait for."""
+    """Log out, since Microsoft counts open connections, but do not wait for a stalled server."""
+    with suppress(OSError, IMAPClientError):
+        client.socket().settimeout(_LOGOUT_SECONDS)
+        client.logout()
     with suppress(OSError):
         client.shutdown()

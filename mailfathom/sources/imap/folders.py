@@ -1,12 +1,14 @@
 """An IMAP account's folders, and what its flags mean."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from imapclient import IMAPClient
 
 from mailfathom.mail.invisible import one_line
-from mailfathom.sources.roles import with_roles
+from mailfathom.sources.imap import protocol
+from mailfathom.sources.roles import proton_labels, with_roles
 from mailfathom.sources.source import Flag, Folder
 
 SYSTEM_FLAGS = {
@@ -25,31 +27,32 @@ _SPECIAL_USE = {
 class Mailbox(NamedTuple):
     name: str  # as the server knows it
     folder: Folder
-    is_view: bool  # it only shows mail that other folders hold
+    is_view: bool  # It only shows mail that other folders hold.
+    is_label: bool  # It is a view of the mail that has one of Proton's labels.
+
+    @property
+    def can_be_opened(self) -> bool:
+        """Exchange lists a name with a tab in it, and then opens it in no spelling."""
+        return not re.search(r"[\x00-\x1f]", self.name)
 
 
 def list_mailboxes(client: IMAPClient) -> list[Mailbox]:
     """A role comes from SPECIAL-USE or, where no folder claims it, from the name."""
-    listed = [
-        (
-            str(name),
-            one_line(str(name).replace((delimiter or b"/").decode(), "/")),
-            {flag.lower() for flag in flags},
-        )
-        for flags, delimiter, name in client.list_folders()
-    ]
+    listed = list(protocol.list_folders(client))
+    paths = {name: one_line(name.replace(delimiter, "/")) for name, delimiter, _ in listed}
     declared = {
-        path: role
-        for _, path, flags in listed
+        paths[name]: role
+        for name, _, attributes in listed
         for use, role in _SPECIAL_USE.items()
-        if use in flags
+        if use in attributes
     }
-    folders = with_roles((path for _, path, _ in listed), declared)
-    mailboxes = [
-        Mailbox(name, folders[path], declared.get(path) in ("All", "Flagged", "Important"))
-        for name, path, flags in listed
-        if not flags & {b"\\noselect", b"\\nonexistent"}
-    ]
+    folders, labels = with_roles(paths.values(), declared), proton_labels(paths.values())
+    mailboxes = []
+    for name, _, attributes in listed:
+        if attributes.isdisjoint((b"\\noselect", b"\\nonexistent")):
+            folder, is_label = folders[paths[name]], paths[name] in labels
+            is_view = folder.role == "All" or declared.get(folder.path) in ("Flagged", "Important")
+            mailboxes.append(Mailbox(name, folder, is_view or is_label, is_label))
     return sorted(mailboxes, key=lambda mailbox: mailbox.folder.role != "Inbox")
 
 

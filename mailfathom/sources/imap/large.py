@@ -3,16 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
-from imapclient import IMAPClient
-
+from mailfathom.sources.imap.session import Session
 from mailfathom.sources.remote import MOST_TEXT_BYTES, Outline
 
 
-def outline(client: IMAPClient, uid: int) -> bytes | None:
-    if not (found := client.fetch([uid], ["BODYSTRUCTURE"]).get(uid)):
+def outline(session: Session, uid: int) -> bytes | None:
+    found = dict(session.fetch_each([uid], ["BODYSTRUCTURE"])).get(uid, {})
+    if not (structure := found.get(b"BODYSTRUCTURE")):
         return None
-    structure = found[b"BODYSTRUCTURE"]
-    answer = client.fetch([uid], list(_sections(structure, ""))).get(uid, {})
+    answer = dict(session.fetch_each([uid], list(_sections(structure, "")))).get(uid, {})
     sections = {
         name.decode().partition("[")[2].partition("]")[0]: data or b""
         for name, data in answer.items()

@@ -6,6 +6,7 @@ import ssl
 import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from itertools import count
 from typing import Any
 from urllib.parse import quote, urljoin, urlsplit
 
@@ -78,15 +79,16 @@ class Client:
             [method, {"accountId": self.account_id, **arguments}, str(i)]
             for i, (method, arguments) in enumerate(calls)
         ]
-        answer = _json(
-            self._request(
-                "POST", self._url("apiUrl"), json={"using": [CORE, MAIL], "methodCalls": listed}
-            )
-        )
-        results = {
-            id_: (name, result) for name, result, id_ in reversed(answer.get("methodResponses", []))
-        }
-        found = (results.get(id_, ("error", {})) for *_, id_ in listed)
+        request = {"using": [CORE, MAIL], "methodCalls": listed}
+        for attempt in count(1):
+            answer = _json(self._request("POST", self._url("apiUrl"), json=request))
+            results = {
+                id_: (name, r) for name, r, id_ in reversed(answer.get("methodResponses", []))
+            }
+            found = [results.get(id_, ("error", {})) for *_, id_ in listed]
+            if not any(_asks_to_wait(*response) for response in found):
+                break
+            self._pause("", attempt)
         return [
             MethodError(method, str(result.get("type"))) if name == "error" else result
             for (method, _), (name, result) in zip(calls, found, strict=True)
@@ -128,7 +130,7 @@ class Client:
                 and (redirects := redirects + 1) <= _MOST_REDIRECTS
             ):
                 url = urljoin(url, answer.headers["location"])
-            elif status in (429, 503):
+            elif status in (429, 503) or _is_too_concurrent(answer):
                 self._pause(answer.headers.get("retry-after", ""), waits := waits + 1)
             elif status == 401 and secret:
                 self._renew(secret, waits := waits + 1)
@@ -190,6 +192,26 @@ class Client:
         if seconds > _LONGEST_WAIT or attempt > _MOST_WAITS:
             raise remote.Throttled(seconds)
         self._paused_until = time.monotonic() + seconds
+
+
+def _asks_to_wait(name: str, result: Json) -> bool:
+    """Tell whether a method's answer says to try later (RFC 8620, sections 3.6.2 and 5.3)."""
+    if name == "error":
+        return result.get("type") in ("serverUnavailable", "rateLimit")
+    # Our calls create one object at most, and an update does no harm when it is repeated.
+    kinds = ("notCreated", "notUpdated", "notDestroyed")
+    refusals = (refusal for kind in kinds for refusal in (result.get(kind) or {}).values())
+    return any(refusal.get("type") == "rateLimit" for refusal in refusals)
+
+
+def _is_too_concurrent(answer: httpx2.Response) -> bool:
+    with suppress(ValueError, AttributeError):
+        if (
+            answer.is_client_error
+            and answer.json().get("type") == "urn:ietf:params:jmap:error:limit"
+        ):
+            return answer.json().get("limit") in ("maxConcurrentRequests", "maxConcurrentUpload")
+    return False
 
 
 def _json(answer: httpx2.Response) -> Json:

@@ -1,12 +1,12 @@
 """A JMAP account as a source. It is one feed, since changes are counted for the whole account."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime, timedelta
 from functools import cached_property
 from hashlib import sha256
+from threading import Event
 
 from mailfathom.config.settings import Account
 from mailfathom.errors import Interrupted, ServerUnavailable
@@ -24,13 +24,12 @@ FLAG_KEYWORDS = {
 }
 _PROPERTIES = ["id", "blobId", "mailboxIds", "keywords", "size", "receivedAt"]
 _MAILBOXES = "Mailbox/get", {"properties": ["id", "name", "parentId", "role", "totalEmails"]}
+_POLL_SECONDS = 30
 _MOST_FAILURES = 100  # in one batch; with more it is not the mails that are at fault
 _LOST_STATE = ("cannotCalculateChanges", "invalidArguments")
 
 
 class Jmap(Remote):
-    poll_seconds = 30.0
-
     def __init__(self, name: str, account: Account) -> None:
         self._name, self._account = name, account
         self._folders: dict[str, Folder] = {}
@@ -41,10 +40,13 @@ class Jmap(Remote):
 
     def close(self) -> None:
         if "client" in vars(self):
-            self.client.close()
+            vars(self).pop("client").close()
 
-    def watch(self, wake: Callable[[], None]) -> AbstractContextManager[object]:
-        return nullcontext()
+    def wait(self, woken: Event) -> None:
+        woken.wait(_POLL_SECONDS)
+
+    def identities(self) -> dict[str, str]:
+        return {folder.path: id_ for id_, folder in self._folders.items()}
 
     def feeds(self) -> list[str]:
         return [""]

@@ -1,4 +1,4 @@
-"""mail.db: the copy of one remote account.
+"""mail.db, which holds the copy of each remote account.
 
 Queries name their index, since SQLite would rather walk all of an account's entries.
 """
@@ -6,11 +6,16 @@ Queries name their index, since SQLite would rather walk all of an account's ent
 import json
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from mailfathom.sources.source import Entry, Flag, Folder
-from mailfathom.store.database import IN, Database, among
+from mailfathom.config.home import Home
+from mailfathom.errors import DamagedMirror
+from mailfathom.sources.source import Entry, Flag, Folder, Known
+from mailfathom.store import upkeep
+from mailfathom.store.database import IN, MIGRATIONS, Database, among
+from mailfathom.store.faults import DAMAGE
 from mailfathom.store.records import compress, decompress
 
 _PARTIAL = f"(flags & {Flag.PARTIAL:d} > 0)"
@@ -28,6 +33,35 @@ class State(NamedTuple):
     is_listed: bool
     synced_at: int
     paused_until: int
+    pause_reason: str
+
+
+@contextmanager
+def _naming_damage() -> Iterator[None]:
+    try:
+        yield
+    except DAMAGE:
+        raise DamagedMirror from None
+
+
+class MailDatabase(Database):
+    """SQLite's errors do not say which file is damaged, and the remedies differ."""
+
+    @_naming_damage()
+    def __init__(self, home: Home) -> None:
+        super().__init__(home.mail_file, MIGRATIONS / "mail")
+
+    @_naming_damage()
+    def rows(self, sql: str, *parameters: Any) -> list[Any]:
+        return super().rows(sql, *parameters)
+
+    def values(self, sql: str, *parameters: Any) -> list[Any]:
+        return [row[0] for row in self.rows(sql, *parameters)]
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        with _naming_damage(), super().writing():
+            yield
 
 
 def _filed(row: Sequence[Any]) -> Filed:
@@ -42,8 +76,8 @@ def _folders(text: str) -> tuple[Folder, ...]:
     return tuple(Folder(*folder) for folder in json.loads(text))
 
 
-class Copy:
-    """Methods that write run inside the caller's transaction."""
+class MirrorStore:
+    """The copy of one account. Its methods that write run inside the caller's transaction."""
 
     def __init__(self, database: Database, account: str) -> None:
         self._db, self._account = database, account
@@ -61,14 +95,21 @@ class Copy:
         return before not in (None, settings)
 
     def drop_excluded(self, excludes: Callable[[str], bool]) -> None:
-        placings = self._db.values(
-            "SELECT DISTINCT folders FROM entries WHERE account = ?", self._account
-        )
+        """Remove the mail of excluded folders, and what may be a copy of it in another folder.
+
+        The listing that follows brings back those copies that may be served.
+        """
+        query = "SELECT DISTINCT folders FROM entries WHERE account = ?"
         excluded = among(
-            text for text in placings if any(excludes(folder.path) for folder in _folders(text))
+            text
+            for text in self._db.values(query, self._account)
+            if any(excludes(folder.path) for folder in _folders(text))
         )
+        size_and_day = "size, arrived_at / 86400"
         if self._db.rows(
-            f"DELETE FROM entries WHERE account = ? AND folders {IN} RETURNING 1",
+            f"DELETE FROM entries WHERE account = ?1 AND ({size_and_day}) IN"
+            f" (SELECT {size_and_day} FROM entries WHERE account = ?1 AND folders {IN})"
+            " RETURNING 1",
             self._account,
             excluded,
         ):
@@ -82,13 +123,15 @@ class Copy:
         )
 
     def state(self) -> State:
-        rows = self._db.rows(
-            "SELECT revision, folders, is_listed, synced_at, paused_until FROM accounts WHERE"
-            " id = ?",
+        ((revision, folders, *rest),) = self._db.rows(
+            "SELECT revision, folders, is_listed, synced_at, paused_until, pause_reason"
+            " FROM accounts WHERE id = ?",
             self._account,
         )
-        revision, folders, *rest = rows[0] if rows else (0, "[]", False, 0, 0)
         return State(revision, list(_folders(folders)), *rest)
+
+    def note_folders(self, folders: Iterable[Folder]) -> None:
+        self.note(folders=json.dumps(sorted(folders)))
 
     def note(self, **columns: str | int) -> None:
         changes = ", ".join(f"{column} = ?" for column in columns)
@@ -110,8 +153,11 @@ class Copy:
         )
 
     def set_cursor(self, feed: str, cursor: str | None) -> None:
+        """Note that a feed exists. None leaves its cursor where it was."""
         self._db.rows(
-            "INSERT OR REPLACE INTO cursors VALUES (?, ?, ?)", self._account, feed, cursor
+            "INSERT INTO cursors VALUES (?1, ?2, ?3)"
+            " ON CONFLICT DO UPDATE SET cursor = coalesce(?3, cursor)",
+            *(self._account, feed, cursor),
         )
 
     def drop_cursor(self, feed: str) -> None:
@@ -122,23 +168,14 @@ class Copy:
             "SELECT key FROM entries WHERE account = ? AND feed = ?", self._account, feed
         )
 
-    def has_entries(self, outside: Iterable[str] = ()) -> bool:
-        return bool(
-            self._db.value(
-                f"SELECT 1 FROM entries WHERE account = ? AND feed NOT {IN} LIMIT 1",
-                self._account,
-                among(outside),
-            )
-        )
+    def has_mail(self, feeds: Iterable[str]) -> bool:
+        query = f"SELECT 1 FROM entries WHERE account = ? AND feed {IN} LIMIT 1"
+        return bool(self._db.value(query, self._account, among(feeds)))
 
-    def entries(self, feed: str, keys: Iterable[str]) -> dict[str, Entry]:
-        rows = self._db.rows(
-            f"SELECT {_COLUMNS} FROM entries WHERE account = ? AND feed = ? AND key {IN}",
-            self._account,
-            feed,
-            among(keys),
-        )
-        return {entry.key: entry for _, entry in map(_filed, rows)}
+    def known(self, feed: str, keys: Sequence[str]) -> dict[str, Known]:
+        query = f"SELECT {_COLUMNS} FROM entries WHERE account = ? AND feed = ? AND key {IN}"
+        rows = self._db.rows(query, self._account, feed, among(keys))
+        return {entry.key: Known(entry) for _, entry in map(_filed, rows)}
 
     def put(self, feed: str, entries: Sequence[Entry]) -> list[Filed]:
         """Returns those whose mail is held already: restated, moved or copied ones."""
@@ -162,13 +199,10 @@ class Copy:
         )
         return self._mark_held(entry.stamp for entry in entries)
 
-    def remove(self, feed: str, keys: Collection[str]) -> None:
-        self._db.rows(
-            f"DELETE FROM entries WHERE account = ? AND feed = ? AND key {IN}",
-            self._account,
-            feed,
-            among(keys),
-        )
+    def remove(self, feed: str, keys: Collection[str]) -> list[str]:
+        """Return those of the keys that were there."""
+        query = f"DELETE FROM entries WHERE account = ? AND feed = ? AND key {IN} RETURNING key"
+        return self._db.values(query, self._account, feed, among(keys))
 
     def held(self) -> Iterator[Filed]:
         return map(
@@ -196,13 +230,14 @@ class Copy:
         )
         return list(map(_filed, rows))
 
-    def not_held(self, stamps: Iterable[str]) -> list[str]:
-        return self._db.values(
-            "SELECT stamp FROM entries INDEXED BY entries_by_stamp WHERE account = ? AND stamp"
-            f" {IN} AND NOT is_held",
+    def not_held(self, stamps: Iterable[str]) -> list[Filed]:
+        rows = self._db.rows(
+            f"SELECT {_COLUMNS} FROM entries INDEXED BY entries_by_stamp"
+            f" WHERE account = ? AND stamp {IN} AND NOT is_held",
             self._account,
             among(stamps),
         )
+        return list(map(_filed, rows))
 
     def keep(self, downloads: Sequence[tuple[Entry, bytes]]) -> list[Filed]:
         """Returns the entries that are now held."""
@@ -238,6 +273,7 @@ class Copy:
             )
         )
 
+    @_naming_damage()
     def read(self, feed: str, key: str) -> bytes | None:
         raw = self._db.value(
             f"SELECT raw FROM entries JOIN mails ON {_MAIL_OF_ENTRY} WHERE entries.account = ?"
@@ -257,10 +293,55 @@ class Copy:
         )
         self._db.rows("DELETE FROM downloads WHERE hour < ?", _hour() - 24)
 
-    def forget(self) -> None:
-        for table in ("cursors", "entries", "mails", "drafts"):
+    def discard(self) -> None:
+        """Delete the copy, so that the next sync downloads it again."""
+        for table in ("cursors", "entries", "mails"):
             self._db.rows(f"DELETE FROM {table} WHERE account = ?", self._account)
         self._db.rows("DELETE FROM accounts WHERE id = ?", self._account)
+
+
+def stored_accounts(home: Home, index: Database) -> set[str]:
+    """Return the accounts of which either database holds something."""
+    names = set(index.values("SELECT id FROM accounts"))
+    if home.mail_file.exists():
+        with suppress(DamagedMirror), closing(MailDatabase(home)) as db:
+            names.update(db.values("SELECT id FROM accounts UNION SELECT account FROM drafts"))
+    return names
+
+
+def discard_downloads(home: Home, names: Iterable[str]) -> bool:
+    """Delete these accounts' copies. Return true if the file was damaged, and all had to go."""
+    if not home.mail_file.exists():
+        return False
+    if not upkeep.is_sound(home.mail_file):
+        _start_afresh(home)
+        return True
+    with closing(MailDatabase(home)) as db, db.writing():
+        for name in names:
+            MirrorStore(db, name).discard()
+    return False
+
+
+def forget_account(home: Home, name: str) -> bool:
+    """Leave no trace of an account. Return true if the file was damaged, and all had to go."""
+    was_damaged = discard_downloads(home, [name])
+    if home.mail_file.exists():
+        with closing(MailDatabase(home)) as db:
+            with db.writing():
+                for table in ("drafts", "downloads"):
+                    db.rows(f"DELETE FROM {table} WHERE account = ?", name)
+            db.scrub()
+    return was_damaged
+
+
+def _start_afresh(home: Home) -> None:
+    """Empty the file, but keep the records of drafts if they can still be read."""
+    drafts = []
+    with suppress(DamagedMirror), closing(MailDatabase(home)) as db:
+        drafts = db.rows("SELECT * FROM drafts")
+    upkeep.reset(home.mail_file)
+    with closing(MailDatabase(home)) as db, db.writing():
+        db.executemany("INSERT INTO drafts VALUES (?, ?, ?, ?, ?, ?)", drafts)
 
 
 def _hour() -> int:

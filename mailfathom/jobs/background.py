@@ -1,0 +1,50 @@
+"""The calls that the supervisor makes to the background process, in which they run."""
+
+from enum import Enum, auto
+from typing import TYPE_CHECKING
+
+import psutil
+
+from mailfathom.config.home import Home
+from mailfathom.library import Library
+from mailfathom.logs import log_to
+
+if TYPE_CHECKING:
+    from mailfathom.ingest.sync import Report
+    from mailfathom.jobs.scheduler import Scheduler, Ticket
+
+_LOW_PRIORITY = 15
+_scheduler: "Scheduler"
+
+
+class Mode(Enum):
+    WATCH = auto()  # Follow every account for as long as the process runs.
+    ONCE = auto()  # Sync every account at the start, and then when asked.
+    ON_REQUEST = auto()
+
+
+def start(home: Home, lexical: bool, mode: Mode) -> None:
+    global _scheduler
+    process = psutil.Process()
+    process.nice(max(process.nice(), _LOW_PRIORITY))
+    log_to(home, echo=False)
+    from mailfathom.jobs.scheduler import Scheduler  # The server itself needs none of this.
+
+    _scheduler = Scheduler(Library(home, lexical), mode)
+    _scheduler.start()
+
+
+def request(names: list[str], rebuild: bool) -> list["Ticket"]:
+    return _scheduler.request(names, rebuild)
+
+
+def reports(tickets: list["Ticket"]) -> list["Report"] | None:
+    return _scheduler.reports(tickets)
+
+
+def is_idle() -> bool:
+    return _scheduler.is_idle
+
+
+def stop() -> None:
+    _scheduler.stop()

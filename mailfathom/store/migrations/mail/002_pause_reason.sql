@@ -1,0 +1,1 @@
+ALTER TABLE accounts ADD COLUMN pause_reason TEXT NOT NULL DEFAULT 'The server asked for a pause.';
