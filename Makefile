@@ -9,7 +9,7 @@ demo: .venv/installed
 
 test: check
 	tests/servers/install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal
 
 check: .venv/installed-dev
 	$(BIN)/ruff check

@@ -10,8 +10,8 @@ import anyio
 from eval.bench import Bench, row, run, seconds_until
 from tests.support.box import Box
 from tests.support.builder import mail
+from tests.support.remote_stores import ImapStore, JmapStore, crlf
 from tests.support.servers import Proxy, Server
-from tests.support.stores import ImapStore, JmapStore, crlf
 
 COUNT, DELAY = 10_000, 0.05
 os.environ["TEST_SECRET"] = "secret"

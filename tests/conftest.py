@@ -5,8 +5,9 @@ from hypothesis import HealthCheck, settings
 
 from mailfathom.evaluation.sample import write_sample
 from tests.support.box import Box
+from tests.support.remote_stores import ImapStore, JmapStore
 from tests.support.servers import Proxy, Server
-from tests.support.stores import FILE_STORES, ImapStore, JmapStore
+from tests.support.stores import FILE_STORES
 
 settings.register_profile(
     "seeded",

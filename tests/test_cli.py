@@ -12,7 +12,9 @@ import pytest
 
 from mailfathom.config import file as config_file
 from mailfathom.errors import Refused
+from mailfathom.onboarding import clients
 from mailfathom.onboarding.discovery import EXAMPLE_CONFIG
+from tests.support.box import COMMAND
 from tests.support.builder import mail
 from tests.support.stores import AppleMailStore, MaildirStore, NotmuchStore, ThunderbirdStore
 
@@ -174,7 +176,7 @@ def test_connect_prints_or_writes_the_exact_command(box):
     ]
     for client in ("claude-code", "codex"):
         assert shlex.split(box.run("connect", client, "--allow-tags").stdout)[-6:] == expected
-    entry = {"command": expected[0], "args": expected[1:]}
+    entry = {"command": expected[0], "args": expected[1:], "env": {"PATH": os.environ["PATH"]}}
     assert json.loads(box.run("connect", "cursor", "--allow-tags").stdout) == {
         "mcpServers": {"mailfathom": entry}
     }
@@ -229,3 +231,29 @@ def test_the_wheel_runs_the_demo_from_another_folder(tmp_path):
         [tmp_path / "env/bin/mailfathom", "demo", "--home", tmp_path], cwd=tmp_path, text=True
     )
     assert "retrievalMode hybrid" in shown and "Ana Ruiz" in shown
+
+
+def test_connect_names_the_places_that_only_this_shell_knows(tmp_path):
+    moved = {"XDG_DATA_HOME": str(tmp_path / "data"), "XDG_CONFIG_HOME": str(tmp_path / "config")}
+    printed = subprocess.check_output([*COMMAND, "connect", "cursor"], env=os.environ | moved)
+    assert json.loads(printed)["mcpServers"]["mailfathom"]["args"] == [
+        *("serve", "--home", str(tmp_path / "data/mailfathom")),
+        *("--config", str(tmp_path / "config/mailfathom/config.toml")),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("platform", "folder"), [("darwin", "Library/Application Support"), ("win32", "Roaming")]
+)
+def test_claude_desktops_config_is_where_it_looks(tmp_path, monkeypatch, platform, folder):
+    for name, place in (("HOME", ""), ("XDG_CONFIG_HOME", "xdg"), ("APPDATA", "Roaming")):
+        monkeypatch.setenv(name, str(tmp_path / place))
+    monkeypatch.setattr(sys, "platform", platform)
+    assert clients.desktop_config().parent == tmp_path / folder / "Claude"
+
+
+def test_a_client_is_given_the_way_to_the_keyring_and_a_missing_program_is_named(box):
+    box.add_account("it", kind="imap", url="imap://127.0.0.1:1", user="k", secret_command=["nix"])
+    bus = {"DBUS_SESSION_BUS_ADDRESS": "unix:path=/bus"}
+    assert "DBUS_SESSION_BUS_ADDRESS=unix:path=/bus" in box.run("connect", "codex", env=bus).stdout
+    assert "'nix' was not found on PATH" in box.run("index").stderr

@@ -295,3 +295,27 @@ def test_a_forward_keeps_a_charset_and_an_attached_mail(local):
     local.call("create_mail_draft", inReplyTo=local.id_of("Plan"), mode="forward")
     attached, table = (part.get_content() for part in drafts(local.maildir)[0].iter_attachments())
     assert (attached["Subject"], table) == ("Inner", "ü")
+
+
+@pytest.mark.parametrize("change", [Path.unlink, lambda path: path.write_bytes(b"other")])
+def test_an_update_keeps_the_files_as_they_were_attached(local, documents, change):
+    local.index(mail("Scan", files=[("scan.bin", b"\xff\x00")]))
+    draft = local.call(
+        "create_mail_draft",
+        inReplyTo=local.id_of("Scan"),
+        mode="forward",
+        body="Späth.",
+        attachments=[str(documents / "Größe.txt")],
+    )
+    (before,) = drafts(local.maildir)
+    change(documents / "Größe.txt")
+    local.call("update_mail_draft", draftId=draft["draftId"], subject="New")
+    (after,) = drafts(local.maildir)
+    files = [
+        (part.get_filename(), part.get_payload(decode=True)) for part in after.iter_attachments()
+    ]
+    assert files == [("scan.bin", b"\xff\x00"), ("Größe.txt", BYTES)]
+    assert (after["subject"], after.get_body().get_content()) == (
+        "New",
+        before.get_body().get_content(),
+    )

@@ -10,8 +10,8 @@ from mailfathom.store import mirror_store
 from mailfathom.store.mirror_store import MailDatabase
 from tests.support.builder import mail
 from tests.support.gmail import Gmail
+from tests.support.remote_stores import ImapStore, crlf
 from tests.support.servers import Server, free_port
-from tests.support.stores import ImapStore, crlf
 
 imap = pytest.mark.parametrize("store", ["imap"], indirect=True)
 

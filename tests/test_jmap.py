@@ -94,3 +94,18 @@ def test_a_blob_that_the_server_fails_on_costs_only_itself(box, store, monkeypat
     answering(monkeypatch, lambda url, _: httpx2.Response(500) if blob in url else None)
     assert (box.index().problem, box.listed()) == (None, ["Fine"])
     assert "did not deliver" in box.call("index_status")["failures"][0]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("status", "answer"),
+    [
+        (200, {"methodResponses": [["error", {"type": "serverUnavailable"}, "0"]]}),
+        (200, {"methodResponses": [["x", {"notCreated": {"a": {"type": "rateLimit"}}}, "0"]]}),
+        (400, {"type": "urn:ietf:params:jmap:error:limit", "limit": "maxConcurrentRequests"}),
+    ],
+)
+def test_each_way_of_saying_later_is_waited_for(box, store, monkeypatch, status, answer):
+    store.deliver("INBOX", mail("Here"))
+    answers = [httpx2.Response(status, json=answer)]
+    answering(monkeypatch, lambda _, body: answers.pop() if body and answers else None)
+    assert (box.index().problem, box.listed(), answers) == (None, ["Here"], [])

@@ -243,13 +243,13 @@ def test_apples_export_and_a_folder_of_mixed_kinds(box):
 
 def test_a_thunderbird_profile_gives_an_account_for_each_server(box):
     profile = box.folder / ".thunderbird" / "abc.default"
-    ThunderbirdStore(profile / "ImapMail/imap.example.org").deliver("INBOX/Old", mail("One"))
+    ThunderbirdStore(profile / "Mail/pop.example.org").deliver("INBOX/Old", mail("One"))
     ThunderbirdMaildirStore(profile / "Mail/Local Folders").deliver("Sent", mail("Two"))
     preference = b'user_pref("mail.server.server1.%s", "%s");\n'
     write(
         profile / "prefs.js",
         preference % (b"name", b"Work")
-        + preference % (b"directory-rel", b"[ProfD]ImapMail/imap.example.org"),
+        + preference % (b"directory-rel", b"[ProfD]Mail/pop.example.org"),
     )
     index(box, profile.parent)
     assert (box.listed(accounts=["Work"]), box.listed(accounts=["Local Folders"])) == (

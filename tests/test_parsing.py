@@ -84,7 +84,7 @@ def test_any_standard_japanese_reads_as_python_reads_it(text):
         (b"=?UTF-8?Q?=C9lise_et_le_caf=E9?=", "Élise et le café"),
         (b"=?utf-8?B?Y2Fmww==?=\n =?utf-8?B?qQ==?=", "café"),
         (b"\xc3\x85ngstr\xc3\xb6m =?utf-8?q?caf=C3=A9?=", "Ångström café"),
-        (b"=?utf-8?q?one=0D=0Atwo=1B[2J?=", "one two[2J"),
+        (b"=?utf-8?q?one=0D=0Atwo=1B[2J?=", "one two"),
     ],
 )
 def test_subjects_and_names_are_repaired(raw, text):

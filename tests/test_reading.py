@@ -95,12 +95,12 @@ def test_a_long_body_stays_under_the_ceiling_and_can_be_read_to_its_end(box, uni
         )
     )
     ids = [email["storedEmailId"] for email in box.emails()]
-    assert count_tokens(box.call("get_email_content", storedEmailIds=ids)) < 20_000
-    assert count_tokens(box.call("triage_emails", headChars=10_000)) < 20_000
+    assert count_tokens(box.call("get_email_content", storedEmailIds=ids)) < 12_000
+    assert count_tokens(box.call("triage_emails", headChars=10_000)) < 12_000
     read, offset = "", 0
     while offset is not None:
         result = box.call("get_email_content", storedEmailIds=ids[:1], offset=offset)
-        assert count_tokens(result) < 20_000
+        assert count_tokens(result) < 12_000
         read, offset = (
             read + texts(result)[0],
             result["emails"][0]["content"]["body"]["plainText"].get("nextOffset"),

@@ -191,3 +191,22 @@ def test_an_exclusion_takes_effect_while_the_server_is_away_and_a_rebuild_keeps_
         assert db.value("SELECT count(*) FROM mails") == 1
     assert runs.rebuild(box.library)[0].read == 1
     assert "cannot be reached" in notices(box.search("open"))
+
+
+@pytest.mark.parametrize("cure", [("rebuild", "--download"), ("remove", "it")])
+@pytest.mark.parametrize("is_in_the_middle", [False, True])
+def test_a_damaged_copy_is_named_and_can_be_cured(box, store, cure, is_in_the_middle):
+    store.deliver("INBOX", mail("Kept", files=[("noise", Random(1).randbytes(600_000))]))
+    gone = store.deliver("INBOX", mail("Gone"))
+    box.run("index")
+    store.delete(gone)
+    with closing(MailDatabase(box.library.home)) as db:
+        db.checkpoint()
+    with box.library.home.mail_file.open("r+b") as file:
+        file.seek(400_000 if is_in_the_middle else 0)
+        file.write(bytes(32_768))
+    for command in ("rebuild", "doctor", "status"):
+        done = box.run(command)
+        assert "mail.db" in done.stdout + done.stderr and "--download" in done.stdout + done.stderr
+    assert box.run(*cure).returncode == 0
+    assert box.listed() == (["Kept"] if "rebuild" in cure else [])

@@ -181,7 +181,7 @@ def test_a_search_sheds_snippets_but_never_matches(box):
         )
     )
     result = box.search("alpha", resultLimit=50)
-    assert len(result["matches"]) == 50 and count_tokens(result) < 20_000
+    assert len(result["matches"]) == 50 and count_tokens(result) < 12_000
     assert "left out for length" in notices(result)
 
 

@@ -6,7 +6,7 @@ import subprocess
 
 import httpx2
 import pytest
-from mcp import Client
+from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
 
 from mailfathom.config.locks import job_lock
@@ -56,17 +56,21 @@ async def test_a_tool_is_absent_without_its_flag_and_the_list_is_cheap(box):
     async def listed(*flags):
         async with box.client("--no-sync", *flags) as client:
             tools = (await client.list_tools()).tools
-            assert (
-                flags
-                or (
+            if not flags:
+                with pytest.raises(MCPError, match="no tool 'tag_emails'") as refusal:
                     await client.call_tool("tag_emails", {"filter": "*", "add": ["flagged"]})
-                ).is_error
-            )
+                assert refusal.value.code == -32602
             return {tool.name: tool.model_dump(by_alias=True, exclude_none=True) for tool in tools}
 
     reading = await listed()
     assert count_tokens(list(reading.values())) < 7000
-    assert all(tool["annotations"]["readOnlyHint"] for tool in reading.values())
+    (changing,) = (t for t in reading.values() if not t["annotations"]["readOnlyHint"])
+    hints = changing["annotations"]
+    assert (changing["name"], hints["destructiveHint"], hints["idempotentHint"]) == (
+        "sync_index",
+        False,
+        True,
+    )
     for flags, names in (
         (["--allow-drafts"], {"create_mail_draft", "update_mail_draft"}),
         (["--allow-tags"], {"tag_emails"}),

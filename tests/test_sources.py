@@ -209,3 +209,16 @@ def test_after_any_changes_the_index_equals_a_fresh_one(kind, tmp_path):
         Mailbox,
         settings=settings(max_examples=5 if kind == "notmuch" else 15, stateful_step_count=25),
     )
+
+
+@pytest.mark.parametrize("store", ["maildir", "eml", "mbox"], indirect=True)
+def test_a_linked_folder_whose_drive_is_away_keeps_its_mail(box, store):
+    store.deliver("INBOX", mail("Here"))
+    store.deliver("Old/2019", mail("Away"))
+    drive = (store.root / "Old").rename(box.folder / "drive")
+    (store.root / "Old").symlink_to(drive)
+    (store.root / "never-there").symlink_to(box.folder / "nowhere")
+    assert box.index().problem is None
+    drive.rename(box.folder / "unmounted")
+    assert ("Old cannot be read" in box.index().problem, box.listed()) == (True, ["Away", "Here"])
+    assert "stale" in notices(box.search("away"))

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+from mcp import Client, StdioServerParameters
 
 from mailfathom.actions import tags
 from mailfathom.errors import Refused
@@ -124,3 +125,23 @@ def test_gource_accepts_the_log(box):
     assert [line.split("|")[2:] for line in read_back.splitlines()] == [
         [kind, "/INBOX/a¦b∕c d"] for kind in "AM"
     ]
+
+
+@pytest.mark.anyio
+async def test_a_file_that_cannot_be_written_whole_is_not_left_behind(box):
+    box.index(mail("Small"), mail("Large", "word " * 200_000))
+    flags = ("--no-sync", "--allow-drafts", "--allow-export", box.folder / "out")
+    program, *words = ["prlimit", "--fsize=500000", *box.command("serve", *flags)]
+    async with Client(StdioServerParameters(command=program, args=words)) as client:
+        exported = await client.call_tool("export_emails", {})
+        draft = {"sender": "kim@example.org", "body": "word " * 150_000}
+        saved = await client.call_tool("create_mail_draft", draft)
+    assert "1 of 2 mails were written" in exported.content[0].text
+    assert "not saved" in saved.content[0].text
+    assert [path.name.split("-")[3] for path in box.folder.glob("out/*/*")] == ["Small"]
+    assert not list(box.maildir.root.glob("Drafts/*/*"))
+
+
+def test_a_long_file_name_keeps_its_ending(box):
+    box.index(mail("Long", files=[("x" * 300 + ".pdf", b"content")]))
+    assert box.call("save_attachment", storedEmailId=box.id_of("Long"))["path"].endswith("x.pdf")

@@ -123,3 +123,10 @@ def test_a_short_reply_does_not_pass_for_the_mail_that_it_names():
     text = b"Subject: Re: pump\n\nAgreed.\n\nAnn wrote:\n> The pump leaks.\n"
     assert passages(parse(b"In-Reply-To: <a@example.org>\n" + text).body)[0] == "Agreed."
     assert "The pump leaks." in passages(parse(text).body)[0]
+
+
+@pytest.mark.parametrize("part", ["text", "html"])
+def test_a_terminals_colours_are_no_part_of_a_word(box, part):
+    log = "backup \x1b[31mFAILED\x1b(B\x1b[m on \x1b]8;;http://x\x07\x1b[1;38;5;9mdbhost7\x1b[0m"
+    box.index(mail("Cron", **{"text": None, part: log}))
+    assert box.text("Cron") == "backup FAILED on dbhost7"

@@ -1,21 +1,19 @@
 """The one composer: a draft as a correct plain-text message."""
 
+import email
 import re
 from dataclasses import dataclass, field
-from email.headerregistry import Address
 from email.message import EmailMessage
 from email.policy import default
-from email.utils import formatdate, make_msgid
+from email.utils import formatdate, getaddresses, make_msgid
 from typing import NamedTuple
 
+from mailfathom.actions.recipients import address_list, literal, wire_address
 from mailfathom.errors import Refused
-from mailfathom.mail import headers
+from mailfathom.mail import headers, mime
 from mailfathom.mail.message import Person
 
 MAX_ATTACHED_BYTES = 25 * 1024 * 1024
-_ADDRESS = re.compile(
-    r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+(\.[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+)*@[^\s@<>(),;:\"\[\]\\]+"
-)
 _POLICY = default.clone(linesep="\r\n", cte_type="7bit", refold_source="none")
 
 
@@ -36,33 +34,12 @@ class Draft:
     body: str = ""
     references: list[str] = field(default_factory=list)  # the parent last
     files: list[File] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)  # They say how the arguments were understood.
 
-
-def single_line(text: str, argument: str) -> str:
-    if re.search(r"[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029]", text):
-        raise Refused(
-            f"Invalid argument {argument!r}: it holds a line break or a control character."
-        )
-    return text
-
-
-def people_in(text: str, argument: str) -> list[Person]:
-    """Addresses as they are typed: "Kim <kim@example.org>", and several with commas."""
-    found = headers.people(single_line(text, argument).encode().decode("latin-1"))
-    if not found or text.count("@") > sum(str(person).count("@") for person in found) + len(found):
-        raise Refused(
-            f"Invalid argument {argument!r}: it must be an address such as kim@example.org."
-        )
-    return [checked(person, argument) for person in found]
-
-
-def checked(person: Person, argument: str) -> Person:
-    if not _ADDRESS.fullmatch(person.address) or "@" in person.name.replace(person.address, ""):
-        raise Refused(
-            f"Invalid argument {argument!r}: {str(person)[:80]!r} is not one address. find_people"
-            " looks addresses up."
-        )
-    return person
+    @property
+    def people(self) -> dict[str, list[Person]]:
+        """Return the people whom each header names."""
+        return {"From": [self.sender], "To": self.to, "Cc": self.cc, "Bcc": self.bcc}
 
 
 def compose(draft: Draft) -> tuple[bytes, str]:
@@ -70,16 +47,11 @@ def compose(draft: Draft) -> tuple[bytes, str]:
     if sum(len(file.content) for file in draft.files) > MAX_ATTACHED_BYTES:
         raise too_much_attached()
     message = EmailMessage(_POLICY)
-    message_id = make_msgid(domain=_address(draft.sender).domain)
-    for name, people in (
-        ("From", [draft.sender]),
-        ("To", draft.to),
-        ("Cc", draft.cc),
-        ("Bcc", draft.bcc),
-    ):
+    message_id = make_msgid(domain=wire_address(draft.sender).rpartition("@")[2])
+    for name, people in draft.people.items():
         if people:
-            message[name] = list(map(_address, people))
-    message["Subject"] = _literal(draft.subject)
+            message.set_raw(name, address_list(people))
+    message["Subject"] = literal(draft.subject)
     message["Date"] = formatdate(localtime=True)
     # Raw, since folding would turn a long id into encoded words.
     message.set_raw("Message-ID", message_id)
@@ -91,14 +63,42 @@ def compose(draft: Draft) -> tuple[bytes, str]:
     message.set_content(draft.body, cte=None if draft.body.isascii() else "quoted-printable")
     for file in draft.files:
         _attach(message, file)
-    return message.as_bytes(), message_id.strip("<>")
+    raw = message.as_bytes()
+    _check_people(raw, draft)
+    return raw, message_id.strip("<>")
+
+
+def _check_people(raw: bytes, draft: Draft) -> None:
+    """Parse the bytes back, with a strict parser and a lenient one, and refuse any difference."""
+    block = headers.header_block(raw)
+    strict, lenient = email.message_from_bytes(block, policy=default), headers.Headers(block)
+    for name, people in draft.people.items():
+        values = lenient.all(name.lower())
+        readings = (
+            [found.addr_spec for value in strict.get_all(name, ()) for found in value.addresses],
+            [address for value in values for _, address in getaddresses([value])],
+            [person.address for value in values for person in headers.people(value)],
+        )
+        wanted = [wire_address(person).lower() for person in people]
+        if any([address.lower() for address in reading] != wanted for reading in readings):
+            raise Refused(
+                f"The draft was not saved, since a mail program could read other addresses in its"
+                f" {name} than were meant. Give these as plain addresses, without names."
+            )
+
+
+def read_back(raw: bytes) -> tuple[str, list[File]]:
+    """Return the body and the files of a draft that `compose` made."""
+    text, *parts = mime.open_mail(raw)[1].leaves()
+    files = [File(p.name, p.media_type, p.content, p.parameter("charset")) for p in parts]
+    return text.content.decode().replace("\r\n", "\n").rstrip("\n"), files
 
 
 def _attach(message: EmailMessage, file: File) -> None:
     is_container = file.media_type.startswith(("multipart/", "message/"))
     main, _, sub = ("application/octet-stream" if is_container else file.media_type).partition("/")
     charset = {"charset": file.charset} if re.fullmatch(r"[\w.:-]+", file.charset, re.ASCII) else {}
-    message.add_attachment(file.content, main, sub, filename=_literal(file.name), params=charset)
+    message.add_attachment(file.content, main, sub, filename=literal(file.name), params=charset)
     # A mail may not be encoded, so one with 8-bit bytes stays an opaque file, and exact.
     if file.media_type == "message/rfc822" and file.content.isascii():
         *_, part = message.iter_parts()
@@ -109,21 +109,3 @@ def _attach(message: EmailMessage, file: File) -> None:
 
 def too_much_attached() -> Refused:
     return Refused(f"The attachments are over the limit of {MAX_ATTACHED_BYTES >> 20} MB together.")
-
-
-def _literal(text: str) -> str:
-    """The standard library decodes what looks like an encoded word, line breaks and all."""
-    return text.replace("=?", "=\u200b?")
-
-
-def _address(person: Person) -> Address:
-    local, _, domain = person.address.rpartition("@")
-    if not _ADDRESS.fullmatch(person.address):
-        raise Refused(
-            f"{person.address[:80]!r} cannot be written as a plain address. Give to and cc"
-            " yourself."
-        )
-    try:
-        return Address(_literal(person.name), local, domain.encode("idna").decode())
-    except UnicodeError:
-        raise Refused(f"{person.address[:80]!r} has no valid domain.") from None

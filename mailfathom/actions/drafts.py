@@ -10,17 +10,17 @@ from typing import Annotated, NamedTuple
 
 from pydantic import BeforeValidator, Field
 
-from mailfathom.actions import attach, compose, reply
-from mailfathom.actions.compose import Draft
+from mailfathom.actions import attach, compose, recipients, reply, senders
+from mailfathom.actions.compose import Draft, File
 from mailfathom.actions.places import mail_app
-from mailfathom.actions.places.kinds import WRITABLE, open_place
+from mailfathom.actions.places.kinds import open_place
 from mailfathom.config.locks import job_lock
 from mailfathom.errors import MailFathomError, Refused
 from mailfathom.library import Library
+from mailfathom.mail import addresses
 from mailfathom.mail.message import Person
 from mailfathom.request import Request
 from mailfathom.search.filters import Filters
-from mailfathom.search.me import my_identities
 from mailfathom.search.selection import select
 from mailfathom.store import drafts
 from mailfathom.store.drafts import DraftRecord
@@ -77,7 +77,7 @@ def create(library: Library, request: CreateRequest) -> Saved:
     if account.kind == "applemail":
         notices = mail_app.save(draft, request.open_compose_window, library.home)
         _record(library, DraftRecord(draft_id, name, "", "", "", "{}"))
-        return Saved(draft_id, name, "Drafts in Mail", draft, notices)
+        return Saved(draft_id, name, "Drafts in Mail", draft, [*notices, *draft.notices])
     return _save(library, draft_id, name, draft, request)
 
 
@@ -100,7 +100,6 @@ def update(library: Library, request: UpdateRequest) -> Saved:
         merged = CreateRequest.model_validate(
             json.loads(old.request) | given | {"account": old.account}
         )
-        _, draft = _draft(library, merged)
         with closing(open_place(old.account, account)) as place:
             held = place.read_draft(old.place, old.message_id)
             if (
@@ -112,9 +111,9 @@ def update(library: Library, request: UpdateRequest) -> Saved:
                     "The draft has been edited, sent or deleted since, so it is left alone."
                     " Create a new one."
                 )
-            saved = _save(
-                library, old.id, old.account, draft, merged
-            )  # first, so that one always exists
+            draft = _updated(library, merged, request.model_fields_set, held[0])
+            # The new version is saved first, so that one always exists.
+            saved = _save(library, old.id, old.account, draft, merged)
             try:
                 place.delete_draft(old.place, old.message_id)
             except (MailFathomError, OSError):
@@ -122,6 +121,16 @@ def update(library: Library, request: UpdateRequest) -> Saved:
                     "The earlier version could not be removed, and is still among the drafts."
                 )
     return saved
+
+
+def _updated(library: Library, request: CreateRequest, given: set[str], old: bytes) -> Draft:
+    """Take what is not given from the old draft, since its files may have changed on disk."""
+    body, files = compose.read_back(old)
+    own_files = None if "attachments" in given else files[len(files) - len(request.attachments) :]
+    _, draft = _draft(library, request, own_files)
+    if given.isdisjoint(("body", "in_reply_to", "mode", "quote_original", "include_signature")):
+        draft.body = body
+    return draft
 
 
 def _save(
@@ -143,7 +152,7 @@ def _save(
         name,
         folder,
         draft,
-        [f"Saved, not sent: the user sends it from their mail program. {upload}"],
+        [f"Saved, not sent: the user sends it from their mail program. {upload}", *draft.notices],
     )
 
 
@@ -163,14 +172,19 @@ def _was_sent(library: Library, record: DraftRecord) -> bool:
         return bool(select(view, sent).messages.any())
 
 
-def _draft(library: Library, request: CreateRequest) -> tuple[str, Draft]:
+def _draft(
+    library: Library, request: CreateRequest, own_files: list[File] | None = None
+) -> tuple[str, Draft]:
     given, settings = request.model_fields_set, library.config.drafts
     if "mode" in given and not request.in_reply_to:
         raise Refused("Invalid argument 'mode': it needs inReplyTo.")
-    paths = [
-        attach.permitted_path(path, settings.attach_from, library.home.data)
-        for path in request.attachments
-    ]
+    if own_files is None:
+        own_files = attach.read_files(
+            [
+                attach.permitted_path(p, settings.attach_from, library.home.data)
+                for p in request.attachments
+            ]
+        )
     original = (
         reply.prepare(library, request.in_reply_to, request.mode) if request.in_reply_to else None
     )
@@ -178,14 +192,14 @@ def _draft(library: Library, request: CreateRequest) -> tuple[str, Draft]:
         raise Refused(
             "The original's attachments were never downloaded, so a forward would lack them."
         )
-    asked = compose.people_in(request.sender, "sender")[0] if request.sender else None
-    name = _account(library, request.account, asked, original)
-    draft = Draft(_sender(library, name, asked or (original.sender if original else None)))
+    asked = recipients.one_person(request.sender, "sender") if request.sender else None
+    name = senders.choose_account(library, request.account, asked, original)
+    draft = Draft(senders.choose_sender(library, name, asked, original))
     if original:
         draft = replace(
             draft,
             to=original.to,
-            cc=original.cc,
+            cc=[p for p in original.cc if not addresses.reaches(p.address, draft.sender.address)],
             subject=original.subject,
             references=original.references,
             files=original.files,
@@ -194,9 +208,13 @@ def _draft(library: Library, request: CreateRequest) -> tuple[str, Draft]:
         setattr(
             draft,
             field,
-            [person for item in getattr(request, field) for person in _people(item, field)],
+            [
+                person
+                for item in getattr(request, field)
+                for person in _people(item, field, draft.notices)
+            ],
         )
-    draft.subject = compose.single_line(request.subject, "subject") or draft.subject
+    draft.subject = recipients.single_line(request.subject, "subject") or draft.subject
     signature = (
         f"-- \n{settings.signature.strip()}"
         if settings.signature and request.include_signature
@@ -206,74 +224,21 @@ def _draft(library: Library, request: CreateRequest) -> tuple[str, Draft]:
     draft.body = "\n\n".join(
         filter(None, (request.body.replace("\0", "").rstrip(), signature, quotation))
     )
-    draft.files = [*draft.files, *attach.read_files(paths)]
+    draft.files = [*draft.files, *own_files]
     if not (draft.to or draft.cc or draft.bcc or draft.subject or draft.body or draft.files):
         raise Refused("The draft would be empty. Give to, subject and body, or inReplyTo.")
     return name, draft
 
 
-def _people(item: str | Recipient, argument: str) -> list[Person]:
+def _people(item: str | Recipient, argument: str, notices: list[str]) -> list[Person]:
     if isinstance(item, str):
-        return compose.people_in(item, argument)
+        return recipients.people_in(item, argument, notices)
     return [
-        compose.checked(
+        recipients.checked(
             Person(
-                compose.single_line(item.address, argument).strip(),
-                compose.single_line(item.name, argument),
+                recipients.single_line(item.address, argument).strip(),
+                recipients.single_line(item.name, argument),
             ),
             argument,
         )
     ]
-
-
-def _account(
-    library: Library, asked: str, sender: Person | None, original: reply.Reply | None
-) -> str:
-    config = library.config
-    able = [
-        name
-        for name, account in config.accounts.items()
-        if account.kind in (*WRITABLE, "applemail")
-    ]
-    if asked:
-        if (name := config.account_id(asked)) not in able:
-            raise Refused(
-                f"The account {name!r} cannot hold drafts. These can: {', '.join(able) or 'none'}."
-            )
-        return name
-    with library.view() as view:
-        sending = [
-            n
-            for n in able
-            if sender and sender.address in (p.address for p in my_identities(view, n))
-        ]
-    configured = config.drafts.account and config.account_id(config.drafts.account)
-    # Mail.app itself picks the account by the sender.
-    is_clear = len(able) == 1 or all(config.accounts[name].kind == "applemail" for name in able)
-    held_in = original.account if original and (not sending or original.account in sending) else ""
-    for name in (held_in, *sending, configured, *able[:is_clear]):
-        if name in able:
-            return name
-    raise Refused(
-        "Say which account is to hold the draft, or set drafts.account. These can:"
-        f" {', '.join(able) or 'none'}."
-    )
-
-
-def _sender(library: Library, account: str, preferred: Person | None) -> Person:
-    config = library.config
-    configured = (
-        compose.people_in(config.drafts.sender, "drafts.from")[:1] if config.drafts.sender else []
-    )
-    with library.view() as view:
-        own, any_account = my_identities(view, account), my_identities(view)
-    is_default = not config.drafts.account or config.account_id(config.drafts.account) == account
-    known = [*configured * is_default, *own, *configured, *any_account]
-    if not (sender := preferred or next(iter(known), None)):
-        raise Refused("The sender is unknown. Give sender, or set drafts.from in the config.")
-    names = (
-        person.name
-        for person in (*configured, *known)
-        if person.address == sender.address and person.name
-    )
-    return Person(sender.address, sender.name or next(names, ""))

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mailfathom.errors import Refused, UnreadableMail
+from mailfathom.config.home import create_file
+from mailfathom.errors import MailFathomError, Refused, UnreadableMail, reason_for
 from mailfathom.ingest.originals import Originals
 from mailfathom.library import Library, View
 from mailfathom.mail.invisible import one_line
@@ -41,12 +42,7 @@ def safe_name(name: str) -> str:
 
 
 def write_new(folder: Path, name: str, content: bytes) -> Path:
-    def write(path: Path) -> None:
-        # "x" fails on anything that is there, a link included.
-        with open(path, "xb", opener=lambda target, flags: os.open(target, flags, 0o600)) as file:
-            file.write(content)
-
-    return _under_free_name(folder, name, write)
+    return _under_free_name(folder, name, lambda path: create_file(path, content, is_durable=False))
 
 
 def _under_free_name(folder: Path, name: str, make: Callable[[Path], None]) -> Path:
@@ -64,7 +60,7 @@ def _under_free_name(folder: Path, name: str, make: Callable[[Path], None]) -> P
 def export_mails(library: Library, folder: Path, rows: list[int]) -> tuple[Path, list[str]]:
     """Into a new folder. Returns it, and the ids of the mails whose originals are gone."""
     target = _under_free_name(folder, "emails", lambda path: path.mkdir(mode=0o700))
-    originals, missing = Originals(library), []
+    originals, missing, written = Originals(library), [], 0
     for mail in _in_turns(library, rows):
         day = (
             time.strftime("%Y-%m-%d", time.localtime(mail.received_at))
@@ -74,8 +70,14 @@ def export_mails(library: Library, folder: Path, rows: list[int]) -> tuple[Path,
         subject = re.sub(r"\W+", "-", mail.subject)[:40].strip("-")
         try:
             write_new(target, f"{day}-{subject}-{mail.stored_id}.eml", originals.read(mail))
+            written += 1
         except UnreadableMail:
             missing.append(mail.stored_id)
+        except OSError as error:
+            raise MailFathomError(
+                f"The mail {mail.stored_id} cannot be written. {reason_for(error)} Before it,"
+                f" {written} of {len(rows)} mails were written whole, to {target}."
+            ) from None
     return target, missing
 
 

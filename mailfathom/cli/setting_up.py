@@ -95,16 +95,17 @@ def run_login(arguments: Namespace) -> None:
 def run_connect(arguments: Namespace) -> None:
     options = options_of(arguments)
     command = [*clients.program(), "serve", *options.as_arguments()]
+    environment = clients.environment(library_of(arguments).config)
     if arguments.write and arguments.client != "claude-desktop":
         raise Refused(
             "--write is only for claude-desktop. Without it the command or snippet is printed."
         )
     if arguments.write:
-        backup = clients.write_desktop_config(command)
+        backup = clients.write_desktop_config(command, environment)
         kept = f", and kept the old one as {backup.name}" if backup else ""
         print(styled(f"Wrote {clients.desktop_config()}{kept}. Restart Claude Desktop."))
     else:
-        what, text = clients.instructions(arguments.client, command)
+        what, text = clients.instructions(arguments.client, command, environment)
         tell(what)
         print(text)
     if clients.is_temporary():

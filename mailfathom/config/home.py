@@ -57,8 +57,21 @@ def write_privately(path: Path, content: bytes) -> None:
     if not path.parent.exists():
         private_folder(path.parent)
     unfinished = path.with_name(f".{path.name}.{os.getpid()}")
-    with open(unfinished, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
+    unfinished.unlink(missing_ok=True)
+    create_file(unfinished, content)
     unfinished.replace(path)
+
+
+def create_file(path: Path, content: bytes, is_durable: bool = True) -> None:
+    """Write a file that only its owner can read, whole or not at all, and over nothing."""
+    # The mode "x" fails on anything that is there, a link included.
+    file = open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
+    try:
+        with file:
+            file.write(content)
+            file.flush()
+            if is_durable:
+                os.fsync(file.fileno())
+    except BaseException:
+        path.unlink()
+        raise

@@ -53,6 +53,8 @@ class Diff:
         self._account, self._source, self._stored = account, source, stored
         self._exclusions, self._admit = exclusions, admit
         self._has_seen_mail = False
+        # While there is a doubt about what is excluded, mail is only removed, and none is added.
+        self.doubt: str | None = None
         self.failures: dict[str, Exception] = {}
         self._changes: dict[str, Changes] = {}
         feeds, self._cursors = source.feeds(), stored.cursors()
@@ -60,9 +62,9 @@ class Diff:
             with self.guarding(feed):
                 self._changes[feed] = source.changes(feed, self._cursors.get(feed))
         for feed, error in list(self.failures.items()):
-            # A link that leads nowhere matters only if it once led to mail.
-            inside = [name for name in self._cursors if _is_within(name, feed)]
-            if isinstance(error, FileNotFoundError) and not stored.has_mail(inside):
+            # A link that leads nowhere matters only if it once led to a folder.
+            was_stored = any(_is_within(name, feed) for name in self._cursors)
+            if isinstance(error, FileNotFoundError) and not was_stored:
                 del self.failures[feed]
         self.folders = list(
             dict.fromkeys(
@@ -84,6 +86,10 @@ class Diff:
 
     @property
     def problem(self) -> str | None:
+        if self.doubt:
+            return (
+                f"{self.doubt} Until then no mail is added, as any folder may show excluded mail."
+            )
         if not self.failures:
             return None
         feed, error = next(iter(self.failures.items()))
@@ -93,7 +99,9 @@ class Diff:
     def deltas(self) -> Iterator[Delta]:
         """Yield the changes in the order in which they are to be committed."""
         if self._exclusions is not None:
-            self._exclusions.review(self.folders, self._source.identities, not self.failures)
+            self.doubt = self._exclusions.review(
+                self.folders, self._source.identities, not self.failures
+            )
         emptied: list[Delta] = []
         # Excluded folders go first, so that their mail is known when it turns up elsewhere.
         for feed in sorted(
@@ -131,6 +139,8 @@ class Diff:
         if page.ends_listing:
             unseen = (key for key in self._stored.keys(feed) if key not in seen)
             delta.removed += dict.fromkeys(filter(page.covers, unseen))
+        if self.doubt:
+            delta.new, delta.cursor = [], None
         return delta
 
     def _classify(self, listed: Entry, known: Known | None, delta: Delta) -> None:

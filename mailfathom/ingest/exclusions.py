@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from mailfathom.config.settings import Account, covers
-from mailfathom.errors import Refused, SourceUnavailable, nearest
+from mailfathom.errors import Refused, nearest
 from mailfathom.sources.roles import has_views
 from mailfathom.sources.source import Folder
 from mailfathom.store.sync_state import SyncState
@@ -53,10 +53,11 @@ class Exclusions:
         folders: Sequence[Folder],
         ask_identities: Callable[[], Mapping[str, str]],
         is_whole: bool,
-    ) -> None:
+    ) -> str | None:
         """Hold back each folder that may be an excluded one under a new name.
 
         `is_whole` is false if some folders could not be read, and so are missing from `folders`.
+        Return a problem if that is not enough, since views may repeat the mail of such a folder.
         """
         known = ask_identities() if self else {}
         now = {folder.path: known.get(folder.path, "") for folder in folders if self}
@@ -87,10 +88,8 @@ class Exclusions:
             self._state.save_folder_memory(memory)
             self._memory = memory
         if has_views(folders) and (self._held_back or lost):
-            cause = self.problem or f"The excluded folder {lost[0]!r} is gone. {_IF_GONE}"
-            raise SourceUnavailable(
-                f"{cause} Until then no folder is synced, as any may show its mail."
-            )
+            return self.problem or f"The excluded folder {lost[0]!r} is gone. {_IF_GONE}"
+        return None
 
     @property
     def problem(self) -> str | None:

@@ -1,20 +1,13 @@
 """Reads attachments in a worker with caps on time and memory, and indexes their text."""
 
 import logging
-import os
-import resource
-import signal
-import threading
-import time
 from contextlib import closing, suppress
-
-import psutil
 
 from mailfathom.config.locks import job_lock
 from mailfathom.errors import UnreadableMail
 from mailfathom.ingest.originals import Originals
 from mailfathom.ingest.progress import Progress, unwatched
-from mailfathom.ingest.workers import Worker, WorkerDied
+from mailfathom.ingest.workers import Limits, OverLimit, Worker, WorkerDied
 from mailfathom.library import Library
 from mailfathom.mail import mime
 from mailfathom.mail.documents.kinds import Document, kind_of
@@ -39,9 +32,9 @@ class Extractor:
     def read(self, part: mime.Part, with_enclosed: bool = True) -> Document:
         self._worker = self._worker or Worker()
         try:
-            reading = self._worker.submit(_extract_within_caps, part, with_enclosed, self._seconds)
-            return reading.result()
-        except WorkerDied:
+            limits = Limits(self._seconds, MAX_BYTES)
+            return self._worker.call_within(limits, _extract, part, with_enclosed)
+        except (OverLimit, WorkerDied):
             self.close()
             raise UnreadableMail(
                 f"reading it takes more than {self._seconds:g} seconds or {MAX_BYTES >> 20} MB,"
@@ -49,29 +42,11 @@ class Extractor:
             ) from None
 
 
-def _extract_within_caps(part: mime.Part, with_enclosed: bool, seconds: float) -> Document:
+def _extract(part: mime.Part, with_enclosed: bool) -> Document:
     from mailfathom.mail.documents.extract import extract
 
-    logging.disable()  # the readers' warnings may quote the file
-    done = threading.Event()
-    threading.Thread(target=_guard, args=(done, time.monotonic() + seconds), daemon=True).start()
-    # Native code may hold the interpreter, and so starve the guard. These need no thread.
-    signal.setitimer(signal.ITIMER_REAL, seconds + 1)
-    with suppress(ValueError):  # macOS does not let it be set
-        resource.setrlimit(resource.RLIMIT_DATA, (2 * MAX_BYTES, 2 * MAX_BYTES))
-    try:
-        return extract(part, with_enclosed)
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        done.set()
-
-
-def _guard(done: threading.Event, deadline: float) -> None:
-    # getrusage would not do, since its peak is inherited from the parent.
-    process = psutil.Process()
-    while not done.wait(0.05):
-        if time.monotonic() > deadline or process.memory_info().rss > MAX_BYTES:
-            os.killpg(0, signal.SIGKILL)  # The worker's own group includes LibreOffice.
+    logging.disable()  # The readers' warnings may quote the file.
+    return extract(part, with_enclosed)
 
 
 def index_attachments(library: Library, progress: Progress = unwatched) -> None:
@@ -92,10 +67,10 @@ def index_attachments(library: Library, progress: Progress = unwatched) -> None:
                 except UnreadableMail:
                     continue  # it stays pending until its source is back, or a sync removes it
                 for file in files:
-                    text = None
-                    with suppress(UnreadableMail, IndexError):
+                    document = None
+                    with suppress(UnreadableMail):
                         part = parts[file.position]
                         if kind_of(part.name, part.media_type, part.content) not in _WITHOUT_TEXT:
                             # The files in an attached mail are indexed under their own names.
-                            text = extractor.read(part, with_enclosed=False).text
-                    attachments.save_text(db, file, text)
+                            document = extractor.read(part, with_enclosed=False)
+                    attachments.save_text(db, file, document)

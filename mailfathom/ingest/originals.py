@@ -42,7 +42,11 @@ class Originals:
         )
 
     def attachments(self, mail: StoredMail) -> list[Part]:
-        return [file.part for file in contents_of(open_mail(self.read(mail))[1]).files]
+        """Return the mail's files by position, if a copy that has them all is still there."""
+        files = [file.part for file in contents_of(open_mail(self.read(mail))[1]).files]
+        if len(files) < len(mail.attachments):
+            raise UnreadableMail("the copy of the mail that held it is gone")
+        return files
 
     def copies(self, mail: StoredMail) -> Iterator[tuple[Location, bytes]]:
         """Yield each copy that can be read, in an account that the config lists."""

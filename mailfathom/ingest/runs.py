@@ -100,9 +100,10 @@ def tidy(library: Library, db: Database, added: int = 0) -> None:
     """Run this after all accounts have synced, so that mail that moved keeps its vectors."""
     asked_to_purge = db.meta("must_purge")
     merge_copies(library, db)
-    messages.collect(db)
+    if messages.collect(db):
+        upkeep.note_traces(db)
     boilerplate.learn(db)
-    if added >= max(_COMPACT_AFTER, db.next_id("messages") / 5):
+    if added >= max(_COMPACT_AFTER, db.next_id("messages") / 5) or upkeep.has_old_traces(db):
         upkeep.compact(db)
     if asked_to_purge:
         upkeep.purge(db, asked_to_purge)

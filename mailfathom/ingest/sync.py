@@ -111,6 +111,8 @@ class Indexer:
                     yield from self._excluded_steps(source, diff, delta)
                 else:
                     delta.removed += [entry.key for entry in delta.excluded]
+                if diff.doubt:  # The feed has to be compared whole, once the doubt has ended.
+                    delta.new, delta.cursor = [], ""
                 with diff.guarding(delta.feed):
                     yield from self._fetch(source, delta.feed, delta.new)
                     delta.compared -= len(delta.new)
@@ -129,11 +131,8 @@ class Indexer:
                     if _may_be_readable_later(error) or isinstance(error, NotDownloaded):
                         raise SourceUnavailable(f"Of one of its mails: {reason_for(error)}")
         delta.compared -= len(delta.excluded)
-        if diff.problem:
-            raise SourceUnavailable(
-                f"{diff.problem} Until that is mended no folder is synced, as any may show"
-                " excluded mail."
-            )
+        if diff.failures and not diff.doubt:
+            diff.doubt = diff.problem
 
     def _fetch(
         self, source: Source, feed: str, entries: list[Entry]

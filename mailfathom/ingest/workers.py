@@ -4,16 +4,21 @@
 they start, and they import the main module of whichever program uses this library.
 """
 
+import faulthandler
 import gc
 import os
 import pickle
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable
+from concurrent import futures
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
+
+import psutil
 
 T = TypeVar("T")
 
@@ -21,8 +26,21 @@ T = TypeVar("T")
 _BOOTSTRAP = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 
+_LOOK_SECONDS = 0.01
+
+
+class Limits(NamedTuple):
+    seconds: float
+    memory_bytes: int
+    is_cpu_time: bool = False  # Then a busy machine does not make a call fail.
+
+
 class WorkerDied(Exception):
     """The process ended before it answered."""
+
+
+class OverLimit(Exception):
+    """A call took too much time or memory, and its process was stopped."""
 
 
 class Worker:
@@ -56,6 +74,23 @@ class Worker:
             except RuntimeError:  # Another thread has closed the worker.
                 raise WorkerDied from None
 
+    def call_within(self, limits: Limits, function: Callable[..., T], *arguments: object) -> T:
+        """Return the function's result, or stop the process and raise OverLimit or WorkerDied."""
+        # The child's own threads could not keep watch, since native code may hold the interpreter.
+        future: Future[T] = self.submit(_with_last_resort, limits.seconds, function, *arguments)
+        with suppress(psutil.Error):
+            process = psutil.Process(self._process.pid)
+
+            def clock() -> float:
+                return sum(process.cpu_times()[:2]) if limits.is_cpu_time else time.monotonic()
+
+            deadline = clock() + limits.seconds
+            while not futures.wait([future], _LOOK_SECONDS).done:
+                if clock() > deadline or process.memory_info().rss > limits.memory_bytes:
+                    self.close()
+                    raise OverLimit
+        return future.result()
+
     def wait(self, seconds: float | None) -> None:
         """Return when the process has ended, or after `seconds`."""
         with suppress(subprocess.TimeoutExpired):
@@ -68,6 +103,10 @@ class Worker:
 
     def close(self) -> None:
         """Stop the process at once. The calls that it has not answered fail with WorkerDied."""
+        with suppress(psutil.Error):
+            if self.is_alive:  # Its children include LibreOffice.
+                for child in psutil.Process(self._process.pid).children(recursive=True):
+                    child.kill()
         self._process.kill()
         self._process.wait()
         self._sender.shutdown()
@@ -110,3 +149,12 @@ def serve() -> None:
             answers.flush()
     finally:
         os._exit(0)
+
+
+def _with_last_resort(seconds: float, function: Callable[..., T], *arguments: object) -> T:
+    """End a call that goes on for ever, in case the parent that should stop it has been killed."""
+    faulthandler.dump_traceback_later(30 * seconds, exit=True)
+    try:
+        return function(*arguments)
+    finally:
+        faulthandler.cancel_dump_traceback_later()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from mailfathom.mail import headers, mailing_lists, pgp, subjects
 from mailfathom.mail.boilerplate import footers, notices
 from mailfathom.mail.charsets import decode
-from mailfathom.mail.cleaning import Cleaner
+from mailfathom.mail.cleaning import MAX_TEXT_BYTES, Cleaner
 from mailfathom.mail.contents import Contents
 from mailfathom.mail.documents.kinds import kind_of
 from mailfathom.mail.folding import tokens
@@ -15,6 +15,7 @@ from mailfathom.mail.message import Body, Voice
 from mailfathom.mail.quotes import split_voices
 
 _FORWARD_MARK = "---------- Forwarded message ----------"
+_CUT_NOTE = f"[The text of this mail is cut after its first {MAX_TEXT_BYTES >> 20} MB.]"
 _SHARE_OF_NEW_WORDS = 0.1
 
 
@@ -23,6 +24,8 @@ def read_body(fields: Headers, contents: Contents, subject: str, charset: str) -
     is_reply = names_its_parent or subjects.is_reply(subject)
     cleaner = Cleaner(charset, is_reply)
     body = _body(cleaner, fields, contents, is_reply, subjects.is_forward(subject))
+    if cleaner.has_cut:
+        body = _joined(_own(_CUT_NOTE), body)
     if cleaner.problem:
         body = _joined(_own(cleaner.problem), body)
     return replace(

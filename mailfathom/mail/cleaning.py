@@ -4,11 +4,14 @@ import re
 
 from mailfathom.errors import UnreadableMail
 from mailfathom.mail.charsets import decode
-from mailfathom.mail.invisible import strip_invisible
+from mailfathom.mail.invisible import strip_invisible, without_escape_sequences
 from mailfathom.mail.links import Links
 from mailfathom.mail.mime import Part
 from mailfathom.mail.rtf import read_rtf
 
+MAX_TEXT_BYTES = 4 * 1024 * 1024  # This is for all the text and HTML of one mail together.
+_EMBEDDED_FILE = re.compile(rb"(data:[\w/+.-]{3,60};base64,[\w+/=]{80})[\w+/=\r\n]++")
+_LAST_GAP = re.compile(rb".*(?=[\n <])|.*(?=[\xc0-\xff])", re.S)
 _META_CHARSET = re.compile(rb"""<meta[^<>]{0,200}charset=["']?([\w-]+)""", re.I)
 _PAGE_START = re.compile(r"<(?:!doctype html|html|head|body|style|table|div|center|p)[\s>]", re.I)
 _CLOSING_TAG = re.compile(r"</[a-zA-Z][a-zA-Z1-6]*>")
@@ -20,10 +23,14 @@ _DATA_URI = re.compile(r"data:[\w/+.-]{3,60};base64,[\w+/=]{80,}")
 class Cleaner:
     """Cleans the parts of one mail, and remembers what it took out."""
 
-    def __init__(self, charset_hint: str = "", is_reply: bool = False) -> None:
+    def __init__(
+        self, charset_hint: str = "", is_reply: bool = False, most_bytes: int = MAX_TEXT_BYTES
+    ) -> None:
         self.links = Links()
         self.hid_text = False
         self.problem = ""
+        self.has_cut = False
+        self._bytes_left = most_bytes
         self._charset_hint = charset_hint
         self._is_reply = is_reply
 
@@ -37,14 +44,16 @@ class Cleaner:
         return next(filter(None, map(self.tree, choices)), "")
 
     def leaf(self, part: Part) -> str:
+        if not (content := self._within_limit(part)):
+            return ""
         if part.media_type == "text/rtf":
-            text, is_html = read_rtf(part.content)
+            text, is_html = read_rtf(content)
             return self.plain(self._html(text) if is_html else text)
         charset = part.parameter("charset")
         if part.media_type == "text/html":
             meta = _META_CHARSET.search(part.content, 0, 2048)
             charset = charset or (meta[1].decode() if meta else "")
-        text = decode(part.content, charset or self._charset_hint)
+        text = decode(content, charset or self._charset_hint)
         text = text.replace("\r\n", "\n").replace("\r", "\n")
         if part.media_type == "text/html":
             return self.plain(self._html(text))
@@ -53,6 +62,19 @@ class Cleaner:
         if (start := _stuffed_html_start(text)) is not None:
             text = f"{text[:start]}\n{self._html(text[start:])}"
         return self.plain(text)
+
+    def _within_limit(self, part: Part) -> bytes:
+        """Return as much of a part as may still be read. Pictures inside HTML do not count."""
+        content = part.content
+        if len(content) > self._bytes_left and part.media_type == "text/html":
+            content = _EMBEDDED_FILE.sub(rb"\1", content)
+        if len(content) > self._bytes_left:
+            # The cut must not fall inside a character, or the charset would seem to be wrong.
+            gap = _LAST_GAP.match(content, max(0, self._bytes_left - 4096), self._bytes_left)
+            content, self.has_cut = content[: gap.end() if gap else self._bytes_left], True
+            self._bytes_left = len(content)
+        self._bytes_left -= len(content)
+        return content
 
     def plain(self, text: str) -> str:
         text, smuggled = strip_invisible(text)
@@ -66,7 +88,7 @@ class Cleaner:
         from mailfathom.mail.html import html_to_text  # with lxml and Pillow, slow to import
 
         try:
-            text, hidden = html_to_text(html, self.links, self._is_reply)
+            text, hidden = html_to_text(without_escape_sequences(html), self.links, self._is_reply)
         except UnreadableMail as error:  # its headers and other parts are still worth having
             self.problem = f"[The HTML of this mail cannot be shown: {error}.]"
             return ""

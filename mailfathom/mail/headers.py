@@ -102,11 +102,16 @@ def people(value: str, charset: str = "") -> list[Person]:
     return people_in_text(_eight_bit(value, charset)) if value else []
 
 
+def pieces_of(addresses: str) -> list[Person]:
+    """Return what stands between the commas of an address list. A piece may have no address."""
+    return list(map(_person, _MAILBOX.findall(addresses)))
+
+
 def people_in_text(addresses: str) -> list[Person]:
     """Return the people in an address list, however loosely it is written."""
     found = []
     surname = ""
-    for person in map(_person, _MAILBOX.findall(addresses)):
+    for person in pieces_of(addresses):
         if not person.address:  # the first half of an unquoted `Doe, Jo <jo@example.org>`
             surname = person.name
             continue

@@ -12,6 +12,7 @@ from mailfathom.mail import headers, mailing_lists, mime
 from mailfathom.mail.charsets import codec_for
 from mailfathom.mail.headers import Headers
 from mailfathom.mail.ids import base32, integer
+from mailfathom.mail.invisible import one_line
 from mailfathom.mail.message import Identity
 from mailfathom.mail.mime import Part
 
@@ -70,7 +71,10 @@ def _digest(*fields: bytes) -> bytes:
 
 
 def _name(part: Part) -> str:
-    return mime.decoded_name(part.written_name, _without_guessing)
+    if not part.written_name[0]:
+        return ""
+    name = mime.whole_name(part.written_name, _without_guessing)
+    return one_line(mime.base_name(name), mime.LONGEST_NAME)
 
 
 def _addresses(value: str) -> bytes:

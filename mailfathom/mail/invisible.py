@@ -23,6 +23,10 @@ _SPACE = re.compile(
 )
 # One selector or joiner, or an emoji's selector and then its joiner.
 _SHAPING = re.compile(r"[\ufe00-\ufe0f\U000e0100-\U000e01ef]?[\u200c\u200d]?")
+# A terminal's colours, window titles and links, as cron and build servers put them into mail.
+_ESCAPE_SEQUENCE = re.compile(
+    r"\x1b(?:\[[0-?]{0,64}[ -/]?[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\(B)"
+)
 _KEYCAP = "\u20e3"
 # The flags of England, Scotland and Wales are a black flag followed by tag characters.
 _FLAGS = tuple(
@@ -33,6 +37,7 @@ _FLAGS = tuple(
 
 def strip_invisible(text: str) -> tuple[str, bool]:
     """The text that a reader sees, and whether anything was smuggled in it."""
+    text = without_escape_sequences(text)
     if text.isascii():
         return text.translate(_CONTROLS), False
     smuggled = False
@@ -45,6 +50,10 @@ def strip_invisible(text: str) -> tuple[str, bool]:
 
     text = _SUSPECT.sub(visible, text)
     return unicodedata.normalize("NFC", text), smuggled
+
+
+def without_escape_sequences(text: str) -> str:
+    return _ESCAPE_SEQUENCE.sub("", text) if "\x1b" in text else text
 
 
 def _needed(run: re.Match[str]) -> str:

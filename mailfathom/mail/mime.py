@@ -21,9 +21,12 @@ from mailfathom.mail.invisible import one_line
 WrittenName = tuple[bytes, str]  # A file name before it is decoded, and the charset that it names.
 
 MAX_DEPTH = 100
+MAX_HEADER_BYTES = 2 * 1024 * 1024
+LONGEST_NAME = 255
 CRYPTOGRAPHY = re.compile(r"application/(x-)?(pgp-signature|pkcs7-signature|pgp-encrypted)")
 _MAIL_FIELDS = ("from", "to", "subject", "date", "message-id", "received", "content-type")
 _NAME_PARAMETER = re.compile(rb"name[*\d]{0,4}\s?=.{0,1000}", re.I)
+_ENDING = re.compile(r"(?:\.tar)?\.[A-Za-z0-9]{1,10}$")
 _MEDIA_TYPE = re.compile(r"[\w.+-]{1,40}/[\w.+-]{1,100}", re.ASCII)
 
 
@@ -66,6 +69,11 @@ def open_mail(raw: bytes) -> tuple[Headers, Part]:
     raw = raw.removeprefix(codecs.BOM_UTF8).lstrip()
     if b"\n" not in raw:
         raw = raw.replace(b"\r", b"\n")
+    if (
+        len(raw) > MAX_HEADER_BYTES
+        and len(headers.header_block(raw[: MAX_HEADER_BYTES + 1])) > MAX_HEADER_BYTES
+    ):
+        raise UnreadableMail(f"its headers are over the limit of {MAX_HEADER_BYTES >> 20} MB")
     fields = Headers(raw)
     if fields.names.isdisjoint(_MAIL_FIELDS):
         raise UnreadableMail("it has no mail headers" if raw else "it is empty")
@@ -172,13 +180,25 @@ def _media_type(declared: str) -> str:
     return found[0] if found else "text/plain"
 
 
-def decoded_name(written: WrittenName, to_text: Callable[[bytes, str], str] = decode) -> str:
-    return file_name(headers.decode_words(to_text(*written), to_text)) if written[0] else ""
+def decoded_name(written: WrittenName) -> str:
+    return file_name(whole_name(written, decode)) if written[0] else ""
+
+
+def whole_name(written: WrittenName, to_text: Callable[[bytes, str], str]) -> str:
+    return headers.decode_words(to_text(*written), to_text)
+
+
+def base_name(name: str) -> str:
+    return re.split(r"[/\\]", name)[-1]
 
 
 def file_name(name: str) -> str:
-    """Return a sender's name for a file without its folders, and safe to show."""
-    return one_line(re.split(r"[/\\]", name)[-1], 255)
+    """Return a sender's name for a file: without folders, safe to show, and with its ending."""
+    shown = one_line(base_name(name), LONGEST_NAME + 1)
+    if len(shown) <= LONGEST_NAME:
+        return shown
+    ending = "".join(_ENDING.findall(name[-20:].rstrip()))
+    return shown[: LONGEST_NAME - len(ending)] + ending
 
 
 def attachment_name(part: Part) -> str:

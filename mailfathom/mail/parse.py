@@ -1,5 +1,6 @@
 """Raw bytes to a Message."""
 
+from mailfathom.errors import UnreadableMail
 from mailfathom.mail import headers, mailing_lists, mime
 from mailfathom.mail.body import read_body
 from mailfathom.mail.contents import contents_of
@@ -26,6 +27,8 @@ def parse(raw: bytes, arrived_at: int | None = None) -> Message:
     charset = fields.charset() or root.leaves()[0].parameter("charset")
     subject = headers.text(fields.first("subject"), charset)
     sender, recipients = _people(fields, charset)
+    if _is_exchange_stub(sender, subject):
+        raise UnreadableMail("it is Exchange's stand-in for an item that IMAP cannot give")
     references = _references(fields)
     sent_at = headers.plausible(headers.timestamp(fields.first("date")))
     contents = contents_of(root)
@@ -47,6 +50,13 @@ def parse(raw: bytes, arrived_at: int | None = None) -> Message:
             for part, is_inline, _ in contents.files
         ],
         body=read_body(fields, contents, subject, charset),
+    )
+
+
+def _is_exchange_stub(sender: Person, subject: str) -> bool:
+    """Exchange gives such a stub for each appointment, contact and task, and for damaged mail."""
+    return subject.startswith("Retrieval using the IMAP4 protocol failed") and (
+        "Microsoft Exchange Server" in str(sender)
     )
 
 

@@ -19,6 +19,8 @@ _USUAL_PLACES = (
     "Library/Mail",
     "Library/Thunderbird",
     ".thunderbird",
+    ".config/thunderbird",
+    ".var/app/net.thunderbird.Thunderbird/.thunderbird",
     "snap/thunderbird/common/.thunderbird",
     ".var/app/org.mozilla.Thunderbird/.thunderbird",
     "Maildir",
@@ -58,10 +60,9 @@ PROVIDERS = (
         "microsoft",
         r"(outlook|hotmail|live|msn)(\.\w{2,3}){1,2}|.+\.onmicrosoft\.com",
         {"kind": "imap", "url": "imaps://outlook.office365.com", "auth": "xoauth2"},
-        "Microsoft takes no passwords. Register an app with the scopes IMAP.AccessAsUser.All and"
-        " offline_access at"
-        " https://entra.microsoft.com, and set secret_command to a program that prints its access"
-        " token.",
+        "Microsoft takes no passwords. Register an app at https://entra.microsoft.com, and set"
+        " secret_command to a program that prints an access token for the scopes"
+        " https://outlook.office.com/IMAP.AccessAsUser.All and offline_access.",
     ),
 )
 
@@ -100,6 +101,7 @@ def local_mail() -> Iterator[Found | SourceUnavailable]:
         notmuch.configured_root(),
         *_mbsync_stores(),
         *(Path.home() / place for place in _USUAL_PLACES),
+        Path(xdg, "thunderbird") if (xdg := os.environ.get("XDG_CONFIG_HOME")) else None,
     ]
     taken: list[Path] = []
     for place in filter(None, places):

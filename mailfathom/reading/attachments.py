@@ -12,6 +12,7 @@ from mailfathom.ingest.extraction import Extractor
 from mailfathom.ingest.originals import Originals
 from mailfathom.library import Library, View
 from mailfathom.mail.documents.kinds import KINDS, Document, ending_of, kind_of
+from mailfathom.mail.message import Attachment
 from mailfathom.mail.mime import Part
 from mailfathom.reading import lookup
 from mailfathom.reading.cursors import Page, page_of
@@ -25,6 +26,12 @@ from mailfathom.sources.source import Flag
 from mailfathom.store import attachments
 from mailfathom.store.attachments import StoredAttachment
 from mailfathom.store.database import Mask
+from mailfathom.store.reader import StoredMail
+
+_ONE_PAGE = 10_000  # A text of more characters may be read in several calls.
+_MOST_REMEMBERED = 4
+# The later pages of a long text come from here, so that the file is extracted only once.
+_recently_read: dict[tuple[str, bytes, int], Document] = {}
 
 
 class FindAttachmentsRequest(Paged):
@@ -55,6 +62,7 @@ class Findings(NamedTuple):
     page: Page
     not_yet_read: int
     unreadable: int
+    partly_read: int
 
 
 def find_attachments(view: View, selection: Selection, request: FindAttachmentsRequest) -> Findings:
@@ -65,9 +73,9 @@ def find_attachments(view: View, selection: Selection, request: FindAttachmentsR
     chosen = selection.messages[owners] & catalog.until_mail_changes(
         ("type", request.type, with_inline), lambda: _of_type(view, request.type, with_inline)
     )
-    pending, unreadable = (
+    pending, unreadable, cut = (
         int(chosen[attachments.in_state(view.database, state)].sum())
-        for state in ("pending", "unreadable")
+        for state in ("pending", "unreadable", "cut")
     )
     ids, query = np.flatnonzero(chosen), parse_query(request.query_text)
     scores = np.zeros(len(ids))
@@ -89,7 +97,7 @@ def find_attachments(view: View, selection: Selection, request: FindAttachmentsR
         Found(file, mail, highlighter.snippets(texts.get(file.id, ""), 2))
         for file, mail in zip(files, shown, strict=True)
     ]
-    return Findings(found, page, pending, unreadable)
+    return Findings(found, page, pending, unreadable, cut)
 
 
 def _of_type(view: View, wanted: str, with_inline: bool) -> Mask:
@@ -116,7 +124,11 @@ def _of_type(view: View, wanted: str, with_inline: bool) -> Mask:
 
 
 def attachment_part(library: Library, request: AttachmentRequest) -> Part:
-    """The attachment as it is in the original mail."""
+    """Return the attachment as it is in the original mail."""
+    return _part(library, _mail_with(library, request), request.position)
+
+
+def _mail_with(library: Library, request: AttachmentRequest) -> StoredMail:
     with library.view() as view:
         mail, location, *_ = lookup.find(view, request.stored_email_id)
     if request.position >= len(mail.attachments):
@@ -132,16 +144,29 @@ def attachment_part(library: Library, request: AttachmentRequest) -> Part:
             else "it is empty, or was never downloaded"
         )
         raise Refused(f"The attachment cannot be read: {reason}.")
+    return mail
+
+
+def _part(library: Library, mail: StoredMail, position: int) -> Part:
     try:
-        return Originals(library).attachments(mail)[request.position]
+        with closing(Originals(library)) as originals:
+            return originals.attachments(mail)[position]
     except UnreadableMail as error:
         raise Refused(f"The attachment cannot be read: {error}.") from None
 
 
-def read_attachment(library: Library, request: AttachmentRequest) -> tuple[Part, Document]:
-    part = attachment_part(library, request)
-    try:
-        with closing(Extractor()) as extractor:
-            return part, extractor.read(part)
-    except UnreadableMail as error:
-        raise Refused(f"The attachment cannot be read: {error}.") from None
+def read_attachment(library: Library, request: AttachmentRequest) -> tuple[Attachment, Document]:
+    mail = _mail_with(library, request)
+    key = mail.stored_id, mail.parts, request.position
+    if not (document := _recently_read.get(key)):
+        part = _part(library, mail, request.position)
+        try:
+            with closing(Extractor()) as extractor:
+                document = extractor.read(part)
+        except UnreadableMail as error:
+            raise Refused(f"The attachment cannot be read: {error}.") from None
+        if len(document.text) > _ONE_PAGE:
+            for oldest in list(_recently_read)[: 1 - _MOST_REMEMBERED]:
+                _recently_read.pop(oldest, None)
+            _recently_read[key] = document
+    return mail.attachments[request.position], document

@@ -43,11 +43,19 @@ def list_mail(
     return selection.show(view, rows[page.positions].tolist()), page
 
 
-def excerpt(body: Body, length: int, around: str = "") -> tuple[str, int, bool]:
-    """Some of the sender's own text on one line, its full length, and if `around` is in it."""
-    text = " ".join((body.spoken_by(Voice.OWN) or body.without_boilerplate().text).split())
-    terms = parse_query(f'"{around.replace(chr(34), " ")}"').terms
-    hits = Highlighter(terms, [1] * len(terms)).hits(text) if terms else []
-    start = max(0, min(hits[0].start - length // 4, len(text) - length)) if hits else 0
-    cut = text[start : start + length]
-    return "…" * bool(start) + cut + "…" * (start + length < len(text)), len(text), bool(hits)
+class Excerpts:
+    """The sender's own text on one line, to be cut at its start or around a word."""
+
+    def __init__(self, body: Body, around: str = "") -> None:
+        self.whole = " ".join(
+            (body.spoken_by(Voice.OWN) or body.without_boilerplate().text).split()
+        )
+        terms = parse_query(f'"{around.replace(chr(34), " ")}"').terms if around else []
+        hits = Highlighter(terms, [1] * len(terms)).hits(self.whole) if terms else []
+        self.has_word = bool(hits)
+        self._centre = hits[0].start if hits else 0
+
+    def of_length(self, length: int) -> str:
+        start = max(0, min(self._centre - length // 4, len(self.whole) - length))
+        before, after = "…" if start else "", "…" if start + length < len(self.whole) else ""
+        return before + self.whole[start : start + length] + after

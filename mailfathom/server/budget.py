@@ -1,4 +1,4 @@
-"""Keeps every response under the ceiling of 20,000 tokens, without loading a tokenizer."""
+"""Keeps every response under 40,000 bytes and about 10,000 tokens, without a tokenizer."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
@@ -10,7 +10,9 @@ from pydantic_core import to_json
 
 T = TypeVar("T")
 
-BUDGET = 17_500  # estimated tokens; the rest is room for the estimate's error and the envelope
+MAX_BYTES = 40_000  # Codex cuts the middle out of a longer result.
+BUDGET = 10_500  # These are estimated tokens, of which each counts for at most 3.75 bytes.
+_MOST_BYTES_IN_A_TOKEN = 3.75
 
 # The estimate prices each pair of neighbouring bytes by how likely a token ends between them,
 # for GPT-2's tokenizer, which is more wasteful than any that assistants use today.
@@ -59,11 +61,18 @@ def tokens_in(value: object) -> int:
             (b" the ", b" to ", b" and ", b" of ", b" you", b" for ", b" that ", b'Id":"'),
         )
     )
-    return int(max(price - 5 * english, price * 0.77))
+    return int(max(price - 5 * english, price * 0.77, len(text) / _MOST_BYTES_IN_A_TOKEN + 1))
 
 
-def fitting(items: Sequence[T], budget: int = BUDGET) -> list[T]:
-    """As many items from the start as fit, and at least one."""
+def room_beside(rest: object) -> int:
+    """Return the tokens that are left beside the rest of a result, and a notice on paging."""
+    return BUDGET - tokens_in(rest) - 100
+
+
+def fitting(items: Sequence[T], budget: int) -> list[T]:
+    """Return as many items from the start as fit, and at least one."""
+    if len(to_json(items)) <= budget:  # No token is shorter than a byte.
+        return list(items)
     return list(
         items[: max(1, largest(len(items), lambda count: tokens_in(items[:count]) <= budget))]
     )
@@ -71,7 +80,9 @@ def fitting(items: Sequence[T], budget: int = BUDGET) -> list[T]:
 
 def fitting_text(text: str, budget: int) -> str:
     return text[
-        : largest(min(len(text), 8 * budget), lambda length: tokens_in(text[:length]) <= budget)
+        : largest(
+            max(0, min(len(text), 4 * budget)), lambda length: tokens_in(text[:length]) <= budget
+        )
     ]
 
 

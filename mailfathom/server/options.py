@@ -1,5 +1,6 @@
 """How a server was started."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,12 +20,13 @@ class Options:
     def as_arguments(self) -> list[str]:
         """The options of a command that would start the same server."""
         usual = Home.usual()
-        is_beside = self.home.config_file == (
-            usual.config_file if self.home.data == usual.data else self.home.data / "config.toml"
-        )
+        # A client does not pass on the variables that move the usual places.
+        is_moved = any(os.environ.get(name) for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME"))
+        names_home = is_moved or self.home.data != usual.data
+        implied_config = self.home.data / "config.toml" if names_home else usual.config_file
         given: dict[str, object] = {
-            "--home": self.home.data != usual.data and self.home.data,
-            "--config": not is_beside and self.home.config_file,
+            "--home": names_home and self.home.data,
+            "--config": self.home.config_file != implied_config and self.home.config_file,
             "--lexical": self.lexical,
             "--allow-drafts": self.allow_drafts,
             "--allow-tags": self.allow_tags,

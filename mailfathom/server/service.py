@@ -12,10 +12,11 @@ from mailfathom.library import Library
 from mailfathom.logs import log_to
 from mailfathom.onboarding import discovery
 from mailfathom.search.engines import load_engines
+from mailfathom.server.budget import MAX_BYTES
 from mailfathom.server.options import Options
 from mailfathom.server.tool import IMAGE
 from mailfathom.server.toolset import tools_for
-from mailfathom.server.wire import Json, to_text
+from mailfathom.server.wire import Json, shortened, to_text
 from mailfathom.store.faults import describe
 
 _log = logging.getLogger(__name__)
@@ -51,9 +52,15 @@ class Service:
         except Exception as error:
             if not isinstance(error, Refused):  # a refusal is the caller's affair, and quotes it
                 _log.error("%s: %s", name, describe(error))
-            return Answer(describe(error))
+            return Answer(shortened(describe(error), 4000))
         image = result.pop(IMAGE, None)
-        return Answer(to_text(result), result, image)
+        text = to_text(result)
+        # Each tool fits its result to the budget. Only absurd names or settings get past that.
+        if len(text.encode()) > MAX_BYTES and self.tools[name].is_read_only:
+            return Answer(
+                f"The result would pass {MAX_BYTES:,} bytes. Ask for fewer items at once."
+            )
+        return Answer(text, result, image)
 
     def close(self) -> None:
         self._library.supervisor.close()

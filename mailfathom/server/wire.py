@@ -56,20 +56,28 @@ def more(shown: int, total: int, what: str) -> list[str]:
 
 def flags(location: Location) -> Json:
     found: Json = {name: bool(location.flags & bit) for name, bit in _FLAG_BITS}
-    return found | {"keywords": location.keywords[:_MOST_NAMES]} if location.keywords else found
+    if location.keywords:
+        found |= some("keywords", location.keywords, "keywordCount")
+    return found
+
+
+def some(name: str, items: list[str], count_name: str, tokens: int = 200) -> Json:
+    """Return the start of a list and, if that is not all of it, its length."""
+    shown = fitting(items[:_MOST_NAMES], tokens) if items else []
+    return {name: shown, count_name: len(items)} if len(shown) < len(items) else {name: shown}
 
 
 def place(view: View, shown: Shown) -> Json:
     """Where a mail is, and how to reach it there."""
     mail, location, folder, others = shown
     is_apple = view.config.accounts[folder.account].kind == "applemail" and mail.internet_id
+    elsewhere = [
+        f.path if f.account == folder.account else f"{f.account}: {f.path}" for f in others
+    ]
     return {
         "accountId": folder.account,
         "folderAlias": folder.path,
-        "alsoIn": [
-            f.path if f.account == folder.account else f"{f.account}: {f.path}"
-            for f in others[:_MOST_NAMES]
-        ],
+        **some("alsoIn", elsewhere, "alsoInCount"),
         "remoteFlags": flags(location),
         "remoteId": location.remote_id,
         "contentAvailability": "exceededSizeLimit" if location.flags & _PARTIAL else None,
@@ -79,8 +87,6 @@ def place(view: View, shown: Shown) -> Json:
 
 def summary(view: View, shown: Shown) -> Json:
     mail = shown.mail
-    all_names = mail.attachment_names
-    names = fitting(all_names[:_MOST_NAMES], 600) if all_names else []
     return filled(
         {
             "storedEmailId": mail.stored_id,
@@ -93,8 +99,7 @@ def summary(view: View, shown: Shown) -> Json:
             "toAddresses": [person.address or person.name for person in mail.first_to],
             "toCount": mail.to_count,
             "receivedAt": iso(mail.received_at),
-            "attachmentNames": names,
-            "attachmentCount": len(all_names) if len(all_names) > len(names) else None,
+            **some("attachmentNames", mail.attachment_names, "attachmentCount", 600),
             "pictureCount": mail.picture_count or None,
             **place(view, shown),
         }
@@ -117,9 +122,9 @@ def freshness(view: View, selection: Selection) -> Json:
             }
             for folder in folders[:_MOST_FOLDERS]
         ]
-        return {"folderFreshness": listed} | (
-            {"folderCount": len(folders)} if len(folders) > _MOST_FOLDERS else {}
-        )
+        listed = fitting(listed, 1500)
+        count = {"folderCount": len(folders)} if len(folders) > len(listed) else {}
+        return {"folderFreshness": listed, **count}
 
     return view.catalog.until_any_write(("freshness", selection.folders), compute)
 
@@ -127,4 +132,7 @@ def freshness(view: View, selection: Selection) -> Json:
 def notices(
     view: View, selection: Selection, own: Iterable[str] = (), has_mail_text: bool = True
 ) -> list[str]:
-    return [*account_notices(view), *selection.notices, *own, *[THIRD_PARTY] * has_mail_text]
+    found = [
+        shortened(notice, 600) for notice in (*account_notices(view), *selection.notices, *own)
+    ]
+    return [*dict.fromkeys(found), THIRD_PARTY] if has_mail_text else list(dict.fromkeys(found))

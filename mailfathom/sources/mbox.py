@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple
 
 from mailfathom.errors import SourceUnavailable
 from mailfathom.mail.headers import timestamp
-from mailfathom.sources import files, mbox_file
+from mailfathom.sources import files, imap_cache, mbox_file
 from mailfathom.sources.eml import has_eml_name
 from mailfathom.sources.source import PAGE_SIZE, Changes, Entry, Folder, Page, too_large
 from mailfathom.sources.stored_state import stored_state
@@ -51,9 +51,14 @@ class Mbox(files.FileSource):
             else:
                 yield from (files.join(relative, c.name) for c in children if is_mailbox(c))
 
+    def _is_imap_cache(self, path: Path) -> bool:
+        return imap_cache.is_inside(path) and imap_cache.summary_of(path).exists()
+
     def changes(self, feed: str, cursor: str | None) -> Changes:
         """A key is a mail's place in the file, so after compaction all mail is read once more."""
-        before = _Cursor(*json.loads(cursor)) if cursor else None
+        if self._is_imap_cache(self.path_of(feed)):
+            return imap_cache.changes(self.path_of(feed), self._folders[feed], cursor)
+        before = _Cursor(*json.loads(cursor)) if cursor and cursor.startswith("[") else None
         with self._open(feed) as file:
             status = os.fstat(file.fileno())
             stamp, size = files.stamp_of(status), status.st_size
@@ -112,6 +117,9 @@ class Mbox(files.FileSource):
         )
 
     def fetch(self, feed: str, keys: Sequence[str]) -> Iterator[bytes | Exception]:
+        if imap_cache.is_key(keys[0]):
+            yield from imap_cache.fetch(self.path_of(feed), keys)
+            return
         with self._open(feed) as file:
             for key in keys:
                 start, end = map(int, key.removeprefix("bytes ").split("-"))

@@ -100,8 +100,7 @@ def _in_folder(path: Path) -> list[Found]:
         return [
             _found(path.name, "notmuch", path, notmuch_config=config and os.path.abspath(config))
         ]
-    profiles = [p.parent for p in (*path.glob("*/prefs.js"), *path.glob("Profiles/*/prefs.js"))]
-    if profiles := [profile for profile in (path, *profiles) if thunderbird.is_profile(profile)]:
+    if profiles := thunderbird.profiles_in(path):
         return [
             _found(name, "thunderbird", folder, display_name=name)
             for profile in profiles

@@ -22,8 +22,8 @@ _STATUS_LETTERS = {
     "T": Flag.DRAFT,
     "D": Flag.DELETED,
 }
-_MOZILLA_BITS = {0x1: Flag.SEEN, 0x2: Flag.ANSWERED, 0x4: Flag.FLAGGED}
-_MOZILLA_EXPUNGED, _MOZILLA_IMAP_DELETED = 0x8, 0x200000
+_MOZILLA_BITS = {0x1: Flag.SEEN, 0x2: Flag.ANSWERED, 0x4: Flag.FLAGGED, 0x200000: Flag.DELETED}
+MOZILLA_EXPUNGED = 0x8
 _MOZILLA_TAGS = {
     f"$label{n}": tag
     for n, tag in enumerate(("Important", "Work", "Personal", "To Do", "Later"), 1)
@@ -57,11 +57,9 @@ def _state(found: tuple[tuple[bytes, bytes], ...]) -> State:
         if letter in letters and re.fullmatch("[ROAFTDN]*", letters)
     )
     mozilla = _hexadecimal(fields.get("x-mozilla-status", ""))
-    flags |= sum(flag for bit, flag in _MOZILLA_BITS.items() if mozilla & bit)
-    if _hexadecimal(fields.get("x-mozilla-status2", "")) & _MOZILLA_IMAP_DELETED:
-        flags |= Flag.DELETED
+    flags |= mozilla_flags(mozilla | _hexadecimal(fields.get("x-mozilla-status2", "")))
     words = f"{fields.get('x-keywords', '')} {fields.get('x-mozilla-keys', '')}".replace(",", " ")
-    keywords = [_MOZILLA_TAGS.get(word, word) for word in words.split()]
+    keywords = list(map(mozilla_keyword, words.split()))
     labels: list[Folder] = []
     if "x-gmail-labels" in fields:
         flags |= Flag.SEEN
@@ -73,7 +71,15 @@ def _state(found: tuple[tuple[bytes, bytes], ...]) -> State:
             labels.append(Folder(name, role_named(name)))
             flags |= _ROLE_FLAGS.get(labels[-1].role, 0)
             keywords += [] if labels[-1].role else [name]
-    return State(int(flags), tuple(keywords), tuple(labels), bool(mozilla & _MOZILLA_EXPUNGED))
+    return State(int(flags), tuple(keywords), tuple(labels), bool(mozilla & MOZILLA_EXPUNGED))
+
+
+def mozilla_flags(bits: int) -> int:
+    return sum(flag.value for bit, flag in _MOZILLA_BITS.items() if bits & bit)
+
+
+def mozilla_keyword(word: str) -> str:
+    return _MOZILLA_TAGS.get(word, word)
 
 
 def _hexadecimal(value: str) -> int:

@@ -1,12 +1,13 @@
 """A Thunderbird profile, or one account in it, stored as mbox files or as a file a mail."""
 
+import configparser
 import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from mailfathom.sources import files
+from mailfathom.sources import files, imap_cache
 from mailfathom.sources.mbox import Mbox, folder_path, is_mailbox
 from mailfathom.sources.source import Changes, Entry, listing
 from mailfathom.sources.stored_state import stored_state
@@ -23,6 +24,21 @@ def is_profile(path: Path) -> bool:
     return bool(stores) and (
         (path / "prefs.js").exists() or any(next((path / s).glob("*/*.msf"), None) for s in stores)
     )
+
+
+def profiles_in(folder: Path) -> list[Path]:
+    """Return the folder if it is a profile, and the profiles that it holds or names."""
+    found = [
+        path.parent
+        for pattern in ("*", "Profiles/*")
+        for path in folder.glob(f"{pattern}/prefs.js")
+    ]
+    listing = configparser.ConfigParser(strict=False, interpolation=None)
+    with suppress(OSError, configparser.Error):
+        listing.read_string((folder / "profiles.ini").read_text("utf-8-sig", "replace"))
+    # A path that is not relative replaces the folder when the two are joined.
+    found += [folder / section["path"] for section in listing.values() if "path" in section]
+    return [path for path in dict.fromkeys((folder, *found)) if path.is_dir() and is_profile(path)]
 
 
 def accounts_in(profile: Path) -> dict[Path, str]:
@@ -58,8 +74,11 @@ class Thunderbird(Mbox):
             }
         )
 
+    def _is_imap_cache(self, path: Path) -> bool:
+        return imap_cache.is_inside(path)
+
     def changes(self, feed: str, cursor: str | None) -> Changes:
-        if not self.path_of(feed).is_dir():
+        if self._is_imap_cache(self.path_of(feed)) or not self.path_of(feed).is_dir():
             return super().changes(feed, cursor)
         directory, folder = self.path_of(feed) / "cur", self._folders[feed]
         stamps = files.stamps(
@@ -86,7 +105,7 @@ class Thunderbird(Mbox):
                 )
 
     def fetch(self, feed: str, keys: Sequence[str]) -> Iterator[bytes | Exception]:
-        if self.path_of(feed).is_dir():
+        if self.path_of(feed).is_dir() and not imap_cache.is_key(keys[0]):
             return (files.read_mail(self.path_of(feed) / "cur" / key) for key in keys)
         return super().fetch(feed, keys)
 
@@ -95,9 +114,16 @@ def _folders(store: Path) -> Iterator[str]:
     for relative, children in files.walk(store):
         if children is None or files.is_maildir(children):
             yield relative
-        else:  # nstmp is a compaction under way
-            yield from (
-                files.join(relative, c.name)
-                for c in children
-                if not c.name.startswith("nstmp") and is_mailbox(c)
-            )
+            continue
+        names = {child.name for child in children if is_mailbox(child)}
+        directory = store / relative
+        # A folder without downloaded mail has only its .msf file. So has each server, at the top.
+        if imap_cache.is_inside(directory) and directory.name != "ImapMail":
+            names |= {
+                name
+                for child in children
+                if (name := child.name.removesuffix(".msf")) != child.name
+                and not (directory / name).is_dir()
+            }
+        # A file named nstmp is a compaction that is under way.
+        yield from (files.join(relative, n) for n in sorted(names) if not n.startswith("nstmp"))

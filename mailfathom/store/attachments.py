@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from mailfathom.mail.documents.kinds import Document
 from mailfathom.mail.folding import indexed_text
 from mailfathom.store.database import IN, Database, Integers, among
 from mailfathom.store.records import compress, decompress
@@ -50,9 +51,11 @@ def pending_of(db: Database, message: int) -> list[StoredAttachment]:
     return [StoredAttachment(*row) for row in rows]
 
 
-def save_text(db: Database, attachment: StoredAttachment, text: str | None) -> None:
+def save_text(db: Database, attachment: StoredAttachment, document: Document | None) -> None:
     """None says that it cannot be read."""
-    state = "unreadable" if text is None else "read"
+    state, text = "unreadable", ""
+    if document is not None:
+        state, text = "cut" if document.is_cut else "read", document.text
     with db.writing():
         is_held = db.rows(
             "UPDATE attachments SET state = ? WHERE id = ? RETURNING 1", state, attachment.id

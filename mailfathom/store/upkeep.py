@@ -1,5 +1,6 @@
 """Work on the index as a whole: compacting, purging, and starting afresh."""
 
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -8,12 +9,25 @@ import apsw
 from mailfathom.store.database import MIGRATIONS, Database
 from mailfathom.store.faults import DAMAGE
 
+_TRACE_SECONDS = 86_400
+
+
+def note_traces(db: Database) -> None:
+    """Note that mail has been deleted, whose words stay in FTS5's segments until they merge."""
+    db.rows("INSERT OR IGNORE INTO meta VALUES ('has_traces_since', ?)", int(time.time()))
+
+
+def has_old_traces(db: Database) -> bool:
+    since = db.meta("has_traces_since")
+    return since is not None and since < time.time() - _TRACE_SECONDS
+
 
 def compact(db: Database) -> None:
     """Merge the FTS segments: searches get faster, and deleted words finally go."""
     with db.writing():
         for table in ("message_words", "attachment_words"):
             db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
+        db.rows("DELETE FROM meta WHERE key = 'has_traces_since'")
 
 
 def purge(db: Database, request: int) -> None:

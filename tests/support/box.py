@@ -96,7 +96,11 @@ class Box:
         return [match["summary"]["subject"] for match in self.search(text, **arguments)["matches"]]
 
     def emails(self, **arguments):
-        return self.call("list_emails", **{"pageSize": 100, **arguments})["emails"]
+        emails, cursor = [], ""
+        while cursor is not None:
+            page = self.call("list_emails", **{"pageSize": 100, "cursor": cursor, **arguments})
+            emails, cursor = emails + page["emails"], page.get("nextCursor")
+        return emails
 
     def listed(self, **arguments):
         return sorted(email["subject"] for email in self.emails(**arguments))
@@ -121,10 +125,7 @@ class Box:
 
     def contents(self):
         """All that is served, to compare two indexes."""
-        emails, cursor = [], ""
-        while cursor is not None:
-            page = self.call("list_emails", includeJunkMail=True, pageSize=100, cursor=cursor)
-            emails, cursor = emails + page["emails"], page.get("nextCursor")
+        emails = self.emails(includeJunkMail=True)
         return sorted(emails, key=lambda email: email["storedEmailId"])
 
     def bytes_on_disk(self):

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mailfathom.actions.places.place import GONE, Change, Place
-from mailfathom.config.home import write_privately
-from mailfathom.errors import Refused, reason_for
+from mailfathom.config.home import create_file
+from mailfathom.errors import MailFathomError, Refused, reason_for
 from mailfathom.sources.maildir import FLAG_LETTERS, INFO, Maildir, files_of
 from mailfathom.store.reader import Location
 
@@ -36,7 +36,10 @@ class MaildirPlace(Place):
         )
         for part in ("", "cur", "new", "tmp"):
             (directory / part).mkdir(mode=0o700, exist_ok=True)
-        write_privately(directory / "tmp" / name, raw.replace(b"\r\n", b"\n"))
+        try:
+            create_file(directory / "tmp" / name, raw.replace(b"\r\n", b"\n"))
+        except OSError as error:
+            raise MailFathomError(f"The draft was not saved. {reason_for(error)}") from None
         (directory / "tmp" / name).rename(directory / "cur" / f"{name}:2,DS")
         return folder, f"{relative}/{name}"
 

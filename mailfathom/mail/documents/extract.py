@@ -24,6 +24,7 @@ from mailfathom.mail.documents import office
 from mailfathom.mail.documents.archives import Unpacker
 from mailfathom.mail.documents.calendar import calendar_text
 from mailfathom.mail.documents.kinds import Document, kind_of
+from mailfathom.mail.documents.sparse_sheets import without_gaps
 from mailfathom.mail.invisible import one_line
 from mailfathom.mail.message import Field
 from mailfathom.mail.mime import Part, open_mail
@@ -53,15 +54,23 @@ def extract(part: Part, with_enclosed: bool = True) -> Document:
             f"it is damaged, or not what its name says ({type(error).__name__})"
         ) from None
     return Document(
-        text[:MAX_CHARACTERS], None, reader.cleaner.hid_text, len(text) > MAX_CHARACTERS
+        text[:MAX_CHARACTERS],
+        None,
+        reader.cleaner.hid_text,
+        len(text) > MAX_CHARACTERS or reader.is_cut,
     )
 
 
 class _Reader:
     def __init__(self, with_enclosed: bool) -> None:
-        self.cleaner = Cleaner()
+        self.cleaner = Cleaner(most_bytes=8 * MAX_CHARACTERS)
+        self._has_stopped_early = False
         self._with_enclosed = with_enclosed
         self._unpacker = Unpacker()
+
+    @property
+    def is_cut(self) -> bool:
+        return self._has_stopped_early or self.cleaner.has_cut
 
     def text(self, part: Part, depth: int) -> str:
         if depth > MAX_NESTING:
@@ -96,6 +105,7 @@ class _Reader:
         for piece in pieces:
             kept.append(piece)
             if (length := length + len(piece)) > MAX_CHARACTERS:
+                self._has_stopped_early = True
                 break
         return self.cleaner.plain("\n".join(kept).replace("\r\n", "\n").replace("\r", "\n"))
 
@@ -109,6 +119,8 @@ class _Reader:
             )
         if not data.startswith(_OLE):
             office.check_size(zipfile.ZipFile(io.BytesIO(data)))
+            if kind == "spreadsheet":
+                data = without_gaps(data)
         reader = office.sheets if kind == "spreadsheet" else office.paragraphs
         for text, is_hidden in reader(data):
             self.cleaner.hid_text |= is_hidden

@@ -9,7 +9,7 @@ from mailfathom.mail import message
 from mailfathom.mail.ids import thread_id
 from mailfathom.mail.links import numbers_in
 from mailfathom.reading import bodies, lookup, threads
-from mailfathom.reading.listing import excerpt
+from mailfathom.reading.listing import Excerpts
 from mailfathom.request import Request
 from mailfathom.search.filters import Scoped
 from mailfathom.search.selection import Shown, everything, select
@@ -83,12 +83,16 @@ def get_email_content(library: Library, request: ContentRequest) -> Json:
             bodies.Reading(m.mail.body.text) if request.include_quoted else read(m.mail.body)
             for m in mails
         ]
-        emails = _within_budget(view, request, mails, readings, notices)
+        room = budget.room_beside([result, wire.notices(view, selection, notices)]) - 150
+        room -= (
+            60 * (len(request.stored_email_ids or ()) - len(wanted)) if not request.thread_id else 0
+        )
+        emails = _within_budget(view, request, mails, readings, notices, room)
         if not request.thread_id:
             found = dict(zip(wanted, emails, strict=True))
             failure = {"code": 53002, "message": lookup.GONE}
             emails = [
-                found[row] if row else {"storedEmailId": id_, "failure": failure}
+                found[row] if row else {"storedEmailId": id_[:40], "failure": failure}
                 for id_, row in by_id.items()
             ]
         if any(reading.quoted_omitted or reading.signature_omitted for reading in readings):
@@ -104,9 +108,10 @@ def _within_budget(
     mails: list[Shown],
     readings: list[bodies.Reading],
     notices: list[str],
+    left: int,
 ) -> list[Json]:
     """The mails share the budget, and a short one leaves its share to the longer ones."""
-    fence, left = Fence(), budget.BUDGET - 1200
+    fence = Fence()
     emails: dict[int, Json] = {}
     for i in sorted(range(len(mails)), key=lambda i: len(readings[i].text)):
         share = left // (len(mails) - len(emails))
@@ -240,7 +245,8 @@ def get_thread_overview(library: Library, request: OverviewRequest) -> Json:
         tree = threads.reply_tree(view, rows)[request.start_at :][:200]
         mails = everything(view).show(view, [row for row, _ in tree])
         lines = budget.fitting(
-            [_overview_line(shown, depth) for shown, (_, depth) in zip(mails, tree, strict=True)]
+            [_overview_line(shown, depth) for shown, (_, depth) in zip(mails, tree, strict=True)],
+            budget.room_beside(wire.notices(view, everything(view))) - 1300,
         )
         more = wire.more(request.start_at + len(lines), len(rows), "mails")
         (first,) = view.reader.mails(rows[:1].tolist())
@@ -262,7 +268,7 @@ def _overview_line(shown: Shown, depth: int) -> str:
         f"{'  ' * min(depth, 12)}{mail.stored_id}"
         f" {wire.iso(mail.received_at, 'minutes') or 'undated'}"
         f" {wire.shortened(mail.sender.name or mail.sender.address, 40)}:"
-        f" {excerpt(mail.body, 80)[0]}{marks}"
+        f" {Excerpts(mail.body).of_length(80)}{marks}"
     )
 
 
@@ -282,8 +288,8 @@ def find_related_threads(library: Library, request: RelatedRequest) -> Json:
                 {
                     "threadId": thread_id(shown.mail.thread),
                     "storedEmailId": shown.mail.stored_id,
-                    "subject": budget.fitting_text(shown.mail.subject, 120),
-                    "senderAddress": budget.fitting_text(shown.mail.sender.address, 60),
+                    "subject": budget.fitting_text(shown.mail.subject, 60),
+                    "senderAddress": budget.fitting_text(shown.mail.sender.address, 40),
                     "receivedAt": wire.iso(shown.mail.received_at),
                     "relevanceRank": round(match.score, 3),
                     "alikeIn": match.reasons,

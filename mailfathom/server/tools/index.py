@@ -40,36 +40,38 @@ def list_accounts(library: Library, request: Continued) -> Json:
             )
             for folder in view.folders.values()
         ]
-        shown = budget.fitting(folders[request.start_at :], budget.BUDGET - 3000)
-        more = wire.more(request.start_at + len(shown), len(folders), "folders")
-        accounts = [
-            {
-                "accountId": account.id,
-                "displayName": config.accounts[account.id].display_name or account.id,
-                "state": account.state,
-                "folders": [folder for folder in shown if folder["accountId"] == account.id],
-            }
-            for account in status.account_statuses(view)
-        ]
-        scopes = [
-            wire.filled({"name": name, **dict(scope)}) for name, scope in config.scopes.items()
-        ]
-        return {
-            "accounts": accounts,
+        scopes = [wire.filled({"name": name, **dict(s)}) for name, s in config.scopes.items()]
+        is_down = is_being_done(library.home, BACKGROUND_DOWN)
+        result: Json = {
+            "accounts": [
+                {
+                    "accountId": account.id,
+                    "displayName": config.accounts[account.id].display_name or account.id,
+                    "state": account.state,
+                    "folders": [],
+                }
+                for account in status.account_statuses(view)
+            ],
             "folderCount": len(folders),
             "scopes": [*scopes, {"name": "all", "description": "All mail"}],
             "defaultScope": config.search.default_scope or "all",
-            "synchronizationEnabled": library.is_kept_fresh
-            and not is_being_done(library.home, BACKGROUND_DOWN),
-            "notices": [*status.account_notices(view), *more],
+            "synchronizationEnabled": library.is_kept_fresh and not is_down,
+            "notices": status.account_notices(view),
         }
+    shown = budget.fitting(folders[request.start_at :], budget.room_beside(result))
+    for account in result["accounts"]:
+        account["folders"] = [f for f in shown if f["accountId"] == account["accountId"]]
+    result["notices"] += wire.more(request.start_at + len(shown), len(folders), "folders")
+    return result
 
 
 def index_status(library: Library, request: Continued) -> Json:
     """How complete and fresh the index is, and which mails could not be indexed."""
     result = full_status(library)
-    failures = result["failures"]
-    result["failures"] = budget.fitting(failures[request.start_at :][:50], budget.BUDGET - 5000)
+    failures, result["failures"] = result["failures"], []
+    result["failures"] = budget.fitting(
+        failures[request.start_at :][:50], budget.room_beside(result)
+    )
     result["notices"] += wire.more(
         request.start_at + len(result["failures"]), len(failures), "failures"
     )

@@ -14,12 +14,14 @@ from mailfathom.server.fence import Fence
 from mailfathom.server.wire import Json
 from mailfathom.sources.source import Flag
 
+_SHORTER_HEADS = range(550, 150, -50)
 
-def paged(name: str, items: list[Json], page: Page, total: str = "totalCount") -> Json:
-    """The items that fit, and the cursor that goes on after the last of them."""
-    items = budget.fitting(items, budget.BUDGET - 1000)
+
+def paged(name: str, items: list[Json], page: Page, rest: Json, total: str = "totalCount") -> Json:
+    """Return a result with the items that fit, and the cursor that goes on after the last."""
+    items = budget.fitting(items, budget.room_beside(rest))
     cursor = page.cursors[len(items) - 1] if items else None
-    return {name: items, total: page.total} | ({"nextCursor": cursor} if cursor else {})
+    return {name: items, total: page.total} | ({"nextCursor": cursor} if cursor else {}) | rest
 
 
 def list_emails(library: Library, request: listing.ListRequest) -> Json:
@@ -32,12 +34,12 @@ def list_emails(library: Library, request: listing.ListRequest) -> Json:
         mails, page = listing.list_mail(
             view, selection, request, request.direction == "oldestFirst"
         )
-        return {
-            **paged("emails", [wire.summary(view, shown) for shown in mails], page),
+        rest = {
             **wire.freshness(view, selection),
             "includedJunkMail": request.include_junk_mail,
             "notices": wire.notices(view, selection, has_mail_text=bool(mails)),
         }
+        return paged("emails", [wire.summary(view, shown) for shown in mails], page, rest)
 
 
 def triage_emails(library: Library, request: listing.TriageRequest) -> Json:
@@ -47,33 +49,46 @@ def triage_emails(library: Library, request: listing.TriageRequest) -> Json:
     with library.view() as view:
         selection, fence = select(view, request), Fence()
         mails, page = listing.list_mail(view, selection, request)
-        rows = []
-        for shown in mails:
-            text, length, has_word = listing.excerpt(
-                shown.mail.body, request.head_chars, request.around
-            )
-            fitted = budget.fitting_text(text, 12_000) if request.head_chars > 1000 else text
-            rows.append(
-                _slim(shown)
-                | wire.filled(
-                    {
-                        "text": fence.around(fitted) if text and request.head_chars else None,
-                        "characters": length
-                        if length > request.head_chars or fitted != text
-                        else None,
-                        "aroundFound": has_word if request.around else None,
-                        "hiddenTextRemoved": shown.mail.body.had_hidden_text or None,
-                    }
-                )
-            )
-        own = [
+        note = (
             "Texts leave out quoted mail and signatures; characters is the length of a cut one."
             " get_email_content has the rest."
-        ]
-        return {
-            **paged("emails", rows, page),
-            "notices": wire.notices(view, selection, own * bool(rows), bool(rows)),
+        )
+        rest = {"notices": wire.notices(view, selection, [note] if mails else [], bool(mails))}
+        texts = [listing.Excerpts(shown.mail.body, request.around) for shown in mails]
+        slim = list(map(_slim, mails))
+
+        def rows_with(length: int) -> list[Json]:
+            return [
+                row | _triage_text(shown, text, length, fence, request.around)
+                for shown, row, text in zip(mails, slim, texts, strict=True)
+            ]
+
+        rows, room = rows_with(request.head_chars), budget.room_beside(rest)
+        # Unless a length was asked for, shorter texts are better than a second call.
+        if "head_chars" not in request.model_fields_set and budget.tokens_in(rows) > room:
+            for length in _SHORTER_HEADS:
+                notice = f"Texts are cut at {length} characters to fit; headChars gives more."
+                if budget.tokens_in([shorter := rows_with(length), notice]) <= room:
+                    rows = shorter
+                    rest["notices"].insert(0, notice)
+                    break
+        return paged("emails", rows, page, rest)
+
+
+def _triage_text(
+    shown: Shown, texts: listing.Excerpts, length: int, fence: Fence, around: str
+) -> Json:
+    text = texts.of_length(length)
+    fitted = budget.fitting_text(text, 6000) if length > 1000 else text
+    is_cut = len(texts.whole) > length or fitted != text
+    return wire.filled(
+        {
+            "text": fence.around(fitted) if text and length else None,
+            "characters": len(texts.whole) if is_cut else None,
+            "aroundFound": texts.has_word if around else None,
+            "hiddenTextRemoved": shown.mail.body.had_hidden_text or None,
         }
+    )
 
 
 def _slim(shown: Shown) -> Json:
@@ -117,23 +132,25 @@ def list_pending(library: Library, request: pending.PendingRequest) -> Json:
                         "senderDisplayName": shown.mail.sender.name,
                         "toAddresses": [person.address for person in shown.mail.first_to],
                         "daysAgo": max(0, int(time.time() - shown.mail.received_at) // 86_400),
-                        "snippet": listing.excerpt(shown.mail.body, 200)[0],
+                        "snippet": listing.Excerpts(shown.mail.body).of_length(200),
                     }
                 ),
             }
             for shown in selection.show(view, rows[page.positions].tolist())
         ]
-        return {
-            **paged("threads", threads, page),
-            "notices": wire.notices(view, selection, notices, bool(threads)),
-        }
+        rest = {"notices": wire.notices(view, selection, notices, bool(threads))}
+        return paged("threads", threads, page, rest)
 
 
 def count_emails(library: Library, request: counts.CountRequest) -> Json:
     """Count mail exactly, in all or by group: who writes most, how much a month."""
     with library.view() as view:
         selection = select(view, request)
-        result: Json = {"totalCount": int(np.count_nonzero(selection.messages))}
+        has_text = request.group_by in ("sender", "recipient", "thread")
+        result: Json = {
+            "totalCount": int(np.count_nonzero(selection.messages)),
+            "notices": wire.notices(view, selection, has_mail_text=has_text),
+        }
         label = {"folder": "accountId", "thread": "subject"}.get(request.group_by or "", "name")
         if request.group_by:
             groups, page = counts.count_groups(view, selection, request, request.group_by)
@@ -141,9 +158,8 @@ def count_emails(library: Library, request: counts.CountRequest) -> Json:
                 wire.filled({"key": g.key, label: wire.shortened(g.label, 200), "count": g.size})
                 for g in groups
             ]
-            result |= paged("groups", items, page, "groupCount")
-        has_text = request.group_by in ("sender", "recipient", "thread")
-        return result | {"notices": wire.notices(view, selection, has_mail_text=has_text)}
+            return paged("groups", items, page, result, "groupCount")
+        return result
 
 
 def find_people(library: Library, request: people.PeopleRequest) -> Json:
@@ -163,7 +179,8 @@ def find_people(library: Library, request: people.PeopleRequest) -> Json:
                     }
                 )
                 for person in found
-            ]
+            ],
+            budget.room_beside(wire.notices(view, selection)),
         )
         more = ["More people fit: give more of the name, or raise resultLimit."] * (
             total > len(listed)

@@ -82,5 +82,5 @@ def _drop_snippets(match: Json) -> None:
 def _keep_essentials(match: Json) -> None:
     kept = ("storedEmailId", "threadId", "subject", "senderAddress", "receivedAt")
     match["summary"] = {
-        k: budget.fitting_text(v, 80) for k, v in match["summary"].items() if k in kept
+        k: budget.fitting_text(v, 50) for k, v in match["summary"].items() if k in kept
     }

@@ -19,12 +19,12 @@ from mailfathom.server import budget, wire
 from mailfathom.server.fence import THIRD_PARTY, Fence
 from mailfathom.server.wire import Json
 
-_MOST_IDS = 600
+_MOST_IDS = 500
 
 
 def _people(people: list[Person]) -> list[Json]:
     return budget.fitting(
-        [wire.filled({"address": p.address, "name": p.name}) for p in people], 3000
+        [wire.filled({"address": p.address, "name": p.name}) for p in people], 2200
     )
 
 
@@ -36,7 +36,7 @@ class ReplyRequest(Request):
 def prepare_reply(library: Library, request: ReplyRequest) -> Json:
     """Work out the recipients, subject and quoted text of a reply or a forward. Writes nothing."""
     found = reply.prepare(library, request.stored_email_id, request.mode)
-    quotation = budget.fitting_text(found.quotation, 6000)
+    quotation = budget.fitting_text(found.quotation, 4000)
     cut = [f"The quotation has {len(found.quotation):,} characters; a draft gets all of it."] * (
         quotation != found.quotation
     )
@@ -45,7 +45,9 @@ def prepare_reply(library: Library, request: ReplyRequest) -> Json:
             "accountId": found.account,
             "sender": found.sender and str(found.sender),
             "subject": found.subject,
-            "attachmentNames": [file.name for file in found.files[:20]],
+            **wire.some(
+                "attachmentNames", [file.name for file in found.files], "attachmentCount", 600
+            ),
             "quotedText": Fence().around(quotation),
             "notices": [*cut, THIRD_PARTY],
         }
@@ -71,21 +73,25 @@ def update_mail_draft(library: Library, request: drafts.UpdateRequest) -> Json:
 def _saved(library: Library, saved: drafts.Saved) -> Json:
     with suppress(MailFathomError):  # the draft is saved, whether or not the index shows it yet
         library.supervisor.sync([saved.account], rebuild=False, seconds=3)
-    draft = saved.draft
+    draft, notices = saved.draft, saved.notices[:10]
+    shown = {"to": _people(draft.to), "cc": _people(draft.cc), "bcc": _people(draft.bcc)}
+    count = len(draft.to) + len(draft.cc) + len(draft.bcc)
+    if unlisted := count - sum(map(len, shown.values())):
+        notices.append(f"The draft has {unlisted} more recipients than there is room to list here.")
     return wire.filled(
         {
             "draftId": saved.draft_id,
             "accountId": saved.account,
             "folderAlias": saved.folder,
             "sender": str(draft.sender),
-            **{
-                name: _people(people)
-                for name, people in (("to", draft.to), ("cc", draft.cc), ("bcc", draft.bcc))
-            },
+            **shown,
+            "recipientCount": count,
             "subject": draft.subject,
             "bodyStart": Fence().around(wire.shortened(draft.body, 300)),
-            "attachmentNames": [file.name for file in draft.files[:20]],
-            "notices": saved.notices,
+            **wire.some(
+                "attachmentNames", [file.name for file in draft.files], "attachmentCount", 600
+            ),
+            "notices": notices,
         }
     )
 
@@ -104,7 +110,7 @@ def tag_emails(library: Library, request: tags.TagRequest) -> Json:
         result |= {
             "changedIds": sorted(tagged.changed)[:_MOST_IDS],
             "failures": budget.fitting(
-                [{"storedEmailId": id_, "reason": why} for id_, why in tagged.failed.items()], 6000
+                [{"storedEmailId": id_, "reason": why} for id_, why in tagged.failed.items()], 2500
             ),
             "notices": [
                 *tagged.notices,

@@ -89,8 +89,13 @@ def _flags(bits: int | None, *columns: int | None) -> int:
     return flags
 
 
-def account_names(version: Path) -> dict[str, str]:
-    """By UUID in upper case. Mail that is served by iCloud or Google is named after its parent."""
+class MailAccount(NamedTuple):
+    name: str
+    login: str
+
+
+def accounts(version: Path) -> dict[str, MailAccount]:
+    """Return them by UUID in upper case. One at iCloud or Google is named after its parent."""
     rows = {}
     with (
         suppress(apsw.Error, OSError),
@@ -98,9 +103,12 @@ def account_names(version: Path) -> dict[str, str]:
     ):
         columns = "Z_PK", "ZIDENTIFIER", "ZPARENTACCOUNT", "ZACCOUNTDESCRIPTION", "ZUSERNAME"
         rows = {row[0]: row for row in _select(db, "ZACCOUNT", *columns)}
-    names = {}
+    found = {}
     for _, uuid, parent, description, user in rows.values():
         *_, parent_description, parent_user = rows.get(parent, (None, None))
-        if uuid and (name := description or parent_description or user or parent_user):
-            names[uuid.upper()] = one_line(name)
-    return names
+        login = one_line(user or parent_user or "")
+        if uuid:
+            found[uuid.upper()] = MailAccount(
+                one_line(description or parent_description or login), login
+            )
+    return found

@@ -6,7 +6,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path
 from threading import Event
@@ -47,13 +47,21 @@ def accounts_in(path: Path) -> dict[str, str]:
     """The folder name and the display name of each account, if `path` is Mail's whole store."""
     if not (version := version_folder(path)) or path not in (version, version.parent):
         return {}
-    names = databases.account_names(version)
+    names = {uuid: account.name for uuid, account in databases.accounts(version).items()}
     folders = sorted(
         child.name
         for child in version.iterdir()
         if child.is_dir() and next(child.glob("*.mbox"), None)
     )
     return {folder: names.get(folder.upper(), "") for folder in folders}
+
+
+def login_of(path: Path, account: str) -> str:
+    """Return the name with which Mail logs in to an account, which is often its address."""
+    with suppress(OSError, KeyError):
+        if version := version_folder(path):
+            return databases.accounts(version)[account.upper()].login
+    return ""
 
 
 class AppleMail(files.FileSource):
