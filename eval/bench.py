@@ -18,8 +18,8 @@ import psutil
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
-from mailfathom.config.home import Home
-from mailfathom.library import Library
+from mailfathom.system.home import Home
+from mailfathom.workspace import Library
 
 MAILFATHOM = str(Path(sys.executable).with_name("mailfathom"))
 

@@ -6,8 +6,8 @@ from itertools import pairwise
 import anyio
 
 from eval.bench import Bench, call, ours, row
-from mailfathom.mail.language import STOP_WORDS
 from mailfathom.mail.mime import open_mail
+from mailfathom.text.language import STOP_WORDS
 
 CORPUS = "usrp-users"
 # These patterns are wider than the product's rules, and share nothing with them.

@@ -7,7 +7,7 @@ import sys
 
 from eval.bench import connected, megabytes_in, run
 from eval.corpora import APPLE_ACCOUNT, write_emlx
-from mailfathom.mail.language import STOP_WORDS
+from mailfathom.text.language import STOP_WORDS
 
 
 def keywords(query):

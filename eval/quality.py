@@ -11,15 +11,15 @@ from eval import textbook
 from eval.bench import MAILFATHOM, Bench, row, run
 from eval.corpora import message_id
 from eval.peers import AppleMailMcp, Notmuch, keywords
-from mailfathom.config.home import Home
 from mailfathom.evaluation import harness, metrics
 from mailfathom.evaluation.queries import LabelledQuery, read_queries
+from mailfathom.inference.engines import load_engines
 from mailfathom.inference.manifest import MANIFESTS, RERANKER
-from mailfathom.library import Library
 from mailfathom.mail import subjects
-from mailfathom.search.engines import load_engines
-from mailfathom.search.hybrid import SearchRequest, search
-from mailfathom.search.ranking import Ranking
+from mailfathom.query.rank.ranking import Ranking
+from mailfathom.query.rank.search import SearchRequest, search
+from mailfathom.system.home import Home
+from mailfathom.workspace import Library
 
 SETS = {
     "known-item": ("enron-inboxes", "mrr"),

@@ -10,12 +10,12 @@ import anyio
 from lxml import html
 
 from eval.bench import Bench, call, ours, row, timings
-from mailfathom.config.home import Home
-from mailfathom.library import Library
+from mailfathom.api.tools.index import full_status
 from mailfathom.mail import links
 from mailfathom.mail.charsets import decode
 from mailfathom.mail.parse import parse
-from mailfathom.server.tools.index import full_status
+from mailfathom.system.home import Home
+from mailfathom.workspace import Library
 from tests.support.builder import mail
 from tests.support.tokens import count_tokens
 

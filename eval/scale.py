@@ -23,10 +23,11 @@ from eval.bench import (
 )
 from eval.corpora import varied, write_maildir
 from eval.reading import time_tools
-from mailfathom.config.home import Home
+from mailfathom.index import vectors as vector_cache
+from mailfathom.index.writing import backlog as vectors
 from mailfathom.inference.engine import quantise
-from mailfathom.library import Library
-from mailfathom.store import vector_cache, vectors
+from mailfathom.system.home import Home
+from mailfathom.workspace import Library
 from tests.support.builder import mail
 from tests.support.stores import MaildirStore
 

@@ -13,7 +13,7 @@ import apsw
 import numpy as np
 import sqlite_vec
 
-from mailfathom.store.records import unpack_body
+from mailfathom.index.records import unpack_body
 
 
 def _open(folder):

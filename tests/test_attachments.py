@@ -5,13 +5,13 @@ from contextlib import closing
 import pytest
 from PIL import Image
 
-from mailfathom.errors import Refused, UnreadableMail
 from mailfathom.evaluation.sample import SAMPLE
-from mailfathom.ingest import runs
-from mailfathom.ingest.extraction import Extractor
 from mailfathom.mail.documents.extract import extract
 from mailfathom.mail.mime import Part
-from mailfathom.server.tool import IMAGE
+from mailfathom.mcp.tool import IMAGE
+from mailfathom.model.errors import Refused, UnreadableMail
+from mailfathom.sync import runs
+from mailfathom.sync.extraction import Extractor
 from tests.support.box import notices, unfenced
 from tests.support.builder import mail
 from tests.support.files import picture, winmail, zipped

@@ -6,11 +6,11 @@ import anyio
 import psutil
 import pytest
 
-from mailfathom.config.locks import job_lock
-from mailfathom.ingest import accounts
+from mailfathom.backends.applemail.source import AppleMail
 from mailfathom.jobs import supervisor
 from mailfathom.jobs.background import Mode
-from mailfathom.sources.applemail.store import AppleMail
+from mailfathom.sync import accounts
+from mailfathom.system.locks import job_lock
 from tests.support.box import eventually, notices
 from tests.support.builder import mail
 from tests.support.stores import AppleMailStore

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mailfathom.mail.boilerplate import edges
-from mailfathom.mail.message import Voice
 from mailfathom.mail.parse import parse
-from mailfathom.reading.bodies import alone
+from mailfathom.model.message import Voice
+from mailfathom.query.read.bodies import alone
 from tests.support.builder import mail
 
 LIST = {"list_id": "Users <users.list.example.org>", "list_post": "<mailto:users@list.example.org>"}

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mailfathom.mail.message import Voice
 from mailfathom.mail.parse import parse
 from mailfathom.mail.quotes import split_voices
+from mailfathom.model.message import Voice
 from tests.support.builder import mail
 from tests.support.tokens import count_tokens
 

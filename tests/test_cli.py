@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from mailfathom.api.setup.discovery import EXAMPLE_CONFIG
+from mailfathom.cli import clients
 from mailfathom.config import file as config_file
-from mailfathom.errors import Refused
-from mailfathom.onboarding import clients
-from mailfathom.onboarding.discovery import EXAMPLE_CONFIG
+from mailfathom.model.errors import Refused
 from tests.support.box import COMMAND
 from tests.support.builder import mail
 from tests.support.stores import AppleMailStore, MaildirStore, NotmuchStore, ThunderbirdStore

@@ -10,12 +10,12 @@ import tarfile
 import compressed_rtf
 import pytest
 
-from mailfathom.errors import UnreadableMail
 from mailfathom.mail.documents import archives
 from mailfathom.mail.documents.extract import extract
 from mailfathom.mail.mime import Part
 from mailfathom.mail.parse import parse
-from mailfathom.server.tool import IMAGE
+from mailfathom.mcp.tool import IMAGE
+from mailfathom.model.errors import UnreadableMail
 from tests.support.box import INPUTS, unfenced
 from tests.support.builder import mail
 from tests.support.files import picture, winmail, zipped

@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from mailfathom.cli.main import build_parser
 from mailfathom.config import file as config_file
 from mailfathom.config.settings import Config
-from mailfathom.search.expression import FIELDS
-from mailfathom.search.filters import Filters
+from mailfathom.query.filter.expression import FIELDS
+from mailfathom.query.filter.filters import Filters
 
 ROOT = Path(__file__).parent.parent
 

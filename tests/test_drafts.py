@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 import mailfathom
-from mailfathom.actions.places.mail_app import SCRIPT
-from mailfathom.errors import Refused
+from mailfathom.backends.applemail.writer import SCRIPT
 from mailfathom.jobs.supervisor import Supervisor
+from mailfathom.model.errors import Refused
 from tests.support.box import unfenced
 from tests.support.builder import ME, mail
 from tests.support.stores import MaildirStore

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lxml import html
 
-from mailfathom.errors import Refused
 from mailfathom.evaluation import metrics
 from mailfathom.evaluation.harness import evaluate
 from mailfathom.evaluation.queries import read_queries
 from mailfathom.evaluation.sample import SAMPLE
+from mailfathom.model.errors import Refused
 
 ITEMS = st.integers(0, 25)
 

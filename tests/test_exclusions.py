@@ -18,9 +18,9 @@ from hypothesis.stateful import (
 )
 
 from mailfathom.config.settings import covers
-from mailfathom.errors import Refused
-from mailfathom.ingest import accounts, removal, runs
-from mailfathom.store import upkeep
+from mailfathom.index.writing import upkeep
+from mailfathom.model.errors import Refused
+from mailfathom.sync import accounts, removal, runs
 from tests.support.box import Box, notices
 from tests.support.builder import mail
 from tests.support.remote_stores import ImapStore

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mailfathom.errors import Refused
 from mailfathom.evaluation.sample import write_sample
+from mailfathom.model.errors import Refused
 from tests.support.box import Box, notices
 from tests.support.builder import ME, days_ago, mail
 from tests.support.stores import NotmuchStore

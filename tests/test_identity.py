@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from mailfathom.ingest import accounts, runs
 from mailfathom.mail.parse import parse
+from mailfathom.sync import accounts, runs
 from tests.support.box import INPUTS, unfenced
 from tests.support.builder import days_ago, mail
 

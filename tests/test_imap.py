@@ -4,10 +4,10 @@ import subprocess
 
 import pytest
 
-from mailfathom.ingest import mirror
-from mailfathom.sources.imap import source as imap_source
-from mailfathom.store import mirror_store
-from mailfathom.store.mirror_store import MailDatabase
+from mailfathom.backends.imap import source as imap_source
+from mailfathom.index.mirror import store as mirror_store
+from mailfathom.index.mirror.store import MailDatabase
+from mailfathom.sync import mirror
 from tests.support.builder import mail
 from tests.support.gmail import Gmail
 from tests.support.remote_stores import ImapStore, crlf

@@ -3,7 +3,7 @@
 import httpx2
 import pytest
 
-from mailfathom.sources.jmap.client import Client
+from mailfathom.backends.jmap.client import Client
 from tests.support.builder import mail
 from tests.support.servers import Proxy
 

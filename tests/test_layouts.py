@@ -12,11 +12,11 @@ from contextlib import closing
 import pytest
 import zstandard
 
-from mailfathom.errors import Refused
-from mailfathom.ingest import accounts
-from mailfathom.sources import mbox_file
-from mailfathom.sources.roles import with_roles
-from mailfathom.sources.source import MAX_MAIL_BYTES
+from mailfathom.backends.common.roles import with_roles
+from mailfathom.backends.common.source import MAX_MAIL_BYTES
+from mailfathom.backends.mbox import mbox_file
+from mailfathom.model.errors import Refused
+from mailfathom.sync import accounts
 from tests.support.box import INPUTS, notices, unfenced
 from tests.support.builder import mail
 from tests.support.stores import (

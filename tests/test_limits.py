@@ -2,12 +2,12 @@
 
 import pytest
 
-from mailfathom.ingest import extraction, parsing
-from mailfathom.ingest.workers import Limits
 from mailfathom.mail.cleaning import MAX_TEXT_BYTES
 from mailfathom.mail.documents.extract import MAX_CHARACTERS
 from mailfathom.mail.parse import parse
-from mailfathom.server.wire import to_text
+from mailfathom.rendering.detailed.common import to_text
+from mailfathom.sync import extraction, parsing
+from mailfathom.system.workers import Limits
 from tests.support.box import notices, unfenced
 from tests.support.builder import days_ago, mail
 from tests.support.files import zipped

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from mailfathom.evaluation.sample import write_sample
+from mailfathom.index import vectors as vector_cache
 from mailfathom.inference.cache import cached_folder
 from mailfathom.inference.engine import load_engine, quantise
 from mailfathom.inference.manifest import ENGLISH, MULTILINGUAL, RERANKER, manifest_for
 from mailfathom.inference.torch_engine import SentenceTransformersEngine
 from mailfathom.mail.parse import parse
 from mailfathom.mail.passages import passages, with_subject
-from mailfathom.store import vector_cache
 from tests.support.box import notices
 from tests.support.builder import mail
 from tests.support.servers import Proxy, free_port

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mailfathom.errors import UnreadableMail
+from mailfathom.index.records import record_of
 from mailfathom.mail.charsets import decode
 from mailfathom.mail.headers import people
-from mailfathom.mail.ids import key_of, thread_id
 from mailfathom.mail.parse import parse
-from mailfathom.store.records import record_of
+from mailfathom.model.errors import UnreadableMail
+from mailfathom.model.ids import key_of, thread_id
 from tests.support.builder import mail
 
 PLAIN = (

@@ -7,10 +7,10 @@ from contextlib import closing
 
 import pytest
 
-from mailfathom.errors import Refused
-from mailfathom.ingest import runs
-from mailfathom.sources.imap import session, source
-from mailfathom.store.mirror_store import MailDatabase
+from mailfathom.backends.imap import session, source
+from mailfathom.index.mirror.store import MailDatabase
+from mailfathom.model.errors import Refused
+from mailfathom.sync import runs
 from tests.support.box import eventually, notices
 from tests.support.builder import mail
 from tests.support.providers import WITHOUT_CONDSTORE, Provider, Yahoo, replying, uid_in

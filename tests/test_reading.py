@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from mailfathom.errors import Refused
+from mailfathom.model.errors import Refused
 from tests.support.box import Box, notices, unfenced
 from tests.support.builder import ME, days_ago, mail
 from tests.support.tokens import count_tokens

@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mailfathom.actions import compose, recipients
-from mailfathom.actions.places import mail_app
-from mailfathom.errors import Refused
-from mailfathom.ingest import accounts
+from mailfathom.api.writing import compose, recipients
+from mailfathom.backends.applemail import writer as mail_app
 from mailfathom.jobs.supervisor import Supervisor
-from mailfathom.mail.message import Person
+from mailfathom.model.errors import Refused
+from mailfathom.model.message import Person
+from mailfathom.sync import accounts
 from tests.support.box import notices
 from tests.support.builder import ME, mail
 from tests.support.stores import AppleMailStore

@@ -8,11 +8,11 @@ from random import Random
 import anyio
 import pytest
 
-from mailfathom.errors import Refused
-from mailfathom.ingest import mirror, runs
-from mailfathom.sources import remote
-from mailfathom.sources.imap import session as imap_session
-from mailfathom.store.mirror_store import MailDatabase
+from mailfathom.backends.common import remote
+from mailfathom.backends.imap import session as imap_session
+from mailfathom.index.mirror.store import MailDatabase
+from mailfathom.model.errors import Refused
+from mailfathom.sync import mirror, runs
 from tests.support.box import Box, eventually, notices, unfenced
 from tests.support.builder import days_ago, mail
 from tests.support.servers import free_port

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mailfathom.errors import Refused
-from mailfathom.ingest import accounts
+from mailfathom.model.errors import Refused
+from mailfathom.sync import accounts
 from tests.support.box import notices
 from tests.support.builder import days_ago, mail
 from tests.support.tokens import count_tokens

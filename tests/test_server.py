@@ -9,8 +9,8 @@ import pytest
 from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
 
-from mailfathom.config.locks import job_lock
-from mailfathom.ingest import accounts
+from mailfathom.sync import accounts
+from mailfathom.system.locks import job_lock
 from tests.support.box import eventually
 from tests.support.builder import mail
 from tests.support.tokens import count_tokens

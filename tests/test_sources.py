@@ -16,7 +16,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from mailfathom.ingest import removal, runs
+from mailfathom.sync import removal, runs
 from tests.support.box import Box, notices, unfenced
 from tests.support.builder import mail
 from tests.support.stores import FILE_STORES

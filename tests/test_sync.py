@@ -11,13 +11,13 @@ from contextlib import closing, suppress
 
 import pytest
 
-from mailfathom.errors import MailFathomError
-from mailfathom.ingest import accounts, parsing, removal
-from mailfathom.ingest.parsing import parse_batch
-from mailfathom.sources.source import MAX_MAIL_BYTES
-from mailfathom.store import messages, sync_state
-from mailfathom.store.database import MIGRATIONS, Database
-from mailfathom.store.records import PIPELINE
+from mailfathom.backends.common.source import MAX_MAIL_BYTES
+from mailfathom.index.database import MIGRATIONS, Database
+from mailfathom.index.records import PIPELINE
+from mailfathom.index.writing import messages, sync_state
+from mailfathom.model.errors import MailFathomError
+from mailfathom.sync import accounts, parsing, removal
+from mailfathom.sync.parsing import parse_batch
 from tests.support.box import Box, eventually, notices
 from tests.support.builder import mail
 

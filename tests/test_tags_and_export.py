@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from mcp import Client, StdioServerParameters
 
-from mailfathom.actions import tags
-from mailfathom.errors import Refused
-from mailfathom.ingest import runs
+from mailfathom.api.writing import tags
+from mailfathom.model.errors import Refused
+from mailfathom.sync import runs
 from tests.support.box import Box
 from tests.support.builder import mail
 

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mailfathom.ingest import accounts
-from mailfathom.sources import mork
+from mailfathom.backends.thunderbird import mork
+from mailfathom.sync import accounts
 from tests.support.box import notices
 from tests.support.builder import mail
 from tests.support.stores import ThunderbirdStore

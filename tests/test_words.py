@@ -2,10 +2,10 @@
 
 import pytest
 
-from mailfathom.errors import Refused
 from mailfathom.inference.manifest import ENGLISH, MULTILINGUAL
 from mailfathom.mail.parse import parse
 from mailfathom.mail.passages import passages
+from mailfathom.model.errors import Refused
 from tests.support.box import notices
 from tests.support.builder import mail
 

@@ -4,12 +4,12 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mailfathom.config.home import Home
-from mailfathom.errors import Refused
-from mailfathom.server.options import Options
+from mailfathom.mcp.options import Options
+from mailfathom.model.errors import Refused
+from mailfathom.system.home import Home
 
 if TYPE_CHECKING:
-    from mailfathom.library import Library
+    from mailfathom.workspace import Library
 
 
 def home_of(arguments: Namespace) -> Home:
@@ -21,7 +21,7 @@ def is_lexical(arguments: Namespace) -> bool:
 
 
 def library_of(arguments: Namespace) -> "Library":
-    from mailfathom.library import Library
+    from mailfathom.workspace import Library
 
     return Library(home_of(arguments), is_lexical(arguments))
 

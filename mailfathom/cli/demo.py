@@ -16,11 +16,11 @@ from mailfathom.cli.context import is_lexical
 from mailfathom.cli.indexing import finish
 from mailfathom.cli.reading import print_matches
 from mailfathom.cli.terminal import BOLD, progress_bar, styled
-from mailfathom.config.home import Home, private_folder
-from mailfathom.errors import MailFathomError
 from mailfathom.evaluation.sample import write_sample
-from mailfathom.ingest import accounts, runs
-from mailfathom.library import Library
+from mailfathom.model.errors import MailFathomError
+from mailfathom.sync import accounts, runs
+from mailfathom.system.home import Home, private_folder
+from mailfathom.workspace import Library
 
 _QUERY = "who approved the pipeline outage"
 

@@ -4,16 +4,16 @@ import threading
 from argparse import Namespace
 from pathlib import Path
 
+from mailfathom.api.setup import discovery
+from mailfathom.backends.recognition import passed_over
 from mailfathom.cli.context import library_of
 from mailfathom.cli.terminal import progress_bar, styled, tell
-from mailfathom.errors import ModelUnavailable, Refused
-from mailfathom.ingest import accounts, removal, runs
-from mailfathom.ingest.embedding import embed
-from mailfathom.ingest.extraction import index_attachments
-from mailfathom.ingest.sync import Report
-from mailfathom.library import Library
-from mailfathom.onboarding import discovery
-from mailfathom.sources.recognition import passed_over
+from mailfathom.model.errors import ModelUnavailable, Refused
+from mailfathom.sync import accounts, removal, runs
+from mailfathom.sync.embedding import embed
+from mailfathom.sync.extraction import index_attachments
+from mailfathom.sync.indexer import Report
+from mailfathom.workspace import Library
 
 _FINISHED = "Finished an earlier removal. No text of that account is left."
 
@@ -46,7 +46,7 @@ def run_index(arguments: Namespace) -> int:
     if arguments.watch:
         from mailfathom.jobs.background import Mode
         from mailfathom.jobs.scheduler import Scheduler
-        from mailfathom.logs import log_to
+        from mailfathom.system.logs import log_to
 
         tell("Watching for changes. Ctrl-C stops.")
         log_to(library.home)

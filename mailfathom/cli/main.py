@@ -147,7 +147,7 @@ def main() -> None:
         status = 141
     except Exception as error:
         from mailfathom.cli.terminal import tell
-        from mailfathom.store.faults import describe
+        from mailfathom.index.faults import describe
 
         tell(f"mailfathom: {describe(error)}")
         status = 1

@@ -18,14 +18,14 @@ from mailfathom.cli.terminal import (
     styled,
     tell,
 )
-from mailfathom.server.fence import THIRD_PARTY
-from mailfathom.server.tool import Tool
+from mailfathom.mcp.tool import Tool
+from mailfathom.rendering.fence import THIRD_PARTY
 
 _MOST_FAILURES = 50
 
 
 def run_search(arguments: Namespace) -> None:
-    from mailfathom.server.tools.searching import search_emails
+    from mailfathom.api.tools.searching import search_emails
 
     given = {
         "queryText": " ".join(arguments.text),
@@ -82,7 +82,7 @@ def _highlighted(snippet: str) -> str:
 
 
 def run_status(arguments: Namespace) -> None:
-    from mailfathom.server.tools.index import full_status
+    from mailfathom.api.tools.index import full_status
 
     status = full_status(library_of(arguments))
     if arguments.json:

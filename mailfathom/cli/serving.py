@@ -8,8 +8,8 @@ import anyio
 from mailfathom.cli.context import options_of
 from mailfathom.config import file as config_file
 from mailfathom.config.settings import is_loopback
-from mailfathom.errors import Refused
-from mailfathom.server.app import App
+from mailfathom.mcp.app import App
+from mailfathom.model.errors import Refused
 
 
 def run_serve(arguments: Namespace) -> None:
@@ -17,7 +17,7 @@ def run_serve(arguments: Namespace) -> None:
     try:
         config_file.load(options.home.config_file)
     except Refused as error:  # a client hides standard error, so `doctor` looks in the log
-        from mailfathom.logs import log_to
+        from mailfathom.system.logs import log_to
 
         log_to(options.home, echo=False).error("%s", error)
         raise
@@ -25,7 +25,7 @@ def run_serve(arguments: Namespace) -> None:
         anyio.run(App(options).run_on_stdio)
         return
     from mailfathom.cli.terminal import tell
-    from mailfathom.server.http import serve_http, token_file
+    from mailfathom.mcp.http import serve_http, token_file
 
     listener, host = _listen(arguments.http, bool(arguments.allow_host))
     token = token_file(options.home)

@@ -4,16 +4,18 @@ import getpass
 import sys
 from argparse import Namespace
 
+from mailfathom.api.setup import discovery
+from mailfathom.api.setup.doctor import examine
+from mailfathom.backends import registry as kinds
+from mailfathom.backends.common import remote
+from mailfathom.backends.recognition import Found
+from mailfathom.cli import clients
 from mailfathom.cli.context import library_of, options_of
 from mailfathom.cli.terminal import GREEN, RED, styled, tell
-from mailfathom.config.home import write_privately
-from mailfathom.errors import Refused
-from mailfathom.ingest import accounts
-from mailfathom.library import Library
-from mailfathom.onboarding import clients, discovery
-from mailfathom.onboarding.doctor import examine
-from mailfathom.sources import kinds, remote
-from mailfathom.sources.recognition import Found
+from mailfathom.model.errors import Refused
+from mailfathom.sync import accounts
+from mailfathom.system.home import write_privately
+from mailfathom.workspace import Library
 
 
 def run_init(arguments: Namespace) -> None:

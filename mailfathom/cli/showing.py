@@ -4,12 +4,12 @@ from argparse import Namespace
 
 from mailfathom.cli.context import library_of
 from mailfathom.cli.terminal import BOLD, DIM, local_time, styled
-from mailfathom.library import View
 from mailfathom.mail import links
-from mailfathom.mail.ids import THREAD_ID, thread_id
-from mailfathom.mail.message import Field
-from mailfathom.reading import bodies, lookup
-from mailfathom.search.selection import Shown, everything
+from mailfathom.model.ids import THREAD_ID, thread_id
+from mailfathom.model.message import Field
+from mailfathom.query.filter.selection import Shown, everything
+from mailfathom.query.read import bodies, lookup
+from mailfathom.workspace import View
 
 
 def run_show(arguments: Namespace) -> None:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
-from mailfathom.ingest.progress import Advance
-from mailfathom.mail.invisible import strip_invisible
+from mailfathom.model.progress import Advance
+from mailfathom.text.invisible import strip_invisible
 
 BOLD, DIM, RED, GREEN, CYAN, HIGHLIGHT = "1", "2", "31", "32", "36", "1;33"
 

@@ -1,1 +1,1 @@
-"""Where files live, and what the config file says."""
+"""Reads and edits config.toml."""

@@ -8,10 +8,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from mailfathom.config.home import write_privately
 from mailfathom.config.settings import Config
-from mailfathom.errors import Refused
-from mailfathom.validation import explain
+from mailfathom.model.errors import Refused
+from mailfathom.model.validation import explain
+from mailfathom.system.home import write_privately
 
 
 def load(path: Path) -> Config:

@@ -18,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from mailfathom.errors import Refused, nearest
+from mailfathom.model.errors import Refused, nearest
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:

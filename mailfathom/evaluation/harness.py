@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from mailfathom.errors import Refused
 from mailfathom.evaluation import metrics
 from mailfathom.evaluation.queries import LabelledQuery
-from mailfathom.ingest.progress import Progress, unwatched
-from mailfathom.library import Library
-from mailfathom.mail.ids import key_of
-from mailfathom.search.engines import load_engines
-from mailfathom.search.hybrid import SearchRequest, search
-from mailfathom.search.ranking import Ranking
-from mailfathom.search.selection import everything
-from mailfathom.search.semantic import semantic_coverage
+from mailfathom.inference.engines import load_engines
+from mailfathom.model.errors import Refused
+from mailfathom.model.ids import key_of
+from mailfathom.model.progress import Progress, unwatched
+from mailfathom.query.filter.selection import everything
+from mailfathom.query.rank.ranking import Ranking
+from mailfathom.query.rank.search import SearchRequest, search
+from mailfathom.query.rank.semantic import semantic_coverage
+from mailfathom.workspace import Library
 
 MODES = {
     "lexical": Ranking(semantic=False, rerank=False),

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, ValidationError
 
-from mailfathom.errors import Refused
-from mailfathom.validation import explain
+from mailfathom.model.errors import Refused
+from mailfathom.model.validation import explain
 
 
 class LabelledQuery(BaseModel, str_strip_whitespace=True):

@@ -5,7 +5,7 @@ from html import escape
 from typing import Any
 
 from mailfathom.evaluation.metrics import NAMES
-from mailfathom.mail.invisible import one_line
+from mailfathom.text.invisible import one_line
 
 Table = list[list[str]]  # the first row is the heading
 

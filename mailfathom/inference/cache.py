@@ -8,9 +8,9 @@ from pathlib import Path
 
 import platformdirs
 
-from mailfathom.config.locks import locked
-from mailfathom.errors import ModelUnavailable
 from mailfathom.inference.manifest import Manifest
+from mailfathom.model.errors import ModelUnavailable
+from mailfathom.system.locks import locked
 
 _GRAPH_VERSION = 1  # raise it when bert.py writes another graph
 _SOURCE_FILES = ("config.json", "tokenizer.json", "model.safetensors")

@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from mailfathom.errors import ModelUnavailable
 from mailfathom.inference.manifest import Manifest
+from mailfathom.model.errors import ModelUnavailable
 
 Text = str | tuple[str, str]  # a pair is a query and a text, for a cross-encoder
 

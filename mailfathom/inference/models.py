@@ -5,9 +5,9 @@ import time
 from concurrent.futures import Future
 from pathlib import Path
 
-from mailfathom.errors import ModelUnavailable
 from mailfathom.inference.engine import Engine, load_engine
 from mailfathom.inference.manifest import Manifest
+from mailfathom.model.errors import ModelUnavailable
 
 _RETRY_SECONDS = 300
 

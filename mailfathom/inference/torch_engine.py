@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from mailfathom.errors import ModelUnavailable
 from mailfathom.inference.engine import Text
 from mailfathom.inference.manifest import Manifest
+from mailfathom.model.errors import ModelUnavailable
 
 _MODULES = "modules.json"
 

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import psutil
 
-from mailfathom.config.home import Home
-from mailfathom.library import Library
-from mailfathom.logs import log_to
+from mailfathom.system.home import Home
+from mailfathom.system.logs import log_to
+from mailfathom.workspace import Library
 
 if TYPE_CHECKING:
-    from mailfathom.ingest.sync import Report
     from mailfathom.jobs.scheduler import Scheduler, Ticket
+    from mailfathom.sync.indexer import Report
 
 _LOW_PRIORITY = 15
 _scheduler: "Scheduler"

@@ -8,16 +8,16 @@ from contextlib import ExitStack, closing, contextmanager
 
 from filelock import Timeout
 
-from mailfathom.config.locks import job_lock
+from mailfathom.backends import registry as kinds
+from mailfathom.backends.common.source import Watched
 from mailfathom.config.settings import Account
-from mailfathom.errors import Refused
-from mailfathom.ingest import runs
-from mailfathom.ingest.sync import Report
+from mailfathom.index.faults import describe
 from mailfathom.jobs.background import Mode
-from mailfathom.library import Library
-from mailfathom.sources import kinds
-from mailfathom.sources.source import Watched
-from mailfathom.store.faults import describe
+from mailfathom.model.errors import Refused
+from mailfathom.sync import runs
+from mailfathom.sync.indexer import Report
+from mailfathom.system.locks import job_lock
+from mailfathom.workspace import Library
 
 _log = logging.getLogger(__name__)
 _DEBOUNCE_SECONDS = 0.05

@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from mailfathom.errors import MailFathomError
-from mailfathom.ingest.embedding import embed
-from mailfathom.ingest.extraction import index_attachments
-from mailfathom.ingest.sync import Report
 from mailfathom.jobs.background import Mode
 from mailfathom.jobs.follower import Follower, logging_failure
-from mailfathom.library import Library
+from mailfathom.model.errors import MailFathomError
+from mailfathom.sync.embedding import embed
+from mailfathom.sync.extraction import index_attachments
+from mailfathom.sync.indexer import Report
+from mailfathom.workspace import Library
 
 _LOOK_SECONDS = 1.0  # The config and the index are looked at this often.
 _RETRY_SECONDS = 600

@@ -13,15 +13,15 @@ from typing import TYPE_CHECKING, TypeVar
 
 from filelock import Timeout
 
-from mailfathom.config.locks import BACKGROUND_DOWN, job_lock
-from mailfathom.errors import MailFathomError
-from mailfathom.ingest.workers import Worker, WorkerDied
 from mailfathom.jobs import background
 from mailfathom.jobs.background import Mode
-from mailfathom.library import Library
+from mailfathom.model.errors import MailFathomError
+from mailfathom.system.locks import BACKGROUND_DOWN, job_lock
+from mailfathom.system.workers import Worker, WorkerDied
+from mailfathom.workspace import Library
 
 if TYPE_CHECKING:
-    from mailfathom.ingest.sync import Report
+    from mailfathom.sync.indexer import Report
 
 T = TypeVar("T")
 

@@ -9,10 +9,10 @@ from mailfathom.mail.charsets import decode
 from mailfathom.mail.cleaning import MAX_TEXT_BYTES, Cleaner
 from mailfathom.mail.contents import Contents
 from mailfathom.mail.documents.kinds import kind_of
-from mailfathom.mail.folding import tokens
 from mailfathom.mail.headers import Headers
-from mailfathom.mail.message import Body, Voice
 from mailfathom.mail.quotes import split_voices
+from mailfathom.model.message import Body, Voice
+from mailfathom.text.words import tokens
 
 _FORWARD_MARK = "---------- Forwarded message ----------"
 _CUT_NOTE = f"[The text of this mail is cut after its first {MAX_TEXT_BYTES >> 20} MB.]"

@@ -2,12 +2,12 @@
 
 import re
 
-from mailfathom.errors import UnreadableMail
 from mailfathom.mail.charsets import decode
-from mailfathom.mail.invisible import strip_invisible, without_escape_sequences
 from mailfathom.mail.links import Links
 from mailfathom.mail.mime import Part
 from mailfathom.mail.rtf import read_rtf
+from mailfathom.model.errors import UnreadableMail
+from mailfathom.text.invisible import strip_invisible, without_escape_sequences
 
 MAX_TEXT_BYTES = 4 * 1024 * 1024  # This is for all the text and HTML of one mail together.
 _EMBEDDED_FILE = re.compile(rb"(data:[\w/+.-]{3,60};base64,[\w+/=]{80})[\w+/=\r\n]++")

@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from mailfathom.errors import UnreadableMail
 from mailfathom.mail.containers import smime, tnef, uuencode
 from mailfathom.mail.documents.kinds import kind_of
 from mailfathom.mail.headers import Headers
 from mailfathom.mail.mime import CRYPTOGRAPHY, Part, open_mail, parse_tree
+from mailfathom.model.errors import UnreadableMail
 
 MAX_NESTING = 5
 _TEXT = ("text/plain", "text/html")

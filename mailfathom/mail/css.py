@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, cast
 import cssselect
 from lxml import etree
 
-from mailfathom.errors import UnreadableMail
+from mailfathom.model.errors import UnreadableMail
 
 Declarations = dict[str, str]
 

@@ -15,8 +15,8 @@ from email.utils import mktime_tz, parsedate_tz
 from functools import lru_cache
 
 from mailfathom.mail.charsets import decode
-from mailfathom.mail.invisible import one_line
-from mailfathom.mail.message import Person
+from mailfathom.model.message import Person
+from mailfathom.text.invisible import one_line
 
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _FIELD = re.compile(r"\n([!-9;-~]++)[ \t]*+:[ \t]*+(.*+)")

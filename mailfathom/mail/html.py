@@ -8,11 +8,11 @@ import re
 
 from lxml import etree
 
-from mailfathom.errors import UnreadableMail
 from mailfathom.mail.css import StyleSheet
-from mailfathom.mail.invisible import strip_invisible
 from mailfathom.mail.links import Links
 from mailfathom.mail.visibility import Look
+from mailfathom.model.errors import UnreadableMail
+from mailfathom.text.invisible import strip_invisible
 
 _NOT_SHOWN = frozenset(
     "script style title template iframe noembed noframes datalist desc metadata xml".split()

@@ -11,10 +11,10 @@ from hashlib import sha256
 from mailfathom.mail import headers, mailing_lists, mime
 from mailfathom.mail.charsets import codec_for
 from mailfathom.mail.headers import Headers
-from mailfathom.mail.ids import base32, integer
-from mailfathom.mail.invisible import one_line
-from mailfathom.mail.message import Identity
 from mailfathom.mail.mime import Part
+from mailfathom.model.ids import base32, integer
+from mailfathom.model.message import Identity
+from mailfathom.text.invisible import one_line
 
 _WHITE_SPACE = b" \t\r\n\f\v"
 _MBOX_ESCAPE = re.compile(rb"(?<!>)>++From")

@@ -4,8 +4,8 @@ import re
 
 from mailfathom.mail import headers
 from mailfathom.mail.headers import Headers
-from mailfathom.mail.message import Person
 from mailfathom.mail.mime import Part
+from mailfathom.model.message import Person
 
 _LIST_FIELDS = ("list-id", "list-unsubscribe", "list-post", "mailing-list", "x-mailing-list")
 _MAILTO = re.compile(r"<mailto:([^>?]+)", re.I)

@@ -12,11 +12,11 @@ from functools import cache, lru_cache, partial
 
 import fast_mail_parser
 
-from mailfathom.errors import UnreadableMail
 from mailfathom.mail import headers
 from mailfathom.mail.charsets import decode
 from mailfathom.mail.headers import Headers
-from mailfathom.mail.invisible import one_line
+from mailfathom.model.errors import UnreadableMail
+from mailfathom.text.invisible import one_line
 
 WrittenName = tuple[bytes, str]  # A file name before it is decoded, and the charset that it names.
 

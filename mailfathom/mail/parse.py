@@ -1,13 +1,13 @@
 """Raw bytes to a Message."""
 
-from mailfathom.errors import UnreadableMail
 from mailfathom.mail import headers, mailing_lists, mime
 from mailfathom.mail.body import read_body
 from mailfathom.mail.contents import contents_of
 from mailfathom.mail.delivery import delivered_at
 from mailfathom.mail.headers import Headers
 from mailfathom.mail.identity import identify
-from mailfathom.mail.message import Attachment, Field, Message, Person
+from mailfathom.model.errors import UnreadableMail
+from mailfathom.model.message import Attachment, Field, Message, Person
 
 _RECIPIENT_FIELDS = {
     "to": Field.TO,

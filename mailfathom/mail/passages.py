@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from mailfathom.mail import links
-from mailfathom.mail.message import Body, Voice
+from mailfathom.model.message import Body, Voice
 
 MOST_PASSAGES = 6
 _BYTES = 420  # about 100 tokens, in English and in Chinese alike

@@ -2,7 +2,7 @@
 
 import re
 
-from mailfathom.mail.message import Body, Voice
+from mailfathom.model.message import Body, Voice
 
 _ENCRYPTED = "[Encrypted text, which cannot be read here.]"
 _MOST_PLAIN_TEXT = 40  # Bytes beside the ciphertext: a greeting and a name.

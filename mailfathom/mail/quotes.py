@@ -7,7 +7,7 @@ readers get that without asking.
 import re
 from collections.abc import Iterator
 
-from mailfathom.mail.message import Voice, merged_spans
+from mailfathom.model.message import Voice, merged_spans
 
 
 def _label(names: str) -> str:

@@ -11,14 +11,14 @@ from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 
-from mailfathom.config.home import Home
-from mailfathom.ingest import accounts, runs
-from mailfathom.ingest.embedding import embed
-from mailfathom.ingest.extraction import index_attachments
 from mailfathom.jobs.supervisor import Supervisor
-from mailfathom.library import Library
-from mailfathom.server.options import Options
-from mailfathom.server.toolset import tools_for
+from mailfathom.mcp.options import Options
+from mailfathom.mcp.toolset import tools_for
+from mailfathom.sync import accounts, runs
+from mailfathom.sync.embedding import embed
+from mailfathom.sync.extraction import index_attachments
+from mailfathom.system.home import Home
+from mailfathom.workspace import Library
 from tests.support.stores import MaildirStore
 
 INPUTS = Path(__file__).parent.parent / "inputs"

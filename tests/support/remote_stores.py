@@ -5,8 +5,8 @@ import uuid
 
 from imapclient import IMAPClient
 
+from mailfathom.backends.jmap.client import Client
 from mailfathom.config.settings import Account
-from mailfathom.sources.jmap.client import Client
 from tests.support.stores import Held, Store
 
 

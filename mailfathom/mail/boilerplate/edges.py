@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from mailfathom.mail.boilerplate.lines import RULE
-from mailfathom.mail.message import Body, Voice
+from mailfathom.model.message import Body, Voice
 
 # A key's lowest bits describe its block.
 IS_TAIL, IS_RULED, IS_PROSE = 2, 4, 8

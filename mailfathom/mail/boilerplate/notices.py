@@ -16,8 +16,8 @@ from mailfathom.mail.boilerplate.lines import (
     lines_with,
     quote_depth,
 )
-from mailfathom.mail.message import Body, Voice
 from mailfathom.mail.quotes import SUBJECT_LINE
+from mailfathom.model.message import Body, Voice
 
 _WRAPPED = 50  # A line of at least this many characters may have been broken by a mailer.
 _LONGEST_BANNER, _LONGEST_NOTICE = 600, 3000  # characters

@@ -4,8 +4,8 @@ import logging
 import mimetypes
 from typing import Any
 
-from mailfathom.errors import UnreadableMail
 from mailfathom.mail.mime import Part, file_name
+from mailfathom.model.errors import UnreadableMail
 
 # Its warnings may quote the mail.
 logging.getLogger("tnefparse").disabled = True

@@ -7,11 +7,11 @@ import zipfile
 from collections.abc import Iterator
 from typing import IO
 
-from mailfathom.errors import UnreadableMail
 from mailfathom.mail.compression import opened
 from mailfathom.mail.documents.office import MAX_UNPACKED_BYTES
-from mailfathom.mail.invisible import one_line
 from mailfathom.mail.mime import Part
+from mailfathom.model.errors import UnreadableMail
+from mailfathom.text.invisible import one_line
 
 MAX_MEMBERS = 5000
 _IS_ENCRYPTED = 0x1  # a bit of a zip member's flags

@@ -14,7 +14,6 @@ from pathlib import Path
 import pypdfium2
 from PIL import Image, ImageOps
 
-from mailfathom.errors import UnreadableMail
 from mailfathom.mail import mime
 from mailfathom.mail.charsets import decode
 from mailfathom.mail.cleaning import Cleaner
@@ -25,10 +24,11 @@ from mailfathom.mail.documents.archives import Unpacker
 from mailfathom.mail.documents.calendar import calendar_text
 from mailfathom.mail.documents.kinds import Document, kind_of
 from mailfathom.mail.documents.sparse_sheets import without_gaps
-from mailfathom.mail.invisible import one_line
-from mailfathom.mail.message import Field
 from mailfathom.mail.mime import Part, open_mail
 from mailfathom.mail.parse import parse
+from mailfathom.model.errors import UnreadableMail
+from mailfathom.model.message import Field
+from mailfathom.text.invisible import one_line
 
 MAX_CHARACTERS = 2_000_000
 _LONGEST_SIDE = 1568  # pixels; models scale larger pictures down anyway

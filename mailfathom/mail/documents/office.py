@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from lxml import etree
 from python_calamine import CalamineWorkbook, PasswordError, SheetVisibleEnum
 
-from mailfathom.errors import UnreadableMail
+from mailfathom.model.errors import UnreadableMail
 
 Pieces = Iterator[tuple[str, bool]]
 

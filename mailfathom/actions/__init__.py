@@ -1,1 +1,0 @@
-"""The only code that writes outside the index: drafts, tags and export. Nothing sends."""

@@ -1,1 +1,0 @@
-"""How each kind of account saves a draft and changes tags."""

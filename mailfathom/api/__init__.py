@@ -1,0 +1,1 @@
+"""`Mailbox`, which takes typed requests and gives typed results. Every front end calls it."""

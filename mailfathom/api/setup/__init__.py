@@ -1,0 +1,1 @@
+"""Finding a person's mail, and checking that everything works."""

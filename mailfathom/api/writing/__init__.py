@@ -1,0 +1,1 @@
+"""What the tools that write are made of: drafts, tags and exports."""

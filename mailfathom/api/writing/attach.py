@@ -1,0 +1,60 @@
+"""Reads the files that a draft may carry. A mail must not talk a model into attaching a key."""
+
+import mimetypes
+import os
+import stat
+from collections.abc import Sequence
+from pathlib import Path
+
+from mailfathom.api.writing.compose import MAX_ATTACHED_BYTES, File, too_much_attached
+from mailfathom.model.errors import Refused
+from mailfathom.text.invisible import one_line
+
+
+def permitted_path(given: str, allowed: Sequence[Path], home: Path) -> Path:
+    """Judged by where links lead. Our own home is never allowed, wherever it is."""
+    named = Path(os.path.expanduser(given.replace("\0", "")))
+    path = Path(os.path.realpath(named))
+    roots = [root.resolve() for root in allowed]
+    inside = [path.relative_to(root) for root in roots if path.is_relative_to(root)]
+    is_ours = path.parent == home.resolve()
+    if not named.is_absolute() or not inside or is_ours:
+        places = ", ".join(map(str, allowed)) or "no folder"
+        raise Refused(
+            f"{given[:200]!r} cannot be attached: give a full path under {places}"
+            " (drafts.attach_from)."
+        )
+    if named.name.startswith(".") or all(
+        any(part.startswith(".") for part in p.parts) for p in inside
+    ):
+        raise Refused(f"{given[:200]!r} cannot be attached: it is hidden, or in a hidden folder.")
+    return path
+
+
+def read_files(paths: Sequence[Path]) -> list[File]:
+    files, room = [], MAX_ATTACHED_BYTES
+    for path in paths:
+        try:
+            descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        except OSError as error:
+            raise Refused(f"{str(path)!r} cannot be attached: {error.strerror}.") from None
+        try:
+            if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+                raise Refused(f"{str(path)!r} cannot be attached: it is not a regular file.")
+            with open(descriptor, "rb", closefd=False) as file:
+                content = file.read(room + 1)
+        finally:
+            os.close(descriptor)
+        if (room := room - len(content)) < 0:
+            raise too_much_attached()
+        media_type, compression = mimetypes.guess_type(path.name)
+        # As an opaque file an .eml keeps its exact bytes.
+        is_known = media_type and not compression and not media_type.startswith("message/")
+        files.append(
+            File(
+                one_line(path.name),
+                str(media_type) if is_known else "application/octet-stream",
+                content,
+            )
+        )
+    return files

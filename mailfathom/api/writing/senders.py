@@ -1,0 +1,104 @@
+"""Chooses the account that holds a draft, and the address that the draft is from."""
+
+from mailfathom.api.writing import recipients
+from mailfathom.api.writing.reply import Reply
+from mailfathom.backends.applemail.source import login_of
+from mailfathom.backends.places import WRITABLE
+from mailfathom.config.settings import Config
+from mailfathom.model.errors import Refused
+from mailfathom.model.message import Person
+from mailfathom.query.filter.me import my_identities
+from mailfathom.workspace import Library
+
+
+def choose_account(
+    library: Library, asked: str, sender: Person | None, original: Reply | None
+) -> str:
+    config = library.config
+    able = [name for name, a in config.accounts.items() if a.kind in (*WRITABLE, "applemail")]
+    if asked:
+        if (name := config.account_id(asked)) not in able:
+            raise Refused(
+                f"The account {name!r} cannot hold drafts. These can: {', '.join(able) or 'none'}."
+            )
+        return name
+    sending = [name for name in able if sender and _sends_as(library, name, sender)]
+    choices = [*sending, _default_account(config)]
+    if original and (not sending or original.account in sending):
+        choices.insert(0, original.account)
+    if len(able) == 1 or all(config.accounts[name].kind == "applemail" for name in able):
+        choices += [
+            name for name in able for p in _configured(config) if _sends_as(library, name, p)
+        ]
+        choices += able[:1]
+    if chosen := next((name for name in choices if name in able), None):
+        return chosen
+    raise Refused(
+        "Say which account is to hold the draft, or set drafts.account. These can:"
+        f" {', '.join(able) or 'none'}."
+    )
+
+
+def choose_sender(
+    library: Library, account: str, asked: Person | None, original: Reply | None
+) -> Person:
+    config, configured = library.config, _configured(library.config)
+    with library.view() as view:
+        of_any_account = my_identities(view)
+    own = _addresses_of(library, account)
+    is_default = _default_account(config) in ("", account)
+    known = [*(configured if is_default else ()), *own, *configured, *of_any_account]
+    answering = [original.sender] if original and original.sender else []
+    choices = [asked] if asked else [*answering, *known]
+    if others := _other_apple_accounts(config, account):
+        # Mail picks the account by the sender, so another account's address would move the draft.
+        vouched_for = [
+            asked,
+            *own,
+            *(answering if original and original.account == account else ()),
+        ]
+        vouched_for += configured if _default_account(config) == account else []
+        choices = [
+            person
+            for person in choices
+            if _sends_as(library, account, person)
+            or (person in vouched_for and not any(_sends_as(library, o, person) for o in others))
+        ]
+        if not choices:
+            raise Refused(
+                f"Mail chooses the account by the sender. Give sender, an address of {account!r}."
+            )
+    if not choices:
+        raise Refused("The sender is unknown. Give sender, or set drafts.from in the config.")
+    sender = choices[0]
+    names = (p.name for p in (*configured, *known) if p.address == sender.address and p.name)
+    return Person(sender.address, sender.name or next(names, ""))
+
+
+def _default_account(config: Config) -> str:
+    return config.drafts.account and config.account_id(config.drafts.account)
+
+
+def _configured(config: Config) -> list[Person]:
+    sender = config.drafts.sender
+    return [recipients.one_person(sender, "drafts.from")] if sender else []
+
+
+def _other_apple_accounts(config: Config, account: str) -> list[str]:
+    apple = [name for name, other in config.accounts.items() if other.kind == "applemail"]
+    return [name for name in apple if name != account] if account in apple else []
+
+
+def _addresses_of(library: Library, name: str) -> list[Person]:
+    with library.view() as view:
+        found = list(my_identities(view, name))
+    account = library.config.accounts[name]
+    if account.kind == "applemail" and "@" in (
+        login := login_of(account.path, account.mail_account)
+    ):
+        found.append(Person(login.lower(), ""))
+    return found
+
+
+def _sends_as(library: Library, account: str, person: Person) -> bool:
+    return any(own.address == person.address for own in _addresses_of(library, account))

@@ -1,0 +1,115 @@
+"""Drafts in Apple's Mail, through one constant script. Every value is an argument."""
+
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from mailfathom.api.writing.compose import MAX_ATTACHED_BYTES, Draft, too_much_attached
+from mailfathom.api.writing.export import write_new
+from mailfathom.model.errors import MailFathomError, Refused
+from mailfathom.system.home import Home, private_folder
+
+# After the first four, the arguments come in threes: a kind, an address or a path, and a name.
+SCRIPT = """on run argv
+  set isShown to (item 4 of argv is "true")
+  set hasFiles to false
+  tell application "Mail"
+    set theDraft to make new outgoing message with properties ¬
+      {sender:item 1 of argv, subject:item 2 of argv, content:item 3 of argv, visible:isShown}
+  end tell
+  repeat with i from 5 to (count of argv) by 3
+    set {theKind, theValue, theName} to items i thru (i + 2) of argv
+    if theKind is "file" then set theFile to (POSIX file theValue) as alias
+    tell application "Mail" to tell theDraft
+      if theKind is "to" then
+        make new to recipient at end of to recipients ¬
+          with properties {address:theValue, name:theName}
+      else if theKind is "cc" then
+        make new cc recipient at end of cc recipients ¬
+          with properties {address:theValue, name:theName}
+      else if theKind is "bcc" then
+        make new bcc recipient at end of bcc recipients ¬
+          with properties {address:theValue, name:theName}
+      else
+        tell content to make new attachment with properties {file name:theFile} ¬
+          at after last paragraph
+        set hasFiles to true
+      end if
+    end tell
+  end repeat
+  if hasFiles then delay 1
+  tell application "Mail"
+    save theDraft
+    if isShown then
+      activate
+    else
+      close theDraft saving no
+    end if
+  end tell
+end run"""
+_LONGEST_BODY = 120_000  # bytes, since it is one argument
+_SECONDS = 50
+
+
+def save(draft: Draft, open_window: bool, home: Home) -> list[str]:
+    """Returns what the caller should know."""
+    if draft.files and not open_window:
+        raise Refused("Apple Mail takes attachments only with openComposeWindow true.")
+    if sum(len(file.content) for file in draft.files) > MAX_ATTACHED_BYTES:
+        raise too_much_attached()
+    if len(draft.body.encode()) > _LONGEST_BODY:
+        raise Refused(
+            f"Apple Mail takes a body of at most {_LONGEST_BODY:,} bytes. Set quoteOriginal"
+            " false, or shorten it."
+        )
+    if not (osascript := shutil.which("osascript")):
+        raise Refused("Drafts in Apple Mail need macOS: osascript was not found.")
+    arguments = [str(draft.sender), draft.subject, draft.body, str(open_window).lower()]
+    for kind, people in (("to", draft.to), ("cc", draft.cc), ("bcc", draft.bcc)):
+        arguments += [value for person in people for value in (kind, *person)]
+    # Mail may read a file as late as when the window is closed, so copies stay for a day.
+    folder = _fresh_folder(home)
+    arguments += [
+        value
+        for file in draft.files
+        for value in ("file", str(write_new(folder, file.name, file.content)), "")
+    ]
+    try:
+        done = subprocess.run(
+            [osascript, "-e", SCRIPT, "--", *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        raise MailFathomError(
+            "Mail did not answer. Look for a dialog there, and at its drafts, before trying again."
+        ) from None
+    if b"-1743" in done.stderr:
+        raise Refused(
+            "macOS does not let this program control Mail. Allow it under System Settings >"
+            " Privacy & Security > Automation."
+        )
+    if done.returncode:
+        raise MailFathomError(
+            "Mail could not make the draft. Check that it is set up with the sender's address."
+        )
+    threading = ["Mail does not link a scripted draft to the thread that it answers."] * bool(
+        draft.references
+    )
+    return [
+        "Saved in Mail, not sent. Mail uploads it if the account is synced. It cannot be updated"
+        " from here.",
+        "iOS may show a scripted draft as a quotation; an IMAP or JMAP account avoids that.",
+        *threading,
+    ]
+
+
+def _fresh_folder(home: Home) -> Path:
+    parent = private_folder(home.data / "attached")
+    for old in parent.iterdir():
+        if old.stat().st_mtime < time.time() - 86_400:
+            shutil.rmtree(old)
+    return Path(tempfile.mkdtemp(dir=parent))

@@ -1,0 +1,1 @@
+"""What the backends have in common, and the protocols that each of them implements."""

@@ -1,0 +1,188 @@
+"""What the sources that read a tree of files have in common."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, suppress
+from hashlib import blake2b
+from pathlib import Path
+from threading import Event
+
+from mailfathom.backends.common.roles import with_roles
+from mailfathom.backends.common.source import MAX_MAIL_BYTES, Folder, Source, Watched, too_large
+from mailfathom.mail import compression
+from mailfathom.mail.charsets import decode
+from mailfathom.model.errors import SourceUnavailable, UnreadableMail
+from mailfathom.text.invisible import one_line
+
+POLL_SECONDS = 300
+_NOT_MAIL = {"lost+found", ".notmuch", ".git", ".Trashes", ".Spotlight-V100", ".fseventsd"}
+_MAILDIR_PARTS = {"cur", "new", "tmp"}
+_MODIFIED_UTF7 = re.compile(r"&([A-Za-z0-9+,]{3,})?-")
+
+
+class FileSource(Source, Watched):
+    """A source that is a file, or a tree of files, at `root`."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._folders: dict[str, Folder] = {}
+        self._on_disk: dict[str, str] = {}
+
+    def _name_feeds(self, folder_paths: dict[str, str]) -> list[str]:
+        """Make a feed of each path under the root, with the folder that it stands for."""
+        roles = with_roles(folder_paths.values())
+        self._on_disk = {to_key(relative): relative for relative in folder_paths}
+        self._folders = {to_key(relative): roles[path] for relative, path in folder_paths.items()}
+        return list(self._folders)
+
+    def folder_of(self, feed: str) -> Folder:
+        return self._folders[feed]
+
+    def path_of(self, feed: str) -> Path:
+        return self.root / self._on_disk.get(feed, feed)
+
+    def identities(self) -> dict[str, str]:
+        return inodes({folder.path: self.path_of(feed) for feed, folder in self._folders.items()})
+
+    def wait(self, woken: Event) -> None:
+        woken.wait(POLL_SECONDS)
+
+    def watch(self, wake: Callable[[], None]) -> AbstractContextManager[object]:
+        from mailfathom.backends.common.watching import watching
+
+        return watching([self.root], wake)
+
+
+def inodes(paths: dict[str, Path]) -> dict[str, str]:
+    """Return the number of each file or folder that exists. A rename keeps that number."""
+    found = {}
+    for name, path in paths.items():
+        with suppress(OSError):
+            found[name] = str(path.stat().st_ino)
+    return found
+
+
+def walk(
+    root: Path, skipping: tuple[str, ...] = ()
+) -> Iterator[tuple[str, list[os.DirEntry[str]] | None]]:
+    """Each folder under `root`, as a relative path, with its children; None if it is unreadable.
+
+    Links are followed, once. A Maildir's own folders are not entered.
+    """
+    if not root.exists():
+        raise missing(root)
+    pending, entered = [""], set()
+    while pending:
+        relative = pending.pop()
+        if (real := os.path.realpath(root / relative)) in entered:
+            continue
+        entered.add(real)
+        try:
+            children = sorted(os.scandir(root / relative), key=lambda child: child.name)
+        except OSError:
+            if not relative:
+                raise
+            yield relative, None
+            continue
+        # A link whose target is missing may lead to a drive that is not mounted.
+        broken = [c.name for c in children if c.is_symlink() and not os.path.exists(c)]
+        yield relative, children if _MAILDIR_PARTS.isdisjoint(broken) else None
+        yield from ((join(relative, name), None) for name in broken if name not in _MAILDIR_PARTS)
+        skipped = _NOT_MAIL.union(skipping) | (_MAILDIR_PARTS if is_maildir(children) else set())
+        inner = [c for c in children if c.name not in skipped and is_folder(c)]
+        # Links last, so that a folder is known by its own name.
+        pending += [join(relative, c.name) for c in inner if not c.is_symlink()]
+        pending[:0] = [join(relative, c.name) for c in inner if c.is_symlink()]
+
+
+def missing(root: Path) -> SourceUnavailable:
+    return SourceUnavailable(f"{root} does not exist. If it is on a drive, is that mounted?")
+
+
+def is_folder(child: os.DirEntry[str]) -> bool:
+    return os.path.isdir(child) if child.is_symlink() else child.is_dir()
+
+
+def is_maildir(children: list[os.DirEntry[str]]) -> bool:
+    names = {child.name for child in children if child.name in _MAILDIR_PARTS and is_folder(child)}
+    return "cur" in names or names == {"new", "tmp"}
+
+
+def is_visible_file(child: os.DirEntry[str]) -> bool:
+    is_file = os.path.isfile(child) if child.is_symlink() else child.is_file()
+    return is_file and not child.name.startswith(".")
+
+
+def join(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder else name
+
+
+def to_key(name: str) -> str:
+    """A file name as text that SQLite accepts, even if its bytes are not UTF-8."""
+    return os.fsencode(name).decode("utf-8", "backslashreplace") if not name.isascii() else name
+
+
+def folder_name(name: str) -> str:
+    """A folder's name on disk as people know it."""
+
+    def decoded(found: re.Match[str]) -> str:
+        try:
+            return f"+{found[1].replace(',', '/')}-".encode().decode("utf-7") if found[1] else "&"
+        except UnicodeDecodeError:
+            return found[0]
+
+    name = _MODIFIED_UTF7.sub(decoded, decode(os.fsencode(name)))
+    return one_line(unicodedata.normalize("NFC", name))
+
+
+def read_mail(path: str | Path) -> bytes | Exception:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return too_large(os.fstat(file.fileno()).st_size) or _decompressed(file.readall())
+    except OSError as error:
+        return error
+
+
+def _decompressed(data: bytes) -> bytes | Exception:
+    """Dovecot can compress each file of a Maildir, under its usual name."""
+    if data.startswith(b"Dovecot-LZ4"):
+        return UnreadableMail("Dovecot has compressed it with LZ4; read the account over IMAP")
+    if not (stream := compression.opened(data)):
+        return data
+    try:
+        mail = stream.read(MAX_MAIL_BYTES + 1)
+    except compression.DAMAGE:
+        return UnreadableMail("it is compressed, and damaged")
+    if len(mail) > MAX_MAIL_BYTES:
+        return UnreadableMail(f"it unpacks to more than the limit of {MAX_MAIL_BYTES >> 20} MB")
+    return mail
+
+
+def stamp_of(status: os.stat_result) -> str:
+    return f"{status.st_size:x}.{status.st_mtime_ns:x}"
+
+
+def stamps(directory: Path, names: Iterable[str]) -> dict[str, str]:
+    """The stamp of each of these files that is still there."""
+    found = {}
+    descriptor = os.open(directory, os.O_RDONLY)
+    try:
+        for name in names:
+            try:
+                found[name] = stamp_of(os.stat(name, dir_fd=descriptor))
+            except FileNotFoundError:
+                continue
+    finally:
+        os.close(descriptor)
+    return found
+
+
+def size_in(stamp: str) -> int:
+    return int(stamp.partition(".")[0], 16)
+
+
+def summary(*state: object) -> str:
+    """A cursor that changes when `state` does, so that an unchanged feed is not compared."""
+    return blake2b(repr(state).encode(), digest_size=12).hexdigest()

@@ -1,0 +1,167 @@
+"""What IMAP and JMAP have in common: secrets, TLS, and mail that is too large to download."""
+
+import os
+import re
+import ssl
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, Protocol
+
+from mailfathom.backends.common.source import Entry, Watched
+from mailfathom.config.settings import Account
+from mailfathom.model.errors import Refused, ServerUnavailable
+
+TIMEOUT_SECONDS = 45  # of silence, after which a server counts as stalled
+MOST_TEXT_BYTES = 4 * 1024 * 1024  # of each text part of a mail that is too large
+_THROTTLING = (
+    "The server is throttling this account. MailFathom waits as it asks, and then goes on."
+)
+_KEYRING_SERVICE = "mailfathom"
+_BOUNDARY = re.compile(rb'boundary\s*=\s*(?:"([^"]+)"|([^\s;]+))', re.I)
+
+
+class Throttled(ServerUnavailable):
+    """The server is not to be asked again for some time."""
+
+    def __init__(self, seconds: float, reason: str = _THROTTLING) -> None:
+        super().__init__(reason)
+        self.seconds = min(seconds, 86_400)
+
+
+class Remote(Watched, Protocol):
+    """A mail has the same stamp anywhere in the account, so a move is no download."""
+
+    daily_bytes: int | None = None  # how much the provider lets us download
+
+    def download(self, feed: str, entries: Sequence[Entry]) -> Iterator[tuple[Entry, bytes]]:
+        """The mails that the server gives. Of one flagged PARTIAL, only headers and text."""
+
+    def notices(self) -> list[str]:
+        """Return a sentence on each part of the account that the server does not show."""
+        return []
+
+
+def secret_of(name: str, account: Account) -> str:
+    """Asked for anew at each login, since a token expires."""
+    if account.secret_env:
+        if not (secret := os.environ.get(account.secret_env, "").strip("\r\n")):
+            raise Refused(
+                f"The variable {account.secret_env} is not set. An MCP client passes on only"
+                " those in its own config."
+            )
+    elif account.secret_command:
+        secret = _output_of(account.secret_command)
+    else:
+        with _keyring() as keyring:
+            if not (secret := keyring.get_password(_KEYRING_SERVICE, _keyring_name(account))):
+                raise Refused(f"No secret is stored for it. Run `mailfathom login {name}`.")
+    return checked(secret)
+
+
+def checked(secret: str) -> str:
+    if not secret or not secret.isprintable():
+        raise Refused("The secret is empty, or holds a line break or a control character.")
+    return secret
+
+
+def _output_of(command: Sequence[str]) -> str:
+    """Its first line. Nothing that it prints is ever shown."""
+    try:
+        arguments = [os.path.expanduser(word) for word in command]
+        done = subprocess.run(
+            arguments, stdin=subprocess.DEVNULL, capture_output=True, timeout=120, check=True
+        )
+    except FileNotFoundError:
+        raise ServerUnavailable(
+            f"secret_command failed: {command[0]!r} was not found on PATH. Give its full path, or"
+            " run `mailfathom connect` again, since an MCP client has a PATH of its own."
+        ) from None
+    except (OSError, subprocess.SubprocessError) as error:
+        how = (
+            f"status {error.returncode}"
+            if isinstance(error, subprocess.CalledProcessError)
+            else type(error).__name__
+        )
+        raise ServerUnavailable(f"secret_command failed ({how}). Try it in a terminal.") from None
+    return done.stdout.decode("utf-8", "replace").partition("\n")[0].strip("\r")
+
+
+def rejected(name: str, account: Account) -> Refused:
+    origin = account.secret_env or ("secret_command" if account.secret_command else "")
+    fix = f"Check the user and what {origin} gives" if origin else f"Run `mailfathom login {name}`"
+    return Refused(
+        f"The server rejected the password or token. {fix}. Most providers need an app password."
+    )
+
+
+@contextmanager
+def _keyring() -> Iterator[Any]:
+    import keyring
+    from keyring.errors import KeyringError
+
+    # MCP clients drop this variable, without which Linux's keyring cannot be reached.
+    if sys.platform == "linux" and os.path.exists(bus := f"/run/user/{os.getuid()}/bus"):
+        os.environ.setdefault("DBUS_SESSION_BUS_ADDRESS", f"unix:path={bus}")
+    try:
+        yield keyring
+    except KeyringError:
+        raise Refused(
+            "No keyring is available, or it is locked. Set secret_env or secret_command instead."
+        ) from None
+
+
+def _keyring_name(account: Account) -> str:
+    """It holds the server, so that editing the url cannot send a stored secret elsewhere."""
+    return f"{account.user} {account.url}".strip()
+
+
+def store_secret(account: Account, secret: str) -> None:
+    with _keyring() as keyring:
+        keyring.set_password(_KEYRING_SERVICE, _keyring_name(account), secret)
+
+
+def tls_context(account: Account) -> ssl.SSLContext:
+    if account.ca_file:
+        return ssl.create_default_context(cafile=account.ca_file)
+    import truststore
+
+    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # the system's certificates
+
+
+def bad_certificate(error: ssl.SSLCertVerificationError) -> ServerUnavailable:
+    return ServerUnavailable(
+        f"The server's certificate cannot be verified ({error.verify_message}), so no secret"
+        " was sent."
+        " For a private authority set ca_file."
+    )
+
+
+class Unreachable(ServerUnavailable):
+    def __init__(self, host: str, error: BaseException) -> None:
+        reason = (
+            "TLS failed; check the url's scheme and port"
+            if isinstance(error, ssl.SSLError)
+            else getattr(error, "strerror", None)
+        )
+        super().__init__(f"{host} cannot be reached ({reason or 'it did not answer'}).")
+
+
+class Outline(NamedTuple):
+    """A MIME part of a large mail. Only text parts have their body."""
+
+    header: bytes  # with its blank line
+    body: bytes = b""
+    children: Sequence["Outline"] = ()
+
+    def as_bytes(self) -> bytes:
+        if not self.children or not (found := _BOUNDARY.search(self.header)):
+            return self.header + self.body
+        boundary = b"\r\n--" + (found[1] or found[2])
+        return (
+            self.header
+            + b"".join(boundary + b"\r\n" + child.as_bytes() for child in self.children)
+            + boundary
+            + b"--\r\n"
+        )

@@ -1,0 +1,280 @@
+"""An IMAP account as a source. It only ever EXAMINEs and PEEKs, so no flag changes."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from hashlib import sha256
+from threading import Event
+from typing import Any, NamedTuple
+
+from imapclient import imap_utf7
+
+from mailfathom.backends.common.remote import Remote
+from mailfathom.backends.common.source import Changes, Entry, Flag, Folder, Page
+from mailfathom.backends.imap import large, protocol
+from mailfathom.backends.imap.folders import Mailbox, list_mailboxes, meaning
+from mailfathom.backends.imap.idle import idle
+from mailfathom.backends.imap.replies import translating
+from mailfathom.backends.imap.session import Session, Status
+from mailfathom.config.settings import Account
+from mailfathom.model.errors import Interrupted, SourceUnavailable
+from mailfathom.text.invisible import one_line
+
+_POLL_SECONDS = 120
+_WINDOW = 10_000  # Yahoo and AOL show only so many of a folder's newest mails.
+_GMAIL_DAILY_BYTES = 2400 * 1000 * 1000  # It locks an account out at 2,500 MB.
+_GMAIL_LABELS = {
+    "\\Inbox": "Inbox",
+    "\\Sent": "Sent",
+    "\\Draft": "Drafts",
+    "\\Starred": "Flagged",
+    "\\Important": "Important",
+}
+_NAMING_FIELDS = "BODY.PEEK[HEADER.FIELDS (MESSAGE-ID DATE FROM TO SUBJECT)]"
+_MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()
+
+
+class _Cursor(NamedTuple):
+    validity: int
+    folders: str  # This is a hash of all that decides which folders an entry names.
+    next_uid: int
+    exists: int
+    modseq: int | None
+
+
+class Imap(Remote):
+    def __init__(self, name: str, account: Account) -> None:
+        self._account, self._session = account, Session(name, account)
+        self._mailboxes: dict[str, Mailbox] = {}
+        self._statuses: dict[str, Status] = {}  # They are those of the current sync.
+        self._excluded_labels: dict[bytes, Folder] = {}  # They are keyed by `_fields_of` a mail.
+        self._is_gmail = False
+
+    def close(self) -> None:
+        self._session.close()
+
+    def feeds(self) -> list[str]:
+        self._statuses = {}
+        with translating("list the folders"):
+            self._session.begin_sync()
+            self._mailboxes = {m.name: m for m in list_mailboxes(self._session.client)}
+            self._is_gmail = self._session.client.has_capability("X-GM-EXT-1")
+        with translating("list an excluded label"):
+            self._excluded_labels = dict(self._read_excluded_labels())
+        self.daily_bytes = _GMAIL_DAILY_BYTES if self._is_gmail else None
+        wanted = [
+            m for m in self._mailboxes.values() if m.can_be_opened and not self._is_excluded(m)
+        ]
+        if self._is_gmail and any(m.folder.role == "All" for m in wanted):
+            # Every other folder is a label in there.
+            return [m.name for m in wanted if m.folder.role in ("All", "Junk", "Trash")]
+        # A view would show the mail of an excluded folder too.
+        return [m.name for m in wanted if not (m.is_view and self._account.exclude_folders)]
+
+    def _is_excluded(self, mailbox: Mailbox) -> bool:
+        return self._account.excludes(mailbox.folder.path)
+
+    def _read_excluded_labels(self) -> Iterator[tuple[bytes, Folder]]:
+        """Proton shows a label as a folder, and does not name it with the mail that has it."""
+        for mailbox in self._mailboxes.values():
+            if (
+                mailbox.is_label
+                and self._is_excluded(mailbox)
+                and self._status(mailbox.name).exists
+            ):
+                for data in protocol.fetch_all(self._session.client, [_NAMING_FIELDS]).values():
+                    yield _fields_of(data), mailbox.folder
+
+    def _status(self, name: str) -> Status:
+        if name not in self._statuses:
+            with translating("open a folder"):
+                self._statuses[name] = self._session.examine(name)
+        return self._statuses[name]
+
+    def _excluded_statuses(self) -> list[Status]:
+        statuses = []
+        for mailbox in filter(self._is_excluded, self._mailboxes.values()):
+            with suppress(SourceUnavailable):
+                statuses.append(self._status(mailbox.name))
+        return statuses
+
+    def identities(self) -> dict[str, str]:
+        self._excluded_statuses()
+        return {
+            self._mailboxes[name].folder.path: str(s.validity) for name, s in self._statuses.items()
+        }
+
+    def holds_excluded_mail(self) -> bool:
+        return any(status.exists for status in self._excluded_statuses())
+
+    def notices(self) -> list[str]:
+        cut = [
+            f"The server shows exactly {_WINDOW:,} mails in {mailbox.folder.path!r}, so it probably"
+            " hides older ones there. Move those to other folders to have them indexed."
+            for name, mailbox in self._mailboxes.items()
+            if name in self._statuses
+            and not self._is_excluded(mailbox)
+            and self._is_cut(self._statuses[name].exists)
+        ]
+        return cut + [
+            f"The folder {mailbox.folder.path!r} is not read, since its name holds a tab or another"
+            " control character. Rename it."
+            for mailbox in self._mailboxes.values()
+            if not mailbox.can_be_opened and not self._is_excluded(mailbox)
+        ]
+
+    def _is_cut(self, exists: int) -> bool:
+        return exists == _WINDOW and not self._session.shows_all_mail
+
+    def wait(self, woken: Event) -> None:
+        """Wait for news of the inbox, on the connection that the syncs use."""
+        try:
+            with translating("watch the inbox"):
+                if self._session.client.has_capability("IDLE"):
+                    # Mail may have come since the sync looked at the inbox.
+                    now = self._session.examine("INBOX")
+                    if now == self._statuses.get("INBOX", now):
+                        idle(self._session.client, woken, _POLL_SECONDS)
+                    return
+        except Interrupted:
+            self._session.close()
+            woken.wait(1)  # The next sync logs in again, or reports why it cannot.
+            return
+        except SourceUnavailable:
+            pass
+        woken.wait(_POLL_SECONDS)
+
+    def changes(self, feed: str, cursor: str | None) -> Changes:
+        folders = [mailbox.folder for mailbox in self._mailboxes.values()]
+        validity, *counts = self._status(feed)
+        deciding = (
+            folders if self._is_gmail else (self._mailboxes[feed], sorted(self._excluded_labels))
+        )
+        now = _Cursor(validity, sha256(repr(deciding).encode()).hexdigest()[:16], *counts)  # type: ignore[arg-type]
+        before = _Cursor(*json.loads(cursor)) if cursor else None
+        if before == now and now.modseq:
+            return Changes(folders)
+        if not now.exists:
+            return Changes(folders, [Page(cursor=json.dumps(now), ends_listing=True)])
+        if not (before and before[:2] == now[:2] and before.next_uid):
+            return Changes(folders, self._pages(feed, None, now), now.exists)
+        total = min(now.exists, now.next_uid - before.next_uid)
+        return Changes(folders, self._pages(feed, before, now), total)
+
+    def _pages(self, feed: str, before: _Cursor | None, now: _Cursor) -> Iterator[Page]:
+        with translating("list a folder"):
+            self._session.return_to(feed, now.validity)
+            changed, uids = self._survey(before, now)
+            # Mail whose flags alone have changed is restated. But on Gmail a change may bring a
+            # mail out of an excluded label, and so it is listed as if it were new.
+            first_new = before.next_uid if before else 0
+            new = [uid for uid in uids if uid >= first_new or (self._is_gmail and uid in changed)]
+            old = changed.keys() & set(uids).difference(new)
+            restated = [self._entry(feed, now.validity, uid, changed[uid]) for uid in sorted(old)]
+            new.reverse()
+            for start in range(0, len(new), self._session.most_at_once):
+                asked = new[start : start + self._session.most_at_once]
+                entries, unanswered = self._describe(feed, now.validity, asked)
+                yield Page(entries)
+                # What went unanswered is new next time too.
+                now = now._replace(next_uid=min([now.next_uid, *unanswered]))
+        yield Page(
+            restated,
+            cursor=json.dumps(now),
+            unchanged=[f"{now.validity}:{uid}" for uid in uids],
+            ends_listing=True,
+            covers=self._coverage(uids, now),
+        )
+
+    @property
+    def _state_items(self) -> list[str]:
+        return ["FLAGS", "X-GM-LABELS"] if self._is_gmail else ["FLAGS"]
+
+    def _survey(self, before: _Cursor | None, now: _Cursor) -> tuple[dict[int, Any], list[int]]:
+        """Return the flags of the mail that may have changed, and the UIDs of all mail."""
+        client, changed = self._session.client, {}
+        if before:
+            modseq = before.modseq if now.modseq else None
+            changed = protocol.fetch_all(client, self._state_items, modseq)
+            if not modseq:
+                return changed, sorted(changed)
+        # CONDSTORE reports no expunges, so the UIDs are compared.
+        day = self._account.since
+        criteria = f"SINCE {day.day}-{_MONTHS[day.month - 1]}-{day.year}" if day else "ALL"
+        return changed, protocol.search(client, criteria)
+
+    def _coverage(self, uids: list[int], now: _Cursor) -> Callable[[str], bool] | None:
+        """Return which keys a listing speaks for, unless it is known to be whole."""
+        if not self._is_cut(now.exists) and (self._account.since or len(uids) >= now.exists):
+            return None
+        lowest = min(uids, default=now.next_uid)
+        prefix = f"{now.validity}:"
+        return lambda key: not key.startswith(prefix) or int(key.removeprefix(prefix)) >= lowest
+
+    def _describe(self, feed: str, validity: int, uids: list[int]) -> tuple[list[Entry], set[int]]:
+        """Return an entry for each mail, and the UIDs for which the server gave no answer."""
+        self._session.return_to(feed, validity)
+        naming = "X-GM-MSGID" if self._is_gmail else _NAMING_FIELDS
+        items = [*self._state_items, "INTERNALDATE", "RFC822.SIZE", naming]
+        found = {uid: d for uid, d in self._session.fetch_each(uids, items) if b"RFC822.SIZE" in d}
+        unanswered = set(uids) - found.keys()
+        # A mail that the server fails on is listed, so that it is counted as not delivered. With
+        # exclusions it is not, since its labels are unknown.
+        if not self._account.exclude_folders:
+            found |= {uid: {b"RFC822.SIZE": 0} for uid in unanswered & self._session.refused}
+        return [self._entry(feed, validity, uid, data) for uid, data in found.items()], unanswered
+
+    def _entry(self, feed: str, validity: int, uid: int, data: dict[bytes, Any]) -> Entry:
+        """Without a size, the entry only restates flags and folders, and has no stamp."""
+        flags, keywords = meaning(data.get(b"FLAGS", ()))
+        own, fields = self._mailboxes[feed].folder, _fields_of(data)
+        labels = self._labels(data.get(b"X-GM-LABELS", ()))
+        keywords += tuple(label.path for label in labels if not label.role)
+        if own.role in ("Junk", "Trash"):  # There only an excluded label still counts.
+            labels = [label for label in labels if self._account.excludes(label.path)]
+        if fields and fields in self._excluded_labels:
+            labels.append(self._excluded_labels[fields])
+        folders, size = tuple(dict.fromkeys((own, *labels))), data.get(b"RFC822.SIZE")
+        entry = Entry(f"{validity}:{uid}", "", folders, size or 0, flags, keywords)
+        if size is None:
+            return entry
+        arrived_at = int(data[b"INTERNALDATE"].timestamp()) if data.get(b"INTERNALDATE") else None
+        # A move keeps these. Without a Message-ID they are too little to go by.
+        name = (fields, size, arrived_at) if b"message-id:" in fields.lower() else (feed, entry.key)
+        stamp = sha256(repr(data.get(b"X-GM-MSGID", name)).encode()).hexdigest()[:24]
+        return entry._replace(stamp=stamp, arrived_at=arrived_at)
+
+    def _labels(self, labels: Sequence[Any]) -> list[Folder]:
+        folders = []
+        for label in labels:
+            name = imap_utf7.decode(label) if isinstance(label, bytes) else str(label)
+            if role := _GMAIL_LABELS.get(name):
+                with_role = (m.folder for m in self._mailboxes.values() if m.folder.role == role)
+                folders.append(next(with_role, Folder(role, role)))
+            elif name in self._mailboxes:
+                folders.append(self._mailboxes[name].folder)
+            elif not name.startswith("\\"):
+                folders.append(Folder(one_line(name)))
+        return folders
+
+    def download(self, feed: str, entries: Sequence[Entry]) -> Iterator[tuple[Entry, bytes]]:
+        with translating("send mail from a folder"):
+            # Under another UIDVALIDITY, the same UID is another mail.
+            prefix = f"{self._session.validity_of(feed)}:"
+            by_uid = {
+                int(e.key.removeprefix(prefix)): e for e in entries if e.key.startswith(prefix)
+            }
+            whole = [uid for uid, entry in by_uid.items() if not entry.flags & Flag.PARTIAL]
+            for uid, data in self._session.fetch_each(whole, ["BODY.PEEK[]"]):
+                # An answer without a body is no finished download.
+                if data.get(b"BODY[]") or (b"BODY[]" in data and not by_uid[uid].size):
+                    yield by_uid[uid], data[b"BODY[]"] or b""
+        for uid in by_uid.keys() - whole:
+            with translating("send a large mail"):
+                if outline := large.outline(self._session, uid):
+                    yield by_uid[uid], outline
+
+
+def _fields_of(data: dict[bytes, Any]) -> bytes:
+    """Return the header fields that name a mail, if they were fetched."""
+    return next((value or b"" for name, value in data.items() if name.startswith(b"BODY[")), b"")

@@ -1,0 +1,107 @@
+"""Drafts by APPEND, and flags and keywords by STORE."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from mailfathom.backends.common.writer import GONE, Change, Place
+from mailfathom.backends.imap.folders import SYSTEM_FLAGS, list_mailboxes
+from mailfathom.backends.imap.replies import translating
+from mailfathom.backends.imap.session import Session
+from mailfathom.config.settings import Account
+from mailfathom.index.messages import Location
+from mailfathom.model.errors import MailFathomError, Refused
+from mailfathom.sync.mirror import place_of
+
+
+class ImapPlace(Place):
+    def __init__(self, name: str, account: Account) -> None:
+        self._session = Session(name, account)
+
+    def close(self) -> None:
+        self._session.close()
+
+    def save_draft(self, raw: bytes) -> tuple[str, str]:
+        with translating("save the draft"):
+            client = self._session.client
+            drafts = [
+                (m.folder.path, m.name) for m in list_mailboxes(client) if m.folder.role == "Drafts"
+            ]
+            if not drafts:
+                client.create_folder("Drafts")
+            folder, name = drafts[0] if drafts else ("Drafts", "Drafts")
+            client.append(name, raw, ["\\Draft", "\\Seen"])
+        return folder, name
+
+    def _draft_uids(self, folder: str, message_id: str, readonly: bool) -> list[int]:
+        self._session.client.select_folder(folder, readonly)
+        return list(
+            self._session.client.search(["UNDELETED", "HEADER", "Message-ID", f"<{message_id}>"])
+        )
+
+    def read_draft(self, where: str, message_id: str) -> list[bytes]:
+        with translating("read the draft"):
+            uids = self._draft_uids(where, message_id, readonly=True)
+            return [data[b"BODY[]"] for _, data in self._session.fetch_each(uids, ["BODY.PEEK[]"])]
+
+    def delete_draft(self, where: str, message_id: str) -> None:
+        with translating("remove the draft"):
+            client = self._session.client
+            uids = self._draft_uids(where, message_id, readonly=False)
+            client.delete_messages(uids, silent=True)
+            if uids and client.has_capability(
+                "UIDPLUS"
+            ):  # a plain EXPUNGE would take other mail too
+                client.uid_expunge(uids)
+
+    def check(self, change: Change) -> None:
+        change.check_atoms()
+        with translating("list the folders"):
+            client = self._session.client  # A rejected password ends the call here, after one try.
+            labels = (
+                {m.name.lower() for m in list_mailboxes(client)}
+                if client.has_capability("X-GM-EXT-1")
+                else set()
+            )
+        if labels.intersection(map(str.lower, change.add + change.remove)):
+            raise Refused(
+                "That is a Gmail label. Labels are folders there, and mail is never moved."
+            )
+
+    def retag(self, locations: Sequence[Location], change: Change) -> dict[str, str]:
+        by_folder: dict[tuple[str, int], dict[int, str]] = defaultdict(dict)
+        for location in locations:
+            feed, key = place_of(location.key)
+            validity, uid = map(int, key.split(":"))
+            by_folder[feed, validity][uid] = location.key
+        failures: dict[str, str] = {}
+        for (feed, validity), keys in by_folder.items():
+            try:
+                with translating("change the flags"):
+                    changed = self._store(feed, validity, list(keys), change)
+                failures |= {key: GONE for uid, key in keys.items() if uid not in changed}
+            except MailFathomError as error:
+                failures |= dict.fromkeys(keys.values(), str(error))
+        return failures
+
+    def _store(self, feed: str, validity: int, uids: list[int], change: Change) -> list[int]:
+        client = self._session.client
+        status = client.select_folder(feed)
+        added, removed = (
+            keywords + [name.title() for name, flag in SYSTEM_FLAGS.items() if flags & flag]
+            for keywords, flags in (
+                (change.add, change.set_flags),
+                (change.remove, change.clear_flags),
+            )
+        )
+        lasting = {flag.decode().lower() for flag in status.get(b"PERMANENTFLAGS", (b"\\*",))}
+        if any(keyword.lower() not in lasting and "\\*" not in lasting for keyword in change.add):
+            raise Refused("The server keeps no keywords in this folder.")
+        uids = (
+            client.search(["UID", ",".join(map(str, uids))])
+            if status[b"UIDVALIDITY"] == validity
+            else []
+        )
+        for store, flags in ((client.add_flags, added), (client.remove_flags, removed)):
+            if uids and flags:
+                store(uids, flags, silent=True)
+        return uids

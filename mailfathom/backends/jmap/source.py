@@ -1,0 +1,212 @@
+"""A JMAP account as a source. It is one feed, since changes are counted for the whole account."""
+
+import json
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
+from functools import cached_property
+from hashlib import sha256
+from threading import Event
+
+from mailfathom.backends.common.remote import MOST_TEXT_BYTES, Outline, Remote
+from mailfathom.backends.common.roles import ROLES, with_roles
+from mailfathom.backends.common.source import Changes, Entry, Flag, Folder, Page
+from mailfathom.backends.jmap.client import Client, Json, MethodError
+from mailfathom.config.settings import Account
+from mailfathom.model.errors import Interrupted, ServerUnavailable
+from mailfathom.text.invisible import one_line
+
+FLAG_KEYWORDS = {
+    "$seen": Flag.SEEN,
+    "$flagged": Flag.FLAGGED,
+    "$answered": Flag.ANSWERED,
+    "$draft": Flag.DRAFT,
+}
+_PROPERTIES = ["id", "blobId", "mailboxIds", "keywords", "size", "receivedAt"]
+_MAILBOXES = "Mailbox/get", {"properties": ["id", "name", "parentId", "role", "totalEmails"]}
+_POLL_SECONDS = 30
+_MOST_FAILURES = 100  # in one batch; with more it is not the mails that are at fault
+_LOST_STATE = ("cannotCalculateChanges", "invalidArguments")
+
+
+class Jmap(Remote):
+    def __init__(self, name: str, account: Account) -> None:
+        self._name, self._account = name, account
+        self._folders: dict[str, Folder] = {}
+
+    @cached_property
+    def client(self) -> Client:
+        return Client(self._name, self._account)
+
+    def close(self) -> None:
+        if "client" in vars(self):
+            vars(self).pop("client").close()
+
+    def wait(self, woken: Event) -> None:
+        woken.wait(_POLL_SECONDS)
+
+    def identities(self) -> dict[str, str]:
+        return {folder.path: id_ for id_, folder in self._folders.items()}
+
+    def feeds(self) -> list[str]:
+        return [""]
+
+    def folders(self) -> dict[str, Folder]:
+        """By mailbox id."""
+        return _folders(self.client.call(_MAILBOXES[0], **_MAILBOXES[1])["list"])
+
+    def changes(self, feed: str, cursor: str | None) -> Changes:
+        state, names = json.loads(cursor) if cursor else (None, None)
+        mailboxes, first = self.client.calls(
+            _MAILBOXES, self._changes_since(state) if state else ("Email/get", {"ids": []})
+        )
+        if isinstance(mailboxes, MethodError):
+            raise mailboxes
+        if isinstance(first, MethodError) and not (state and first.kind in _LOST_STATE):
+            raise first
+        self._folders = _folders(mailboxes["list"])
+        folders = list(self._folders.values())
+        # Entries name their folders by path, so renaming one means listing again.
+        is_renamed = any(
+            id_ in self._folders and _hash(self._folders[id_]) != old
+            for id_, old in (names or {}).items()
+        )
+        if state and not is_renamed and not isinstance(first, MethodError):
+            return Changes(folders, self._changed(first), len(first["created"]))
+        return Changes(
+            folders, self._listed(), sum(mailbox["totalEmails"] for mailbox in mailboxes["list"])
+        )
+
+    def _changes_since(self, state: str) -> tuple[str, Json]:
+        return "Email/changes", {"sinceState": state, "maxChanges": self.client.most_objects}
+
+    def _cursor(self, state: str) -> str:
+        return json.dumps([state, {id_: _hash(folder) for id_, folder in self._folders.items()}])
+
+    def _changed(self, changes: Json) -> Iterator[Page]:
+        while True:
+            entries, gone = self._get([*changes["created"], *changes["updated"]])
+            yield Page(entries, [*changes["destroyed"], *gone], self._cursor(changes["newState"]))
+            if not changes["hasMoreChanges"]:
+                return
+            method, arguments = self._changes_since(changes["newState"])
+            changes = self.client.call(method, **arguments)
+
+    def _listed(self) -> Iterator[Page]:
+        # The state is taken first, so that what changes during the listing is seen next time.
+        state = self.client.call("Email/get", ids=[])["state"]
+        query: Json = {
+            "sort": [{"property": "receivedAt", "isAscending": False}],
+            "limit": self.client.most_objects,
+        }
+        if self._account.since:
+            query["filter"] = {"after": f"{self._account.since - timedelta(days=1)}T00:00:00Z"}
+        while ids := self._query(query):
+            yield Page(self._get(ids)[0])
+            query |= {"anchor": ids[-1], "anchorOffset": 1}  # a position would shift as mail goes
+        yield Page(cursor=self._cursor(state), ends_listing=True)
+
+    def _query(self, query: Json) -> list[str]:
+        try:
+            ids: list[str] = self.client.call("Email/query", **query)["ids"]
+        except MethodError as error:
+            raise (
+                Interrupted("Mail was deleted while it was being listed.")
+                if error.kind == "anchorNotFound"
+                else error
+            ) from None
+        return ids
+
+    def _get(self, ids: list[str]) -> tuple[list[Entry], list[str]]:
+        emails: list[Json] = []
+        gone: list[str] = []
+        for start in range(0, len(ids), self.client.most_objects):
+            answer = self.client.call(
+                "Email/get",
+                ids=ids[start : start + self.client.most_objects],
+                properties=_PROPERTIES,
+            )
+            emails += answer["list"]
+            gone += answer.get("notFound") or []
+        if any(id_ not in self._folders for email in emails for id_ in email["mailboxIds"]):
+            raise Interrupted("A folder was made while the account was being read.")
+        return list(map(self._entry, emails)), gone
+
+    def _entry(self, email: Json) -> Entry:
+        keywords = sorted(map(one_line, email["keywords"]))
+        return Entry(
+            key=email["id"],
+            stamp=email["blobId"],
+            folders=tuple(sorted(self._folders[id_] for id_ in email["mailboxIds"])),
+            size=email["size"],
+            flags=sum(FLAG_KEYWORDS.get(keyword.lower(), 0) for keyword in keywords),
+            keywords=tuple(keyword for keyword in keywords if keyword.lower() not in FLAG_KEYWORDS),
+            arrived_at=int(datetime.fromisoformat(email["receivedAt"]).timestamp()),
+            remote_id=email["id"],
+        )
+
+    def download(self, feed: str, entries: Sequence[Entry]) -> Iterator[tuple[Entry, bytes]]:
+        threads, failures = ThreadPoolExecutor(self.client.most_requests), 0
+        try:
+            for entry, mail in zip(entries, threads.map(self._download, entries), strict=True):
+                if mail is not None:
+                    yield entry, mail
+                elif (failures := failures + 1) > _MOST_FAILURES:
+                    raise ServerUnavailable("The server fails to deliver mail.")
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+
+    def _download(self, entry: Entry) -> bytes | None:
+        if not entry.flags & Flag.PARTIAL:
+            return self.client.download(entry.stamp)
+        found = self.client.call(
+            "Email/get",
+            ids=[entry.key],
+            properties=["headers", "bodyStructure"],
+            bodyProperties=["headers", "blobId", "type", "size", "disposition", "subParts"],
+        )["list"]
+        return (
+            self._outline(found[0]["bodyStructure"] | {"headers": found[0]["headers"]}).as_bytes()
+            if found
+            else None
+        )
+
+    def _outline(self, part: Json) -> Outline:
+        """A part's blob is already transfer-decoded."""
+        fields = [
+            f"{h['name']}:{h['value']}\r\n"
+            for h in part["headers"]
+            if h["name"].lower() != "content-transfer-encoding"
+        ]
+        is_text = (
+            part["type"].startswith("text/")
+            and part["disposition"] != "attachment"
+            and part["size"] <= MOST_TEXT_BYTES
+        )
+        body = self.client.download(part["blobId"]) if is_text else None
+        return Outline(
+            f"{''.join(fields)}\r\n".encode("utf-8", "replace"),
+            body or b"",
+            [*map(self._outline, part.get("subParts") or ())],
+        )
+
+
+def _folders(mailboxes: list[Json]) -> dict[str, Folder]:
+    by_id = {mailbox["id"]: mailbox for mailbox in mailboxes}
+    paths = {}
+    for id_ in by_id:
+        lineage = [id_]
+        while (parent := by_id[lineage[0]].get("parentId")) in by_id and parent not in lineage:
+            lineage.insert(0, parent)
+        paths[id_] = one_line("/".join(by_id[level]["name"] for level in lineage))
+    declared = {
+        paths[id_]: role
+        for id_, m in by_id.items()
+        if (role := (m.get("role") or "").title()) in ROLES
+    }
+    folders = with_roles(paths.values(), declared)
+    return {id_: folders[path] for id_, path in paths.items()}
+
+
+def _hash(folder: Folder) -> str:
+    return sha256(repr(folder).encode()).hexdigest()[:8]

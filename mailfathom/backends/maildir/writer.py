@@ -1,0 +1,95 @@
+"""Drafts and the standard flags in a Maildir."""
+
+import errno
+import secrets
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from mailfathom.backends.common.writer import GONE, Change, Place
+from mailfathom.backends.maildir.source import FLAG_LETTERS, INFO, Maildir, files_of
+from mailfathom.index.messages import Location
+from mailfathom.model.errors import MailFathomError, Refused, reason_for
+from mailfathom.system.home import create_file
+
+
+def drafts_folder(root: Path) -> tuple[str, str]:
+    """Its path as people know it, and its directory under `root`; a new one if there is none."""
+    source = Maildir(root)
+    for feed in sorted(feeds := source.feeds(), key=len):
+        if source.folder_of(feed).role == "Drafts":
+            return source.folder_of(feed).path, str(source.path_of(feed).relative_to(root))
+    is_plus_plus = "" in feeds and all(feed[:1] in ("", ".") for feed in feeds)
+    return "Drafts", ".Drafts" if is_plus_plus else "Drafts"
+
+
+class MaildirPlace(Place):
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._files: dict[str, dict[str, Path]] = {}
+
+    def save_draft(self, raw: bytes) -> tuple[str, str]:
+        folder, relative = drafts_folder(self._root)
+        directory, name = (
+            self._root / relative,
+            f"{int(time.time())}.R{secrets.token_hex(8)}.mailfathom",
+        )
+        for part in ("", "cur", "new", "tmp"):
+            (directory / part).mkdir(mode=0o700, exist_ok=True)
+        try:
+            create_file(directory / "tmp" / name, raw.replace(b"\r\n", b"\n"))
+        except OSError as error:
+            raise MailFathomError(f"The draft was not saved. {reason_for(error)}") from None
+        (directory / "tmp" / name).rename(directory / "cur" / f"{name}:2,DS")
+        return folder, f"{relative}/{name}"
+
+    def _draft_files(self, where: str) -> list[Path]:
+        relative, _, key = where.rpartition("/")
+        path = (
+            files_of(self._root / relative).get(key) if (self._root / relative).is_dir() else None
+        )
+        return [path] if path and "T" not in _letters(path.name) else []
+
+    def read_draft(self, where: str, message_id: str) -> list[bytes]:
+        return [path.read_bytes() for path in self._draft_files(where)]
+
+    def delete_draft(self, where: str, message_id: str) -> None:
+        for path in self._draft_files(where):
+            path.unlink()
+
+    def check(self, change: Change) -> None:
+        if change.add or change.remove:
+            raise Refused(
+                "A Maildir has only the standard flags: seen, unread, flagged, answered and draft."
+            )
+
+    def retag(self, locations: Sequence[Location], change: Change) -> dict[str, str]:
+        failures = {}
+        for location in locations:
+            try:
+                if location.feed not in self._files:
+                    self._files[location.feed] = files_of(self._root / location.feed)
+                path = self._files[location.feed][location.key]
+                if (target := path.parent.parent / "cur" / _renamed(path.name, change)) != path:
+                    if target.exists():
+                        raise FileExistsError(errno.EEXIST, "Another file has the new name")
+                    path.rename(target)
+            except (KeyError, FileNotFoundError):
+                failures[location.key] = GONE
+            except OSError as error:
+                failures[location.key] = reason_for(error)
+        return failures
+
+
+def _letters(name: str) -> set[str]:
+    return set(info[1]) if (info := INFO.search(name)) else set()
+
+
+def _renamed(name: str, change: Change) -> str:
+    """Other programs' letters and notes in the name stay."""
+    letters = _letters(name) | {
+        letter for letter, flag in FLAG_LETTERS.items() if change.set_flags & flag
+    }
+    letters -= {letter for letter, flag in FLAG_LETTERS.items() if change.clear_flags & flag}
+    stem = name[: info.start(1)] if (info := INFO.search(name)) else f"{name}:2,"
+    return stem + "".join(sorted(letters))

@@ -1,0 +1,203 @@
+"""A notmuch database, read through the notmuch command."""
+
+import json
+import os
+import shutil
+import subprocess
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+
+from mailfathom.backends.common import files
+from mailfathom.backends.common.source import FLAG_TAGS, Changes, Entry, Flag, Folder, listing
+from mailfathom.backends.common.watching import watching
+from mailfathom.backends.maildir.source import Maildir, folder_paths, key_of
+from mailfathom.model.errors import Interrupted, SourceUnavailable
+from mailfathom.text.invisible import one_line
+
+_SECONDS = 600
+
+
+def program() -> str | None:
+    """A server that a desktop app starts does not have Homebrew on its PATH."""
+    return shutil.which(
+        "notmuch",
+        path=os.pathsep.join(
+            [os.environ.get("PATH", os.defpath), "/opt/homebrew/bin", "/usr/local/bin"]
+        ),
+    )
+
+
+def run(arguments: Sequence[str], environment: dict[str, str], given: bytes = b"") -> bytes:
+    if not (path := program()):
+        raise SourceUnavailable("The notmuch command is not installed, or is not on the PATH.")
+    try:
+        done = subprocess.run(
+            [path, *arguments],
+            input=given,
+            capture_output=True,
+            env=os.environ | environment,
+            timeout=_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        raise SourceUnavailable(
+            f"`notmuch {arguments[0]}` did not finish in {_SECONDS} seconds."
+        ) from None
+    if done.returncode:
+        raise SourceUnavailable(
+            f"`notmuch {arguments[0]}` failed with status {done.returncode}. Try it in a terminal."
+        )
+    return done.stdout
+
+
+def term(prefix: str, value: str) -> str:
+    return '{}:"{}"'.format(prefix, value.replace('"', '""'))
+
+
+def configured_root(config: Path | None = None) -> Path | None:
+    """Where the mail is, according to a config file or the user's own."""
+    with suppress(SourceUnavailable):
+        root = run(
+            ["config", "get", "database.mail_root"],
+            {"NOTMUCH_CONFIG": str(config)} if config else {},
+        )
+        return Path(os.fsdecode(root.strip())).resolve() if root.strip() else None
+    return None
+
+
+class Notmuch(Maildir):
+    """One feed, since notmuch counts changes over its whole database."""
+
+    def __init__(self, root: Path, config: Path | None) -> None:
+        super().__init__(root)
+        self._config = config
+
+    @cached_property
+    def _environment(self) -> dict[str, str]:
+        if configured_root(self._config) == self.root.resolve():
+            return {"NOTMUCH_CONFIG": str(self._config)} if self._config else {}
+        return {"NOTMUCH_CONFIG": "", "NOTMUCH_DATABASE": str(self.root)}
+
+    def run(self, *arguments: str, given: bytes = b"") -> str:
+        return os.fsdecode(run(arguments, self._environment, given))
+
+    def feeds(self) -> list[str]:
+        if not self.root.is_dir():
+            raise files.missing(self.root)
+        return [""]
+
+    def watch(self, wake: Callable[[], None]) -> AbstractContextManager[object]:
+        database = Path(self.run("config", "get", "database.path").strip())
+        return watching(
+            [database / ".notmuch" if (database / ".notmuch").is_dir() else database], wake
+        )
+
+    def excluded_tags(self) -> list[str]:
+        return self.run("config", "get", "search.exclude_tags").split()
+
+    def _state(self) -> list[object]:
+        """Removing mail does not raise the revision, but lowers the count."""
+        _, uuid, revision = self.run("count", "--lastmod", "--exclude=false", "*").split()
+        return [
+            uuid,
+            self.excluded_tags(),
+            int(revision),
+            self.run("count", "--output=files", "--exclude=false", "*").strip(),
+        ]
+
+    def changes(self, feed: str, cursor: str | None) -> Changes:
+        state, before = self._state(), json.loads(cursor or "[]")
+        if state == before[:-1]:
+            return Changes(list(self._name_folders(before[-1]).values()))
+        query = f"lastmod:{before[2] + 1}..{state[2]}" if before[:2] == state[:2] else "*"
+        keys = {path: self._key(path) for path in self.search("files", "*")}
+        directories = sorted({key.rpartition("//")[0] for key in keys.values()})
+        folders = self._name_folders(directories)
+        entries = list(self._entries(query, keys, folders))
+        if self._state() != state:
+            raise Interrupted("notmuch's database changed while it was being read.")
+        return Changes(
+            list(folders.values()),
+            listing(entries, json.dumps([*state, directories]), list(keys.values())),
+            len(entries),
+        )
+
+    def _name_folders(self, with_mail: list[str]) -> dict[str, Folder]:
+        """Return the folder of each directory. notmuch itself does not know the empty ones."""
+        maildirs = (
+            name for name, found in files.walk(self.root) if found and files.is_maildir(found)
+        )
+        self._name_feeds(folder_paths({*with_mail, *map(files.to_key, maildirs)}, self.root.name))
+        return self._folders
+
+    def search(self, output: str, query: str, *options: str) -> list[str]:
+        # As text, ids come quoted. As JSON, file names that are not UTF-8 come garbled.
+        form = "text0" if output == "files" else "json"
+        found = self.run(
+            "search", f"--output={output}", f"--format={form}", "--exclude=false", *options, query
+        )
+        return found.split("\0")[:-1] if form == "text0" else list(json.loads(found))
+
+    def _key(self, path: str) -> str:
+        """The folder, "//", and the name: in a Maildir without its flags, else after a ":"."""
+        directory, name = os.path.split(path.removeprefix(self._mail_root).lstrip("/"))
+        above, part = os.path.split(directory)
+        return files.to_key(
+            f"{above}//{key_of(name)}" if part in ("cur", "new") else f"{directory}//:{name}"
+        )
+
+    @cached_property
+    def _mail_root(self) -> str:
+        return self.run("config", "get", "database.mail_root").strip()
+
+    def _entries(
+        self, query: str, keys: dict[str, str], folders: dict[str, Folder]
+    ) -> Iterator[Entry]:
+        """`show` would parse every file. Ids and their n-th files come in the same order."""
+        tags, excluded = self._tags(query), set(self.excluded_tags())
+        for number in count(1):
+            ids, paths = (
+                self.search(output, query, f"--duplicate={number}")
+                for output in ("messages", "files")
+            )
+            if not ids:
+                return
+            for id_, path in zip(ids, paths, strict=False):
+                own = tags.get(id_, ())
+                flags: int = sum(flag for tag, flag in FLAG_TAGS.items() if tag in own)
+                flags += Flag.SEEN * ("unread" not in own) + Flag.JUNK * bool(
+                    excluded.intersection(own)
+                )
+                with suppress(
+                    FileNotFoundError, KeyError
+                ):  # until `notmuch new` it stays as it was
+                    status, key = os.stat(path), keys[path]
+                    folder = folders[key.rpartition("//")[0]]
+                    yield Entry(
+                        key,
+                        files.stamp_of(status),
+                        (folder,),
+                        status.st_size,
+                        flags,
+                        own,
+                        None,
+                        files.to_key(id_),
+                    )
+
+    def _tags(self, query: str) -> dict[str, tuple[str, ...]]:
+        """A search for each tag. `dump` would be one call, but takes the database's write lock."""
+        tags: dict[str, tuple[str, ...]] = defaultdict(tuple)
+        for tag in sorted(self.search("tags", query)):
+            own = (one_line(tag),)
+            for id_ in self.search("messages", term("tag", tag) + f" and {query}" * (query != "*")):
+                tags[id_] += own
+        return tags
+
+    def fetch(self, feed: str, keys: Sequence[str]) -> Iterator[bytes | Exception]:
+        for key in keys:
+            directory, _, name = key.rpartition("//")
+            folder = self.root / directory
+            yield files.read_mail(folder / name[1:]) if name[0] == ":" else self._read(folder, name)

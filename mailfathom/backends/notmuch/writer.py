@@ -1,0 +1,79 @@
+"""Drafts and tags in a notmuch database."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from mailfathom.backends.common.source import FLAG_TAGS, Flag
+from mailfathom.backends.common.writer import GONE, Change, Place
+from mailfathom.backends.maildir.writer import drafts_folder
+from mailfathom.backends.notmuch.source import Notmuch, term
+from mailfathom.index.messages import Location
+from mailfathom.model.errors import Refused
+
+
+def _tags(change: Change) -> tuple[list[str], list[str]]:
+    """Those to add, and those to remove."""
+
+    def named(these: int, opposite: int) -> list[str]:
+        return [tag for tag, flag in FLAG_TAGS.items() if these & flag] + ["unread"] * bool(
+            opposite & Flag.SEEN
+        )
+
+    return change.add + named(change.set_flags, change.clear_flags), change.remove + named(
+        change.clear_flags, change.set_flags
+    )
+
+
+class NotmuchPlace(Place):
+    def __init__(self, root: Path, config: Path | None) -> None:
+        self._notmuch = Notmuch(root, config)
+
+    def save_draft(self, raw: bytes) -> tuple[str, str]:
+        folder, relative = drafts_folder(self._notmuch.root)
+        options = f"--folder={relative}", "--create-folder", "--no-hooks"
+        self._notmuch.run(
+            "insert", *options, "+draft", "-inbox", "-unread", given=raw.replace(b"\r\n", b"\n")
+        )
+        return folder, ""
+
+    def _draft_files(self, message_id: str) -> list[Path]:
+        query = f"{term('id', message_id)} and tag:draft and not tag:deleted and not tag:sent"
+        return [path for path in map(Path, self._notmuch.search("files", query)) if path.exists()]
+
+    def read_draft(self, where: str, message_id: str) -> list[bytes]:
+        return [path.read_bytes() for path in self._draft_files(message_id)]
+
+    def delete_draft(self, where: str, message_id: str) -> None:
+        for path in self._draft_files(message_id):
+            path.unlink()
+        # Not `notmuch new`, which would take in other mail behind the back of the user's hooks.
+        self._notmuch.run("reindex", term("id", message_id))
+
+    def check(self, change: Change) -> None:
+        if hiding := set(self._notmuch.excluded_tags()).intersection(_tags(change)[0]):
+            raise Refused(
+                f"The tag {min(hiding)!r} is refused, since notmuch hides mail that has it."
+            )
+
+    def after(self, change: Change, location: Location) -> tuple[int, list[str]]:
+        added, removed = _tags(change)
+        return change.flags(location.flags), sorted(
+            {*location.keywords, *added}.difference(removed)
+        )
+
+    def retag(self, locations: Sequence[Location], change: Change) -> dict[str, str]:
+        added, removed = _tags(change)
+        operations = " ".join(
+            sign + quote(tag, safe="")
+            for sign, tags in (("+", added), ("-", removed))
+            for tag in tags
+        )
+        queries = list(dict.fromkeys(term("id", location.remote_id) for location in locations))
+        held = set(self._notmuch.search("messages", " or ".join(queries)))  # no match is no error
+        self._notmuch.run(
+            "tag",
+            "--batch",
+            given="".join(f"{operations} -- {query}\n" for query in queries).encode(),
+        )
+        return {location.key: GONE for location in locations if location.remote_id not in held}

@@ -1,0 +1,93 @@
+"""How each MCP client is told about the server."""
+
+import json
+import os
+import shlex
+import shutil
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from mailfathom.config.settings import Config
+from mailfathom.model.errors import Refused
+from mailfathom.system.home import write_privately
+
+NAME = "mailfathom"
+
+
+def program() -> list[str]:
+    """By its absolute path, since a desktop app has another PATH than a shell."""
+    script = Path(sys.executable).with_name("mailfathom")
+    return [str(script)] if script.exists() else [sys.executable, "-m", "mailfathom"]
+
+
+def is_temporary() -> bool:
+    """Whether this installation lives in the cache of uvx or `pipx run`."""
+    return (
+        any(part.startswith("archive-v") for part in Path(sys.prefix).parts)
+        or "/.cache/pipx/" in sys.prefix
+    )
+
+
+def environment(config: Config) -> dict[str, str]:
+    """Return the variables that the server needs, and that a client would not pass on."""
+    names = ["PATH"]  # It leads to secret_command, notmuch and LibreOffice.
+    if any(account.is_remote and not account.secret_env for account in config.accounts.values()):
+        names.append("DBUS_SESSION_BUS_ADDRESS")  # It leads to Linux's keyring.
+    return {name: os.environ[name] for name in names if os.environ.get(name)}
+
+
+def _entry(command: list[str], variables: dict[str, str]) -> dict[str, Any]:
+    entry = {"command": command[0], "args": command[1:]}
+    return {**entry, "env": variables} if variables else entry
+
+
+def desktop_config() -> Path:
+    """Claude Desktop ignores the XDG variables on macOS and Windows."""
+    folders = {
+        "darwin": Path.home() / "Library" / "Application Support",
+        "win32": Path(os.environ.get("APPDATA") or Path.home() / "AppData" / "Roaming"),
+    }
+    folder = folders.get(sys.platform) or platformdirs.user_config_path()
+    return folder / "Claude" / "claude_desktop_config.json"
+
+
+def instructions(client: str, command: list[str], variables: dict[str, str]) -> tuple[str, str]:
+    """Return what to do, and the text to do it with."""
+    entry = _entry(command, variables)
+    snippet = json.dumps({"mcpServers": {NAME: entry}}, indent=2, ensure_ascii=False)
+    options = [word for name, value in variables.items() for word in ("--env", f"{name}={value}")]
+    commands = {
+        "claude-code": ["claude", "mcp", "add", "--scope", "user", NAME, *options, "--", *command],
+        "codex": ["codex", "mcp", "add", NAME, *options, "--", *command],
+        "vscode": ["code", "--add-mcp", json.dumps({"name": NAME, **entry})],
+    }
+    if client in commands:
+        return "Run:", shlex.join(commands[client])
+    if client == "cursor":
+        return "Merge this into ~/.cursor/mcp.json:", snippet
+    return f"Merge this into {desktop_config()}, or add --write:", snippet
+
+
+def write_desktop_config(command: list[str], variables: dict[str, str]) -> Path | None:
+    """Keeps everything else in it. Returns the backup, if there was a file."""
+    path, backup = desktop_config(), None
+    try:
+        config = json.loads(path.read_text("utf-8-sig").strip() or "{}") if path.exists() else {}
+        servers = config.setdefault("mcpServers", {})
+        old = servers.get(NAME, {})
+        servers[NAME] = old | _entry(command, old.get("env", {}) | variables)
+    except (ValueError, AttributeError, TypeError):
+        raise Refused(
+            f"{path} is not the JSON that Claude Desktop writes, so it was left alone. Mend it"
+            " first."
+        ) from None
+    if path.exists():
+        backup = Path(
+            shutil.copy2(path, path.with_name(f"{path.name}.{time.time_ns() // 1_000_000}.bak"))
+        )
+    write_privately(path, json.dumps(config, indent=2, ensure_ascii=False).encode() + b"\n")
+    return backup

@@ -1,0 +1,1 @@
+"""The two SQLite databases. No other package knows how mail is stored."""

@@ -1,0 +1,1 @@
+"""mail.db, which holds what cannot be derived again: downloaded mail, and our drafts."""

@@ -1,0 +1,348 @@
+"""mail.db, which holds the copy of each remote account.
+
+Queries name their index, since SQLite would rather walk all of an account's entries.
+"""
+
+import json
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from mailfathom.backends.common.source import Entry, Flag, Folder, Known
+from mailfathom.index.database import IN, MIGRATIONS, Database, among
+from mailfathom.index.faults import DAMAGE
+from mailfathom.index.records import compress, decompress
+from mailfathom.index.writing import upkeep
+from mailfathom.model.errors import DamagedMirror
+from mailfathom.system.home import Home
+
+_PARTIAL = f"(flags & {Flag.PARTIAL:d} > 0)"
+_MAIL_OF_ENTRY = (
+    f"mails.account = entries.account AND mails.stamp = entries.stamp AND is_partial = {_PARTIAL}"
+)
+_COLUMNS = "feed, key, entries.stamp, folders, size, flags, keywords, arrived_at, remote_id"
+
+Filed = tuple[str, Entry]  # with the feed that it is in
+
+
+class State(NamedTuple):
+    revision: int
+    folders: list[Folder]
+    is_listed: bool
+    synced_at: int
+    paused_until: int
+    pause_reason: str
+
+
+@contextmanager
+def _naming_damage() -> Iterator[None]:
+    try:
+        yield
+    except DAMAGE:
+        raise DamagedMirror from None
+
+
+class MailDatabase(Database):
+    """SQLite's errors do not say which file is damaged, and the remedies differ."""
+
+    @_naming_damage()
+    def __init__(self, home: Home) -> None:
+        super().__init__(home.mail_file, MIGRATIONS / "mail")
+
+    @_naming_damage()
+    def rows(self, sql: str, *parameters: Any) -> list[Any]:
+        return super().rows(sql, *parameters)
+
+    def values(self, sql: str, *parameters: Any) -> list[Any]:
+        return [row[0] for row in self.rows(sql, *parameters)]
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        with _naming_damage(), super().writing():
+            yield
+
+
+def _filed(row: Sequence[Any]) -> Filed:
+    feed, key, stamp, folders, size, flags, keywords, *rest = row
+    return feed, Entry(
+        key, stamp, _folders(folders), size, flags, tuple(keywords.splitlines()), *rest
+    )
+
+
+@lru_cache(maxsize=1024)
+def _folders(text: str) -> tuple[Folder, ...]:
+    return tuple(Folder(*folder) for folder in json.loads(text))
+
+
+class MirrorStore:
+    """The copy of one account. Its methods that write run inside the caller's transaction."""
+
+    def __init__(self, database: Database, account: str) -> None:
+        self._db, self._account = database, account
+
+    def begin(self, settings: str) -> bool:
+        """Returns whether the settings differ from the last sync's."""
+        before = self._db.value("SELECT settings FROM accounts WHERE id = ?", self._account)
+        if before != settings:
+            self._db.rows(
+                "INSERT OR IGNORE INTO accounts (id, settings, revision) VALUES (?, '', random())",
+                self._account,
+            )
+            self._db.rows("UPDATE cursors SET cursor = NULL WHERE account = ?", self._account)
+            self.note(settings=settings, is_listed=False)
+        return before not in (None, settings)
+
+    def drop_excluded(self, excludes: Callable[[str], bool]) -> None:
+        """Remove the mail of excluded folders, and what may be a copy of it in another folder.
+
+        The listing that follows brings back those copies that may be served.
+        """
+        query = "SELECT DISTINCT folders FROM entries WHERE account = ?"
+        excluded = among(
+            text
+            for text in self._db.values(query, self._account)
+            if any(excludes(folder.path) for folder in _folders(text))
+        )
+        size_and_day = "size, arrived_at / 86400"
+        if self._db.rows(
+            f"DELETE FROM entries WHERE account = ?1 AND ({size_and_day}) IN"
+            f" (SELECT {size_and_day} FROM entries WHERE account = ?1 AND folders {IN})"
+            " RETURNING 1",
+            self._account,
+            excluded,
+        ):
+            self.collect()
+            self.revise()
+
+    def set_flags(self, feed: str, key: str, flags: int, keywords: Sequence[str]) -> None:
+        self._db.rows(
+            "UPDATE entries SET flags = ?, keywords = ? WHERE account = ? AND feed = ? AND key = ?",
+            *(flags, "\n".join(keywords), self._account, feed, key),
+        )
+
+    def state(self) -> State:
+        ((revision, folders, *rest),) = self._db.rows(
+            "SELECT revision, folders, is_listed, synced_at, paused_until, pause_reason"
+            " FROM accounts WHERE id = ?",
+            self._account,
+        )
+        return State(revision, list(_folders(folders)), *rest)
+
+    def note_folders(self, folders: Iterable[Folder]) -> None:
+        self.note(folders=json.dumps(sorted(folders)))
+
+    def note(self, **columns: str | int) -> None:
+        changes = ", ".join(f"{column} = ?" for column in columns)
+        self._db.rows(
+            f"UPDATE accounts SET {changes} WHERE id = ?", *columns.values(), self._account
+        )
+
+    def revise(self) -> str:
+        return str(
+            self._db.value(
+                "UPDATE accounts SET revision = random() WHERE id = ? RETURNING revision",
+                self._account,
+            )
+        )
+
+    def cursors(self) -> dict[str, str | None]:
+        return dict(
+            self._db.rows("SELECT feed, cursor FROM cursors WHERE account = ?", self._account)
+        )
+
+    def set_cursor(self, feed: str, cursor: str | None) -> None:
+        """Note that a feed exists. None leaves its cursor where it was."""
+        self._db.rows(
+            "INSERT INTO cursors VALUES (?1, ?2, ?3)"
+            " ON CONFLICT DO UPDATE SET cursor = coalesce(?3, cursor)",
+            *(self._account, feed, cursor),
+        )
+
+    def drop_cursor(self, feed: str) -> None:
+        self._db.rows("DELETE FROM cursors WHERE account = ? AND feed = ?", self._account, feed)
+
+    def keys(self, feed: str) -> list[str]:
+        return self._db.values(
+            "SELECT key FROM entries WHERE account = ? AND feed = ?", self._account, feed
+        )
+
+    def has_mail(self, feeds: Iterable[str]) -> bool:
+        query = f"SELECT 1 FROM entries WHERE account = ? AND feed {IN} LIMIT 1"
+        return bool(self._db.value(query, self._account, among(feeds)))
+
+    def known(self, feed: str, keys: Sequence[str]) -> dict[str, Known]:
+        query = f"SELECT {_COLUMNS} FROM entries WHERE account = ? AND feed = ? AND key {IN}"
+        rows = self._db.rows(query, self._account, feed, among(keys))
+        return {entry.key: Known(entry) for _, entry in map(_filed, rows)}
+
+    def put(self, feed: str, entries: Sequence[Entry]) -> list[Filed]:
+        """Returns those whose mail is held already: restated, moved or copied ones."""
+        self._db.executemany(
+            "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
+            [
+                (
+                    self._account,
+                    feed,
+                    e.key,
+                    e.stamp,
+                    json.dumps(e.folders),
+                    e.size,
+                    e.flags,
+                    "\n".join(e.keywords),
+                    e.arrived_at,
+                    e.remote_id,
+                )
+                for e in entries
+            ],
+        )
+        return self._mark_held(entry.stamp for entry in entries)
+
+    def remove(self, feed: str, keys: Collection[str]) -> list[str]:
+        """Return those of the keys that were there."""
+        query = f"DELETE FROM entries WHERE account = ? AND feed = ? AND key {IN} RETURNING key"
+        return self._db.values(query, self._account, feed, among(keys))
+
+    def held(self) -> Iterator[Filed]:
+        return map(
+            _filed,
+            self._db.rows(
+                f"SELECT {_COLUMNS} FROM entries WHERE account = ? AND is_held", self._account
+            ),
+        )
+
+    def count(self, is_held: bool) -> int:
+        condition = "is_held" if is_held else "NOT is_held"
+        return int(
+            self._db.value(
+                f"SELECT count(*) FROM entries WHERE account = ? AND {condition}", self._account
+            )
+        )
+
+    def wanted(self, limit: int, since: int = 0, but: Iterable[str] = ()) -> list[Filed]:
+        """What is still to be downloaded, the newest first, except the stamps `but`."""
+        rows = self._db.rows(
+            f"SELECT {_COLUMNS} FROM entries INDEXED BY entries_wanted WHERE account = ? AND NOT"
+            " is_held"
+            f" AND arrived_at >= ? AND stamp NOT {IN} ORDER BY arrived_at DESC LIMIT ?",
+            *(self._account, since, among(but), limit),
+        )
+        return list(map(_filed, rows))
+
+    def not_held(self, stamps: Iterable[str]) -> list[Filed]:
+        rows = self._db.rows(
+            f"SELECT {_COLUMNS} FROM entries INDEXED BY entries_by_stamp"
+            f" WHERE account = ? AND stamp {IN} AND NOT is_held",
+            self._account,
+            among(stamps),
+        )
+        return list(map(_filed, rows))
+
+    def keep(self, downloads: Sequence[tuple[Entry, bytes]]) -> list[Filed]:
+        """Returns the entries that are now held."""
+        self._db.executemany(
+            "INSERT OR REPLACE INTO mails VALUES (NULL, ?, ?, ?, ?)",
+            [
+                (self._account, entry.stamp, bool(entry.flags & Flag.PARTIAL.value), compress(raw))
+                for entry, raw in downloads
+            ],
+        )
+        self._db.rows(
+            "INSERT INTO downloads VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET bytes ="
+            " bytes + ?3",
+            *(self._account, _hour(), sum(len(raw) for _, raw in downloads)),
+        )
+        return self._mark_held(entry.stamp for entry, _ in downloads)
+
+    def _mark_held(self, stamps: Iterable[str]) -> list[Filed]:
+        rows = self._db.rows(
+            "UPDATE entries INDEXED BY entries_by_stamp SET is_held = 1 WHERE account = ? AND"
+            f" stamp {IN} AND NOT is_held"
+            f" AND EXISTS (SELECT 1 FROM mails WHERE {_MAIL_OF_ENTRY}) RETURNING {_COLUMNS}",
+            *(self._account, among(stamps)),
+        )
+        return list(map(_filed, rows))
+
+    def bytes_in_last_day(self) -> int:
+        return int(
+            self._db.value(
+                "SELECT total(bytes) FROM downloads WHERE account = ? AND hour >= ?",
+                self._account,
+                _hour() - 24,
+            )
+        )
+
+    @_naming_damage()
+    def read(self, feed: str, key: str) -> bytes | None:
+        raw = self._db.value(
+            f"SELECT raw FROM entries JOIN mails ON {_MAIL_OF_ENTRY} WHERE entries.account = ?"
+            " AND feed = ? AND key = ?",
+            self._account,
+            feed,
+            key,
+        )
+        return None if raw is None else decompress(raw)
+
+    def collect(self) -> None:
+        """Delete the mail that no entry names. Only after all feeds, so that a move keeps it."""
+        self._db.rows(
+            "DELETE FROM mails WHERE account = ? AND NOT EXISTS"
+            f" (SELECT 1 FROM entries INDEXED BY entries_by_stamp WHERE {_MAIL_OF_ENTRY})",
+            self._account,
+        )
+        self._db.rows("DELETE FROM downloads WHERE hour < ?", _hour() - 24)
+
+    def discard(self) -> None:
+        """Delete the copy, so that the next sync downloads it again."""
+        for table in ("cursors", "entries", "mails"):
+            self._db.rows(f"DELETE FROM {table} WHERE account = ?", self._account)
+        self._db.rows("DELETE FROM accounts WHERE id = ?", self._account)
+
+
+def stored_accounts(home: Home, index: Database) -> set[str]:
+    """Return the accounts of which either database holds something."""
+    names = set(index.values("SELECT id FROM accounts"))
+    if home.mail_file.exists():
+        with suppress(DamagedMirror), closing(MailDatabase(home)) as db:
+            names.update(db.values("SELECT id FROM accounts UNION SELECT account FROM drafts"))
+    return names
+
+
+def discard_downloads(home: Home, names: Iterable[str]) -> bool:
+    """Delete these accounts' copies. Return true if the file was damaged, and all had to go."""
+    if not home.mail_file.exists():
+        return False
+    if not upkeep.is_sound(home.mail_file):
+        _start_afresh(home)
+        return True
+    with closing(MailDatabase(home)) as db, db.writing():
+        for name in names:
+            MirrorStore(db, name).discard()
+    return False
+
+
+def forget_account(home: Home, name: str) -> bool:
+    """Leave no trace of an account. Return true if the file was damaged, and all had to go."""
+    was_damaged = discard_downloads(home, [name])
+    if home.mail_file.exists():
+        with closing(MailDatabase(home)) as db:
+            with db.writing():
+                for table in ("drafts", "downloads"):
+                    db.rows(f"DELETE FROM {table} WHERE account = ?", name)
+            db.scrub()
+    return was_damaged
+
+
+def _start_afresh(home: Home) -> None:
+    """Empty the file, but keep the records of drafts if they can still be read."""
+    drafts = []
+    with suppress(DamagedMirror), closing(MailDatabase(home)) as db:
+        drafts = db.rows("SELECT * FROM drafts")
+    upkeep.reset(home.mail_file)
+    with closing(MailDatabase(home)) as db, db.writing():
+        db.executemany("INSERT INTO drafts VALUES (?, ?, ?, ?, ?, ?)", drafts)
+
+
+def _hour() -> int:
+    return int(time.time() // 3600)

@@ -1,0 +1,178 @@
+"""A Message in the form in which it is stored. Worker processes do this part of the writing."""
+
+import json
+import struct
+import threading
+from collections.abc import Iterable
+from enum import IntEnum
+from typing import NamedTuple
+
+import zstandard
+
+from mailfathom.mail import links, subjects
+from mailfathom.mail.boilerplate.edges import edge_blocks
+from mailfathom.model import addresses
+from mailfathom.model.ids import key_of
+from mailfathom.model.message import Attachment, Body, Field, Message, Person, Voice
+from mailfathom.text.words import indexed_text
+
+# Raise it when parsing, cleaning, folding or passages change: the next sync derives all text again.
+PIPELINE = 2
+# A recipient is stored as one number: the person's row, and in the lowest bits the Field.
+PACKED, FIELD_BITS = "<i4", 3
+FIELD_MASK = 2**FIELD_BITS - 1
+EDGE_KEY = "<i8"
+_VOICES = tuple(Voice)
+_LEAD = 250  # characters
+
+
+class Trait(IntEnum):  # bits
+    HAS_ATTACHMENTS = 1
+    REPLY = 2
+    LIST = 4
+    AUTOMATIC = 8
+    FORWARD = 16
+    DISCUSSION = 32
+
+
+class Record(NamedTuple):
+    stored_id: str
+    variant_id: str
+    parts: bytes
+    received_at: int
+    copy_key: int
+    lineage: list[int]  # the keys of its references, the root first, and then its own
+    gmail_thread: int  # The key of its X-GM-THRID, or 0.
+    topic_key: int
+    traits: int
+    sent_at: int | None
+    internet_id: str
+    subject: str
+    people: list[tuple[str, str]]  # the sender and then the recipients; plain tuples pickle fastest
+    fields: bytes  # the Field of each recipient
+    attachments: list[Attachment]
+    body: bytes
+    edge_keys: bytes
+    words: tuple[str, ...]  # the columns of message_words
+
+
+def record_of(message: Message) -> Record:
+    identity, topic = message.identity, subjects.topic(message.subject)
+    ids = (*message.references, message.internet_id or identity.stored_id)
+    return Record(
+        identity.stored_id,
+        identity.variant_id,
+        identity.parts,
+        message.received_at or 0,
+        identity.copy_key,
+        [key_of(id_) for id_ in ids],
+        key_of(f"X-GM-THRID {message.gmail_thread}") if message.gmail_thread else 0,
+        key_of(topic) if topic else 0,
+        _traits(message),
+        message.sent_at,
+        message.internet_id,
+        message.subject,
+        [message.sender[:], *(person[:] for _, person in message.recipients)],
+        bytes(field for field, _ in message.recipients),
+        message.attachments,
+        pack_body(message.body),
+        b"".join(struct.pack("<q", block.key) for block in edge_blocks(message.body)),
+        _word_columns(message),
+    )
+
+
+def merged_record(copies: list[Record]) -> Record:
+    """Return the fullest copy of a message, with the recipients that only other copies name."""
+    fullest = max(copies, key=lambda copy: (len(copy.parts), len(copy.people), copy.people))
+    recipients = dict.fromkeys(zip(fullest.fields, fullest.people[1:], strict=True))
+    for copy in copies:
+        for field, person in zip(copy.fields, copy.people[1:], strict=True):
+            if field in (Field.BCC, Field.DELIVERED_TO):
+                recipients[field, person] = None
+    in_order = sorted(recipients, key=lambda recipient: recipient[0])
+    subject, sender, _, *others = fullest.words
+    addressed = _addressed((Field(field), Person(*person)) for field, person in in_order)
+    return fullest._replace(
+        people=[fullest.people[0], *(person for _, person in in_order)],
+        fields=bytes(field for field, _ in in_order),
+        words=(subject, sender, indexed_text(addressed), *others),
+    )
+
+
+def _addressed(recipients: Iterable[tuple[Field, Person]]) -> str:
+    people = dict.fromkeys(person for field, person in recipients if field <= Field.BCC)
+    return "\n".join(map(_named, people))
+
+
+def _word_columns(message: Message) -> tuple[str, ...]:
+    body = message.body
+    own = body.spoken_by(Voice.OWN, Voice.SIGNATURE)
+    others = body.spoken_by(Voice.QUOTED, Voice.BOILERPLATE)
+    if body.links:
+        own, others = links.MARKER.sub("", own), links.MARKER.sub("", others)
+    texts = (
+        message.subject,
+        _named(message.sender),
+        _addressed(message.recipients),
+        own,
+        others,
+        "\n".join(file.name for file in message.attachments if not file.is_inline),
+    )
+    words = tuple(map(indexed_text, texts))
+    return *words, _lead(words[3])
+
+
+def _traits(message: Message) -> int:
+    has = {
+        Trait.HAS_ATTACHMENTS: any(not file.is_inline for file in message.attachments),
+        Trait.REPLY: message.references or subjects.is_reply(message.subject),
+        Trait.LIST: message.is_from_list,
+        Trait.DISCUSSION: message.is_discussion,
+        Trait.AUTOMATIC: message.is_automatic,
+        Trait.FORWARD: subjects.is_forward(message.subject),
+    }
+    return sum(int(trait) for trait, holds in has.items() if holds)
+
+
+def _lead(text: str) -> str:
+    """Whole words only, since half a word would be another word."""
+    return text if len(text) <= _LEAD else text[: max(text.rfind(" ", 0, _LEAD), 0)]
+
+
+def _named(person: Person) -> str:
+    if "xn--" in person.address:
+        return f"{person.name} {person.address} {addresses.canonical(person.address)}"
+    return f"{person.name} {person.address}"
+
+
+def pack_body(body: Body) -> bytes:
+    """One line of JSON and then the text, compressed."""
+    notes = json.dumps(
+        [body.spans, body.links, body.had_hidden_text, body.is_encrypted, body.names_its_parent]
+    )
+    return compress(f"{notes}\n{body.text}".encode())
+
+
+def unpack_body(packed: bytes) -> Body:
+    notes, _, text = decompress(packed).decode().partition("\n")
+    spans, targets, *flags = json.loads(notes)
+    return Body(text, [(_VOICES[voice], end) for voice, end in spans], targets, *flags)
+
+
+class _Codecs(threading.local):
+    """They are costly to make, and not to be shared between threads."""
+
+    def __init__(self) -> None:
+        self.compressor = zstandard.ZstdCompressor(level=2)
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_codecs = _Codecs()
+
+
+def compress(data: bytes) -> bytes:
+    return _codecs.compressor.compress(data)
+
+
+def decompress(data: bytes) -> bytes:
+    return _codecs.decompressor.decompress(data)

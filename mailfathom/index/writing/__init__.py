@@ -1,0 +1,1 @@
+"""Everything that changes index.db. `IndexWriter` is the way in."""

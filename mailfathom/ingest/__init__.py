@@ -1,1 +1,0 @@
-"""Brings mail into the index: sync first, so that it is searchable, and then the slow work."""

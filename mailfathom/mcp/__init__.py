@@ -1,0 +1,1 @@
+"""The MCP server, which only translates between the protocol and `Mailbox`."""

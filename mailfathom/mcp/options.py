@@ -1,0 +1,40 @@
+"""How a server was started."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from mailfathom.system.home import Home
+
+
+@dataclass(frozen=True)
+class Options:
+    home: Home
+    lexical: bool = False
+    sync: bool = True
+    watch: bool = True
+    allow_drafts: bool = False
+    allow_tags: bool = False
+    export_folder: Path | None = None
+
+    def as_arguments(self) -> list[str]:
+        """The options of a command that would start the same server."""
+        usual = Home.usual()
+        # A client does not pass on the variables that move the usual places.
+        is_moved = any(os.environ.get(name) for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME"))
+        names_home = is_moved or self.home.data != usual.data
+        implied_config = self.home.data / "config.toml" if names_home else usual.config_file
+        given: dict[str, object] = {
+            "--home": names_home and self.home.data,
+            "--config": self.home.config_file != implied_config and self.home.config_file,
+            "--lexical": self.lexical,
+            "--allow-drafts": self.allow_drafts,
+            "--allow-tags": self.allow_tags,
+            "--allow-export": self.export_folder,
+        }
+        return [
+            word
+            for name, value in given.items()
+            if value
+            for word in (name, str(value))[: 1 if value is True else 2]
+        ]

@@ -1,0 +1,1 @@
+"""The nouns and the errors that all other packages share. Nothing here does any I/O."""

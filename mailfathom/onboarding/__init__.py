@@ -1,1 +1,0 @@
-"""From an empty machine to a connected assistant: finding mail, clients, and what is wrong."""

@@ -1,0 +1,1 @@
+"""Turns filters into a selection of mail."""

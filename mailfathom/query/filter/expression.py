@@ -1,0 +1,166 @@
+"""Parses the `filter` language, which is the part of notmuch's that every source can honour."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from mailfathom.model.errors import Refused, nearest
+
+FIELDS = (
+    *("from", "to", "with", "subject", "body", "tag", "folder", "account", "id", "thread"),
+    *("attachment", "mimetype", "date", "is", "list", "deliveredto"),
+)
+MAX_NESTING = 30
+_SYNONYMS = {"mid": "id"}
+# People know these from Gmail. For each, this is the nearest term that we have.
+_IN_PLACE_OF = {
+    "after": "date:2026-03-01..",
+    "before": "date:..2026-03-01",
+    "newer_than": "date:7d..",
+    "older_than": "date:..7d",
+    "has": "tag:attachment",
+    "label": "tag:",
+    "in": "folder:",
+    "filename": "attachment:",
+    "cc": "to:",
+    "bcc": "to:",
+    "rfc822msgid": "id:",
+}
+_NAME = r"[^\W\d][\w.-]*+"
+_ONE_OF = ("folder", "account", "id", "thread")  # side by side they mean "or", as in notmuch
+_AS_TYPED = str.maketrans("“”„：", '""":')
+_TOKEN = re.compile(
+    rf'\s*(?:(\))|(-)(?=[^\s)])|(?:({_NAME}):)?(?:(\()|"((?:[^"]|"")*)"|([^\s()"]+)))'
+)
+
+
+class Term(NamedTuple):
+    field: str  # "" for words anywhere
+    value: str
+    is_quoted: bool = False
+
+
+class Group(NamedTuple):
+    operator: Literal["and", "or", "not"]
+    members: list["Expression"]
+
+
+Expression = Term | Group
+
+
+class _Token(NamedTuple):
+    kind: str  # "(", ")", "and", "or", "not" or "term"
+    field: str = ""
+    value: str = ""
+    is_quoted: bool = False
+
+
+def parse_filter(text: str) -> Expression:
+    tokens = _tokens(text.translate(_AS_TYPED).strip())[::-1]
+    expression = _either(tokens, "", 0)
+    if tokens:
+        raise Refused("filter: a ) has no ( before it.")
+    return expression
+
+
+def terms_in(expression: Expression) -> Iterator[Term]:
+    if isinstance(expression, Term):
+        yield expression
+    else:
+        for member in expression.members:
+            yield from terms_in(member)
+
+
+def operators_in(query_text: str) -> list[str]:
+    """Return the words of a query that were probably meant as filters."""
+    unquoted = re.sub(r'(?<!:)"[^"]*"', " ", query_text)
+    found = re.findall(rf"(?<!\S)-?(({_NAME}):\S+)", unquoted)
+    return [word[:60] for word, name in found if name.lower() in (*FIELDS, *_IN_PLACE_OF)]
+
+
+def _tokens(text: str) -> list[_Token]:
+    tokens, position = [], 0
+    while position < len(text):
+        if not (found := _TOKEN.match(text, position)):
+            raise Refused("filter: a quotation mark is not closed.")
+        position = found.end()
+        closing, minus, field, opening, quoted, bare = found.groups()
+        field = _SYNONYMS.get((field or "").lower(), (field or "").lower())
+        if field and field not in FIELDS:
+            raise _unknown(field)
+        if closing or minus or opening:
+            tokens.append(_Token(closing or opening or "not", field))
+        elif quoted is not None:
+            tokens.append(_Token("term", field, quoted.replace('""', '"'), is_quoted=True))
+        elif not field and bare.lower() in ("and", "or", "not"):
+            tokens.append(_Token(bare.lower()))
+        else:
+            _check_bare(field, bare)
+            tokens.append(_Token("term", field, bare))
+    return tokens
+
+
+def _unknown(field: str) -> Refused:
+    instead = repr(_IN_PLACE_OF[field]) if field in _IN_PLACE_OF else nearest(field, FIELDS)
+    return Refused(
+        f"filter: {field[:40]}: is not supported; the nearest is {instead}. "
+        "To look for that text, put it in quotation marks."
+    )
+
+
+def _check_bare(field: str, word: str) -> None:
+    if not field and re.fullmatch(f"{_NAME}:", word):
+        if word[:-1].lower() not in FIELDS:
+            raise _unknown(word[:-1].lower())
+        raise Refused(f"filter: {word} needs a value right after the colon.")
+    if not field and re.fullmatch(r"(?i:xor)|(NEAR|ADJ)(/\d+)?", word):
+        raise Refused(f"filter: {word} is not supported. Use and, or, not, or a phrase.")
+    if word.startswith(("/", "{")) or (
+        word.endswith("*") and word != "*" and field not in ("folder", "mimetype")
+    ):
+        raise Refused(f"filter: {word[:60]} is a pattern, which is not supported. Use whole words.")
+
+
+def _either(tokens: list[_Token], field: str, depth: int) -> Expression:
+    members = [_all(tokens, field, depth)]
+    while tokens and tokens[-1].kind == "or":
+        tokens.pop()
+        members.append(_all(tokens, field, depth))
+    return Group("or", members)
+
+
+def _all(tokens: list[_Token], field: str, depth: int) -> Expression:
+    members: list[Expression] = []
+    alternatives: dict[str, Group] = {}
+    while not members or (tokens and tokens[-1].kind not in ("or", ")")):
+        if members and tokens[-1].kind == "and":
+            tokens.pop()
+            alternatives = {}
+        member = _one(tokens, field, depth)
+        if not (isinstance(member, Term) and member.field in _ONE_OF):
+            members.append(member)
+        elif member.field in alternatives:
+            alternatives[member.field].members.append(member)
+        else:
+            members.append(alternatives.setdefault(member.field, Group("or", [member])))
+    return Group("and", members)
+
+
+def _one(tokens: list[_Token], field: str, depth: int) -> Expression:
+    if depth > MAX_NESTING:
+        raise Refused(f"filter: it is nested more than {MAX_NESTING} deep.")
+    token = tokens.pop() if tokens else _Token("end")
+    match token.kind:
+        case "term":
+            return Term(token.field or field, token.value, token.is_quoted)
+        case "not":
+            return Group("not", [_one(tokens, field, depth + 1)])
+        case "(":
+            inner = _either(tokens, token.field or field, depth + 1)
+            if not tokens:
+                raise Refused("filter: a ( is not closed.")
+            tokens.pop()
+            return inner
+    raise Refused(
+        f"filter: a term is missing before {'the end' if token.kind == 'end' else token.kind}."
+    )

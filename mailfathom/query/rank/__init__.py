@@ -1,0 +1,1 @@
+"""Ranks the selected mail for a query. `search.py` names the stages."""

@@ -1,0 +1,1 @@
+"""Reads mail without ranking it: bodies, threads, people, counts and pending replies."""

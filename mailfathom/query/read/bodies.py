@@ -1,0 +1,119 @@
+"""A body as it is read: without what the reader already has."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mailfathom.model.message import Body, Voice
+
+_CONTEXT = 300  # characters of a quotation that an inline reply answers
+_SHINGLE = 4  # words
+_MOST_COMPARED = 200_000  # characters of one mail
+_WORD = re.compile(r"[^\W\d_]+|\d+")
+# A short reply with one of these has its answers typed into the quotation.
+_POINTS_BELOW = re.compile(r"\b(below|in-?line|in (red|blue)|unten|ci-dessous|abajo)\b", re.I)
+_PARAGRAPH_BREAK = re.compile(r"(?<=\n)[> ]*\n")
+_FRAMING = re.compile(  # what a mail program writes around a quotation
+    r"^[> \t]*+(?:\*?[\w -]{1,16}\*? ?:[ \t].{0,300}|(?=.{0,200}\d).{0,400}:|[-_]{3}.*)$"
+    r"|\[link [^\]]{0,100}+\]|\(http[^\s)]{0,100}+\)",
+    re.M,
+)
+
+
+class Reading(NamedTuple):
+    text: str
+    quoted_omitted: int = 0  # characters
+    signature_omitted: int = 0
+
+
+def alone(body: Body) -> Reading:
+    """The sender's own words, and of a quotation only what an inline reply needs."""
+    whole, body = body, body.without_boilerplate()
+    boilerplate = len(whole.text) - len(body.text)
+    stretches = list(body.stretches())
+    last_own = max(
+        (i for i, (voice, _) in enumerate(stretches) if voice == Voice.OWN), default=None
+    )
+    own = body.spoken_by(Voice.OWN)
+    if last_own is None or (len(own) < _CONTEXT and _POINTS_BELOW.search(own)):
+        return Reading(body.text.strip("\n"), signature_omitted=boilerplate)
+    kept = []
+    for i, (voice, text) in enumerate(stretches):
+        shown = text if voice == Voice.OWN else ""
+        if voice == Voice.QUOTED and i < last_own:
+            shown = _context(text)
+        kept.append((voice, text, shown))
+    return _reading(kept, boilerplate)
+
+
+class ThreadReader:
+    """Reads a thread in order. A quotation stays only if no earlier mail has shown its text."""
+
+    def __init__(self) -> None:
+        self._seen: set[tuple[str, ...]] = set()
+        self._words: set[str] = set()
+
+    def read(self, body: Body) -> Reading:
+        whole, body = body, body.without_boilerplate()
+        stretches = list(body.stretches())
+        kept = []
+        for i, (voice, text) in enumerate(stretches):
+            shown = (
+                text if voice == Voice.OWN else self._unseen(text) if voice == Voice.QUOTED else ""
+            )
+            is_answered = any(later == Voice.OWN for later, _ in stretches[i + 1 : i + 2])
+            if voice == Voice.QUOTED and not shown and is_answered:
+                shown = _context(text, _CONTEXT // 5)
+            kept.append((voice, text, shown))
+        self.note(body)
+        return _reading(kept, len(whole.text) - len(body.text))
+
+    def note(self, body: Body) -> None:
+        """Count a mail as read."""
+        words = _words(body.text[:_MOST_COMPARED])
+        self._seen.update(_shingles(words))
+        self._words.update(words)
+
+    def _unseen(self, quotation: str) -> str:
+        """The paragraphs that are new: replies typed into the quotation, or mail that we lack."""
+        paragraphs = _PARAGRAPH_BREAK.split(quotation)
+        novelty = [self._is_new(paragraph) for paragraph in paragraphs]
+        if True not in novelty:
+            return ""
+        return "\n".join(
+            p for p, is_new in zip(paragraphs, novelty, strict=True) if is_new is not False
+        )
+
+    def _is_new(self, paragraph: str) -> bool | None:
+        """None for framing, which says nothing by itself."""
+        words = _words(paragraph)
+        if len(words) < _SHINGLE:
+            return not self._words.issuperset(words) if words else None
+        shingles = list(_shingles(words))
+        unseen = sum(shingle not in self._seen for shingle in shingles)
+        return unseen > min(len(shingles) // 2, 3 * _SHINGLE)
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(_FRAMING.sub("", text).lower())
+
+
+def _shingles(words: list[str]) -> Iterator[tuple[str, ...]]:
+    return zip(*(words[start:] for start in range(_SHINGLE)), strict=False)
+
+
+def _context(quotation: str, length: int = _CONTEXT) -> str:
+    """Its end, which is what the next line answers."""
+    if len(quotation) <= length * 1.2:
+        return quotation
+    return "> […] " + quotation[-length:].partition(" ")[2]
+
+
+def _reading(stretches: list[tuple[Voice, str, str]], boilerplate: int) -> Reading:
+    """From each stretch's voice, its text, and what is shown of it."""
+    omitted = dict.fromkeys(Voice, 0) | {Voice.SIGNATURE: boilerplate}
+    pieces = []
+    for voice, text, shown in stretches:
+        omitted[voice] += max(0, len(text) - len(shown))
+        pieces.append(shown)
+    return Reading("".join(pieces).strip("\n"), omitted[Voice.QUOTED], omitted[Voice.SIGNATURE])

@@ -1,0 +1,62 @@
+"""Cursors name the last item shown, not a count, so arriving mail makes none skip or repeat."""
+
+import struct
+import zlib
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from typing import NamedTuple
+
+import numpy as np
+
+from mailfathom.index.database import Integers
+from mailfathom.model.errors import Refused
+from mailfathom.model.request import Request
+
+_LAYOUT = struct.Struct("<Hqq")
+_MAY_CHANGE = {"cursor", "page_size", "head_chars", "around"}
+
+
+class Page(NamedTuple):
+    """Positions in a list, each with the cursor that continues after it."""
+
+    positions: list[int]
+    cursors: list[str | None]
+    total: int
+
+
+def page_of(request: Request, cursor: str, size: int, first: Integers, second: Integers) -> Page:
+    """The next items in ascending order of two keys, which together must be unique."""
+    fingerprint = (
+        zlib.crc32(repr([item for item in request if item[0] not in _MAY_CHANGE]).encode()) & 0xFFFF
+    )
+    left = np.arange(len(first))
+    if cursor:
+        last_first, last_second = _decode(cursor, fingerprint)
+        left = np.flatnonzero(
+            (first > last_first) | ((first == last_first) & (second > last_second))
+        )
+    has_more = len(left) > size
+    if has_more:
+        left = left[first[left] <= np.partition(first[left], size)[size]]
+    positions = left[np.lexsort((second[left], first[left]))][:size].tolist()
+    cursors: list[str | None] = [
+        urlsafe_b64encode(_LAYOUT.pack(fingerprint, first[p], second[p])).decode()
+        for p in positions
+    ]
+    if positions and not has_more:
+        cursors[-1] = None
+    return Page(positions, cursors, len(first))
+
+
+def _decode(cursor: str, fingerprint: int) -> tuple[int, int]:
+    try:
+        made_for, first, second = _LAYOUT.unpack(urlsafe_b64decode(cursor))
+    except (ValueError, struct.error):
+        raise Refused(
+            "Invalid argument 'cursor': pass a nextCursor unchanged, or none to start over."
+        ) from None
+    if made_for != fingerprint:
+        raise Refused(
+            "This cursor belongs to other filters or another order. Repeat those, or leave the"
+            " cursor out."
+        )
+    return first, second

@@ -1,1 +1,0 @@
-"""Answers about mail other than search: lists, bodies, threads, people, counts, attachments."""

@@ -1,0 +1,1 @@
+"""Turns typed results into what a model or a program reads."""

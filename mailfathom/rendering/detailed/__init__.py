@@ -1,0 +1,1 @@
+"""The detailed JSON of each result."""

@@ -1,1 +1,0 @@
-"""Which mail a request means, and in what order."""

@@ -1,1 +1,0 @@
-"""One module for each place that mail is kept, behind the protocol in source.py."""

@@ -1,1 +1,0 @@
-"""Apple Mail's store under ~/Library/Mail, or any tree of .emlx files."""

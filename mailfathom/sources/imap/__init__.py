@@ -1,1 +1,0 @@
-"""IMAP (RFC 3501), with CONDSTORE, IDLE and Gmail's extensions."""

@@ -1,1 +1,0 @@
-"""index.db: its schema, and all the SQL that reads and writes it."""

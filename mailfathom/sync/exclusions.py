@@ -1,0 +1,140 @@
+"""Keeps excluded mail out, also after its folder is renamed. docs/privacy.md states the rule."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from mailfathom.backends.common.roles import has_views
+from mailfathom.backends.common.source import Folder
+from mailfathom.config.settings import Account, covers
+from mailfathom.index.writing.sync_state import SyncState
+from mailfathom.model.errors import Refused, nearest
+
+_MOST_NAMED = 5
+_IF_GONE = "If it is gone for good, take it out of exclude_folders."
+
+
+class Exclusions:
+    """The folders of one account that stay out: those in the config, and those held back."""
+
+    def __init__(self, account: Account, state: SyncState) -> None:
+        self._account, self._state = account, state
+        self._memory = state.folder_memory()
+        memory = json.loads(self._memory)
+        # Each folder's identity at the last sync, such as its inode or its UIDVALIDITY.
+        self._identities: dict[str, str] = memory.get("identities", {})
+        # Each folder that is held back, with the exclusion whose mail it may hold.
+        self._held_back: dict[str, str] = {
+            path: exclusion
+            for path, exclusion in memory.get("held_back", {}).items()
+            if exclusion in account.exclude_folders and not self._is_decided(path)
+        }
+
+    def __bool__(self) -> bool:
+        return bool(self._account.exclude_folders)
+
+    def exclude(self, folders: Iterable[Folder]) -> bool:
+        """Tell whether mail that is in all of these folders stays out."""
+        return bool(self) and any(self._exclusion_of(folder.path) for folder in folders)
+
+    def check_spelling(self, folders: Sequence[Folder], failures: Iterable[Exception]) -> None:
+        """Refuse an exclusion that has never matched, since it would expose what it should hide."""
+        paths = {folder.path for folder in folders}
+        listed = set(self._account.exclude_folders)
+        matched = listed & self._state.matched_exclusions() | (listed - self._unmatched(paths))
+        self._state.save_matched_exclusions(matched)
+        if misspelt := sorted(listed - matched):
+            raise next(iter(failures), None) or Refused(
+                f"exclude_folders names {misspelt[0]!r}, which is no folder. The nearest is"
+                f" {nearest(misspelt[0], paths)}."
+            )
+
+    def review(
+        self,
+        folders: Sequence[Folder],
+        ask_identities: Callable[[], Mapping[str, str]],
+        is_whole: bool,
+    ) -> str | None:
+        """Hold back each folder that may be an excluded one under a new name.
+
+        `is_whole` is false if some folders could not be read, and so are missing from `folders`.
+        Return a problem if that is not enough, since views may repeat the mail of such a folder.
+        """
+        known = ask_identities() if self else {}
+        now = {folder.path: known.get(folder.path, "") for folder in folders if self}
+        displaced = [
+            path
+            for path, identity in self._identities.items()
+            if self._exclusion_of(path) and now.get(path) != identity
+        ]
+        lost = sorted(self._unmatched(now))
+        for folder in folders:
+            is_open = not self._exclusion_of(folder.path) and not self._is_decided(folder.path)
+            is_inbox = folder.role == "Inbox" and "/" not in folder.path
+            if (
+                is_open
+                and not is_inbox
+                and (cause := self._cause(folder.path, now, displaced, lost))
+            ):
+                self._held_back[folder.path] = cause
+        if is_whole:
+            self._held_back = {
+                path: cause for path, cause in self._held_back.items() if path in now
+            }
+        # A folder that could not be read now has to meet the same doubts next time.
+        if is_whole or not displaced:
+            self._identities = now
+        memory = json.dumps({"identities": self._identities, "held_back": self._held_back})
+        if memory != self._memory:
+            self._state.save_folder_memory(memory)
+            self._memory = memory
+        if has_views(folders) and (self._held_back or lost):
+            return self.problem or f"The excluded folder {lost[0]!r} is gone. {_IF_GONE}"
+        return None
+
+    @property
+    def problem(self) -> str | None:
+        """Return what is held back and what to do about it, if anything is."""
+        if not self._held_back:
+            return None
+        paths = sorted(self._held_back)
+        named = ", ".join(map(repr, paths[:_MOST_NAMED]))
+        if len(paths) > _MOST_NAMED:
+            named += f" and {len(paths) - _MOST_NAMED} more"
+        return (
+            f"The excluded folder {self._held_back[paths[0]]!r} may have been renamed, so these"
+            f" folders are held back: {named}. Add each to exclude_folders or to allow_folders in"
+            f" the config. {_IF_GONE}"
+        )
+
+    def _cause(
+        self, path: str, now: dict[str, str], displaced: list[str], lost: list[str]
+    ) -> str | None:
+        """Return the exclusion whose mail a folder may hold, if there is one."""
+        before = self._identities.get(path)
+        if before is None:
+            return self._exclusion_of(displaced[0]) if displaced else next(iter(lost), None)
+        if before != now[path]:  # Another folder has taken this one's name.
+            for excluded in displaced:
+                if excluded not in now or self._identities[excluded] == now[path]:
+                    return self._exclusion_of(excluded)
+        return None
+
+    def _exclusion_of(self, path: str) -> str | None:
+        for exclusion in self._account.exclude_folders:
+            if covers(exclusion, path):
+                return exclusion
+        if self._is_decided(path):
+            return None
+        return next((cause for held, cause in self._held_back.items() if covers(held, path)), None)
+
+    def _is_decided(self, path: str) -> bool:
+        """Tell whether the config says what is to happen with a folder."""
+        named = (*self._account.exclude_folders, *self._account.allow_folders)
+        return any(covers(name, path) for name in named)
+
+    def _unmatched(self, paths: Iterable[str]) -> set[str]:
+        return {
+            exclusion
+            for exclusion in self._account.exclude_folders
+            if not any(covers(exclusion, path) for path in paths)
+        }

@@ -1,0 +1,272 @@
+"""Puts a copy in mail.db between a server and the index.
+
+The mirror lists the server first, and then downloads the newest mail of all folders first. To the
+index it is a source with one feed, which can be read again without the server.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import chain
+
+from mailfathom.backends.common.remote import Remote, Throttled
+from mailfathom.backends.common.source import (
+    ABSENT,
+    Changes,
+    Entry,
+    Flag,
+    Horizon,
+    Page,
+    Source,
+    listing,
+)
+from mailfathom.config.settings import Account
+from mailfathom.index.mirror.store import Filed, MailDatabase, MirrorStore
+from mailfathom.model.errors import (
+    MailFathomError,
+    NotDownloaded,
+    ServerUnavailable,
+    SourceUnavailable,
+)
+from mailfathom.sync.diff import Delta, Diff
+from mailfathom.sync.exclusions import Exclusions
+from mailfathom.system.home import Home
+
+_BATCH_MAILS, _BATCH_BYTES = 4000, 16 * 1024 * 1024
+_COMMIT_SECONDS = 1.0
+_RECENT_SECONDS = 30 * 86_400  # Such mail is downloaded before the listing has ended.
+_SHARE_FOR_OLD_MAIL = 0.85  # The rest of a daily limit is kept for the mail that arrives.
+_RETRY_SECONDS = 3600
+
+
+@dataclass
+class Session:
+    """What lasts from one sync of a followed account to the next."""
+
+    remote: Remote
+    # When each stamp was asked for in vain. Asking again may cost several logins.
+    undelivered: dict[str, float] = field(default_factory=dict)
+
+
+def key_of(feed: str, key: str) -> str:
+    return f"{key} {feed}"
+
+
+def place_of(key: str) -> tuple[str, str]:
+    """Return the feed and the key on the server."""
+    key, _, feed = key.partition(" ")
+    return feed, key
+
+
+class Mirror(Source):
+    def __init__(
+        self,
+        home: Home,
+        name: str,
+        account: Account,
+        session: Session | None = None,
+        exclusions: Exclusions | None = None,
+    ) -> None:
+        """Without a session it reads only what has been downloaded."""
+        self._db = MailDatabase(home)
+        self._store = MirrorStore(self._db, name)
+        self._name, self._account = name, account
+        self._session, self._exclusions = session, exclusions
+        self._since = int(time.mktime(account.since.timetuple())) if account.since else 0
+        asked = session.undelivered if session else {}
+        # These stamps are not asked for again in this sync.
+        self._passed_over = {s for s, when in asked.items() if when > time.time() - _RETRY_SECONDS}
+        self._is_index_behind = False
+
+    def close(self) -> None:
+        self._db.close()
+
+    def feeds(self) -> list[str]:
+        return [""]
+
+    def fetch(self, feed: str, keys: Sequence[str]) -> Iterator[bytes | Exception]:
+        for key in keys:
+            if (raw := self._store.read(*place_of(key))) is not None:
+                yield raw
+            elif self._store.known(place_of(key)[0], [place_of(key)[1]]):
+                yield NotDownloaded("the server did not deliver it; it is asked for again")
+            else:
+                yield FileNotFoundError()
+
+    def holds_excluded_mail(self) -> bool:
+        return bool(self._session and self._session.remote.holds_excluded_mail())
+
+    def horizon(self) -> Horizon:
+        state, wanted = self._store.state(), self._store.wanted(1, but=self._passed_over)
+        since = (wanted[0][1].arrived_at or 0) + 86_400 if wanted else self._since
+        return Horizon(
+            state.synced_at,
+            min(since, int(time.time())) if since and state.is_listed else None,
+            is_live=bool(self._session),
+            notices=self._session.remote.notices() if self._session else (),
+        )
+
+    def changes(self, feed: str, cursor: str | None) -> Changes:
+        with self._db.writing():
+            is_reconfigured = self._store.begin(self._account.what_is_indexed())
+            if is_reconfigured:
+                self._store.drop_excluded(self._account.excludes)
+        if is_reconfigured:
+            self._db.checkpoint()
+        state = self._store.state()
+        # The index is behind the copy after a rebuild or a kill.
+        self._is_index_behind = cursor != str(state.revision)
+        replay = self._replay(state.is_listed) if self._is_index_behind else iter(())
+        total = self._store.count(is_held=True) if self._is_index_behind else 0
+        if not self._session:
+            return Changes(state.folders, replay, total)
+        if state.paused_until > time.time():
+            raise Throttled(state.paused_until - time.time(), state.pause_reason)
+        with self._obeying_pauses():
+            diff = Diff(
+                self._name, self._session.remote, self._store, self._exclusions, self._admit
+            )
+        total += self._store.count(is_held=False) + diff.total
+        return Changes(diff.folders, chain(replay, self._pull(self._session, diff)), total)
+
+    @contextmanager
+    def _obeying_pauses(self) -> Iterator[None]:
+        try:
+            yield
+        except Throttled as error:
+            with self._db.writing():
+                until = int(time.time() + error.seconds)
+                self._store.note(paused_until=until, pause_reason=str(error))
+            raise
+
+    def _replay(self, is_listed: bool) -> Iterator[Page]:
+        for page in listing(map(_flattened, self._store.held())):
+            yield Page(page.entries)
+        if is_listed:
+            yield self._end_of_listing()
+
+    def _end_of_listing(self) -> Page:
+        """Let the index catch up. Mail that is still to be downloaded is not gone."""
+        self._is_index_behind = False
+        keys = [
+            key_of(feed, key) for feed in self._store.cursors() for key in self._store.keys(feed)
+        ]
+        return Page(cursor=str(self._store.state().revision), unchanged=keys, ends_listing=True)
+
+    def _page(self, held: list[Filed], removed: Sequence[str] = ()) -> Page:
+        """Return a change of the copy for the index. Call it in the transaction that makes it."""
+        revision = self._store.revise()
+        return Page(
+            list(map(_flattened, held)), removed, None if self._is_index_behind else revision
+        )
+
+    def _pull(self, session: Session, diff: Diff) -> Iterator[Page]:
+        with self._db.writing():
+            self._store.note_folders(diff.folders)
+        with self._obeying_pauses():
+            for delta in diff.deltas():
+                yield from self._apply(delta)
+                if delta.new:
+                    yield from self._download(session, diff, int(time.time()) - _RECENT_SECONDS)
+            with self._db.writing():
+                self._store.note(is_listed=True)
+                self._store.collect()
+            if self._is_index_behind:
+                yield self._end_of_listing()
+            yield from self._download(session, diff, since=0)
+        if undelivered := self._store.not_held(session.undelivered):
+            yield Page([_flattened(filed)._replace(stamp=ABSENT) for filed in undelivered])
+        if diff.problem:
+            raise SourceUnavailable(diff.problem)
+        with self._db.writing():
+            self._store.note(synced_at=int(time.time()))
+
+    def _admit(self, entry: Entry) -> Entry | None:
+        """Return the entry as it is kept, or None if it is too old to be."""
+        arrived_at = max(entry.arrived_at or 0, 0)
+        flags = int(entry.flags)
+        if entry.size > self._account.max_message_mb * 1024 * 1024:
+            flags |= Flag.PARTIAL.value
+        return (
+            entry._replace(flags=flags, arrived_at=arrived_at)
+            if arrived_at >= self._since
+            else None
+        )
+
+    def _apply(self, delta: Delta) -> Iterator[Page]:
+        """Commit a delta with its cursor, and pass on what needs no download."""
+        page = None
+        with self._db.writing():
+            unwanted = [*delta.removed, *(entry.key for entry in delta.excluded)]
+            removed = self._store.remove(delta.feed, unwanted)
+            held = self._store.put(delta.feed, [*delta.new, *delta.restated])
+            if delta.is_feed_gone:
+                self._store.drop_cursor(delta.feed)
+            else:
+                self._store.set_cursor(delta.feed, delta.cursor)
+            if held or removed:
+                page = self._page(held, [key_of(delta.feed, key) for key in removed])
+        if page:
+            yield page
+
+    def _download(self, session: Session, diff: Diff, since: int) -> Iterator[Page]:
+        while wanted := self._store.wanted(_BATCH_MAILS, since, self._passed_over):
+            room = self._room(session.remote, newest=wanted[0][1])
+            by_feed: dict[str, dict[str, Entry]] = defaultdict(dict)
+            stamps = set()
+            for feed, entry in wanted:
+                if entry.stamp not in stamps and room > 0:
+                    stamps.add(entry.stamp)
+                    by_feed[feed][entry.stamp] = entry
+                    room -= entry.size
+            for feed, entries in by_feed.items():
+                with diff.guarding(feed):
+                    yield from self._keep(session.remote.download(feed, list(entries.values())))
+                missing = [entry.stamp for _, entry in self._store.not_held(entries)]
+                self._passed_over.update(missing)
+                if not diff.has_failed(feed):
+                    session.undelivered |= dict.fromkeys(missing, time.time())
+
+    def _room(self, remote: Remote, newest: Entry) -> int:
+        """Return how many bytes the next batch may have."""
+        if not remote.daily_bytes:
+            return _BATCH_BYTES
+        is_recent = (newest.arrived_at or 0) > time.time() - _RECENT_SECONDS
+        allowed = int(remote.daily_bytes * (1 if is_recent else _SHARE_FOR_OLD_MAIL))
+        if (left := allowed - self._store.bytes_in_last_day()) <= 0:
+            raise ServerUnavailable(
+                "The provider's daily download limit is near, so older mail follows tomorrow."
+            )
+        return min(left, _BATCH_BYTES)
+
+    def _keep(self, downloads: Iterable[tuple[Entry, bytes]]) -> Iterator[Page]:
+        for group in _each_second(downloads):
+            with self._db.writing():
+                page = self._page(self._store.keep(group))
+            yield page
+
+
+def _each_second(downloads: Iterable[tuple[Entry, bytes]]) -> Iterator[list[tuple[Entry, bytes]]]:
+    group, started = [], time.monotonic()
+    fault = None
+    try:
+        for download in downloads:
+            group.append(download)
+            if time.monotonic() - started > _COMMIT_SECONDS:
+                yield group
+                group, started = [], time.monotonic()
+    except MailFathomError as error:
+        fault = error  # The mail that has come is kept first.
+    if group:
+        yield group
+    if fault:
+        raise fault
+
+
+def _flattened(filed: Filed) -> Entry:
+    """Return it as an entry of the one feed. A whole mail has another stamp than its outline."""
+    feed, entry = filed
+    stamp = f"{entry.stamp}-" if entry.flags & Flag.PARTIAL.value else entry.stamp
+    return entry._replace(key=key_of(feed, entry.key), stamp=stamp)

@@ -1,0 +1,83 @@
+"""Gets a stored mail's original bytes back from wherever it is kept."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from mailfathom.backends import registry as kinds
+from mailfathom.backends.common.source import Flag, Source
+from mailfathom.index.messages import Location, StoredMail
+from mailfathom.mail.contents import contents_of
+from mailfathom.mail.identity import identify
+from mailfathom.mail.mime import Part, open_mail
+from mailfathom.model.errors import DamagedMirror, MailFathomError, UnreadableMail
+from mailfathom.model.message import Identity, split_digests
+from mailfathom.sync.mirror import Mirror
+from mailfathom.workspace import Library
+
+
+class Originals:
+    """Remote mail comes from its copy in mail.db, never from the server."""
+
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self._sources: dict[str, Source] = {}
+        self._damage: DamagedMirror | None = None
+
+    def close(self) -> None:
+        while self._sources:
+            self._sources.popitem()[1].close()
+
+    def read(self, mail: StoredMail) -> bytes:
+        """Return the fullest copy that is still there."""
+        lesser = None
+        for _, raw, identity in self._copies(mail):
+            if split_digests(identity.parts) >= split_digests(mail.parts):
+                return raw
+            lesser = lesser or raw
+        if lesser:
+            return lesser
+        raise UnreadableMail(
+            self._damage
+            or "the mail has been moved or deleted since the last sync, or cannot be read"
+        )
+
+    def attachments(self, mail: StoredMail) -> list[Part]:
+        """Return the mail's files by position, if a copy that has them all is still there."""
+        files = [file.part for file in contents_of(open_mail(self.read(mail))[1]).files]
+        if len(files) < len(mail.attachments):
+            raise UnreadableMail("the copy of the mail that held it is gone")
+        return files
+
+    def copies(self, mail: StoredMail) -> Iterator[tuple[Location, bytes]]:
+        """Yield each copy that can be read, in an account that the config lists."""
+        return ((location, raw) for location, raw, _ in self._copies(mail))
+
+    def _copies(self, mail: StoredMail) -> Iterator[tuple[Location, bytes, Identity]]:
+        # A small copy may lack the attachments.
+        for place in sorted(mail.locations, key=lambda p: (p.flags & Flag.PARTIAL, -p.size)):
+            if raw := self._fetch(place):
+                with suppress(UnreadableMail):
+                    identity = identify(*open_mail(raw))
+                    # An mbox may have been compacted, so that another mail is now at that place.
+                    if mail.stored_id in (identity.stored_id, identity.variant_id) or (
+                        identity.stored_id == mail.variant_of
+                    ):
+                        yield place, raw, identity
+
+    def _fetch(self, place: Location) -> bytes | None:
+        if not (account := self._library.config.accounts.get(place.account)):
+            return None
+        try:
+            if place.account not in self._sources:
+                self._sources[place.account] = (
+                    Mirror(self._library.home, place.account, account)
+                    if account.is_remote
+                    else kinds.open_local(account)
+                )
+            (raw,) = self._sources[place.account].fetch(place.feed, [place.key])
+        except DamagedMirror as error:
+            self._damage = error
+            return None
+        except (MailFathomError, OSError):
+            return None
+        return raw if isinstance(raw, bytes) else None

@@ -1,0 +1,1 @@
+"""What the operating system provides: folders, private files, locks, logs and processes."""

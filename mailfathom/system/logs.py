@@ -1,0 +1,24 @@
+"""The server's log. Clients often hide standard error, so `doctor` reads this file instead."""
+
+import logging
+from logging.handlers import RotatingFileHandler
+
+from mailfathom.system.home import Home, private_folder
+
+
+def log_to(home: Home, echo: bool = True) -> logging.Logger:
+    private_folder(home.data)
+    file = RotatingFileHandler(
+        home.log_file, maxBytes=200_000, backupCount=1, delay=True, encoding="utf-8"
+    )
+    logger = logging.getLogger("mailfathom")
+    logger.handlers.clear()
+    for handler in (file, logging.StreamHandler())[: 1 + echo]:
+        handler.setFormatter(
+            logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
+        )
+        logger.addHandler(handler)
+    logger.propagate = False
+    # Libraries' records may hold arguments of a call, mail or secrets.
+    logging.getLogger().addHandler(logging.NullHandler())
+    return logger

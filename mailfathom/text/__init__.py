@@ -1,0 +1,1 @@
+"""What a word is: folding, tokens, stems, language and stop words."""
