@@ -18,8 +18,9 @@ import psutil
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
+from mailfathom import Mailbox
 from mailfathom.system.home import Home
-from mailfathom.workspace import Library
+from mailfathom.workspace import Workspace
 
 MAILFATHOM = str(Path(sys.executable).with_name("mailfathom"))
 
@@ -80,14 +81,19 @@ class Bench:
         )
         return home
 
-    def library(self, corpus):
-        return Library(Home.locate(str(self.home(corpus))))
+    def mailbox(self, corpus):
+        return Mailbox(self.home(corpus))
 
     def queries(self, name):
         return [
             json.loads(line)["query"]
             for line in (self.data / f"{name}.jsonl").read_text().splitlines()
         ]
+
+
+def snapshot_of(home):
+    """Look into an index, for what no tool tells."""
+    return Workspace(Home.locate(home)).snapshot()
 
 
 def run(*command, env=None):

@@ -3,23 +3,21 @@
 import random
 import re
 from dataclasses import replace
+from functools import partial
 
 import anyio
 import numpy as np
 
 from eval import textbook
-from eval.bench import MAILFATHOM, Bench, row, run
+from eval.bench import MAILFATHOM, Bench, row, run, snapshot_of
 from eval.corpora import message_id
 from eval.peers import AppleMailMcp, Notmuch, keywords
-from mailfathom.evaluation import harness, metrics
+from mailfathom import Mailbox
+from mailfathom.evaluation import harness
 from mailfathom.evaluation.queries import LabelledQuery, read_queries
-from mailfathom.inference.engines import load_engines
 from mailfathom.inference.manifest import MANIFESTS, RERANKER
 from mailfathom.mail import subjects
 from mailfathom.query.rank.ranking import Ranking
-from mailfathom.query.rank.search import SearchRequest, search
-from mailfathom.system.home import Home
-from mailfathom.workspace import Library
 
 SETS = {
     "known-item": ("enron-inboxes", "mrr"),
@@ -45,15 +43,15 @@ KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 
 
 def labelled(bench):
-    libraries = {
-        corpus: bench.library(corpus)
+    mailboxes = {
+        corpus: bench.mailbox(corpus)
         for corpus in dict.fromkeys(corpus for corpus, _ in SETS.values())
     }
     return [
         (
             corpus,
-            libraries[corpus],
-            harness.Labels(libraries[corpus], read_queries(bench.data / f"{name}.jsonl")),
+            mailboxes[corpus],
+            harness.Labels(mailboxes[corpus], read_queries(bench.data / f"{name}.jsonl")),
             metric,
         )
         for name, (corpus, metric) in SETS.items()
@@ -73,7 +71,7 @@ def modes(bench):
     sets = labelled(bench)
     for mode, ranking in harness.MODES.items():
         runs = [
-            (harness.run(library, labels, ranking), metric) for _, library, labels, metric in sets
+            (harness.run(mailbox, labels, ranking), metric) for _, mailbox, labels, metric in sets
         ]
         row(mode, *(mean(*run) for run in runs))
         if mode != "semantic":
@@ -90,8 +88,8 @@ def stages(bench):
         row(
             f"without {stage}",
             *(
-                mean(harness.run(library, labels, ranking), metric)
-                for _, library, labels, metric in sets
+                mean(harness.run(mailbox, labels, ranking), metric)
+                for _, mailbox, labels, metric in sets
             ),
         )
 
@@ -99,12 +97,12 @@ def stages(bench):
 def peers(bench):
     """The peers, which are given keywords"""
     table = {"textbook hybrid": [], "apple-mail-mcp 0.5.0": [], "notmuch": []}
-    for corpus, library, labels, metric in labelled(bench):
+    for corpus, mailbox, labels, metric in labelled(bench):
         queries = [query for query, _ in labels.queries]
         baseline = textbook.Textbook(
             bench.made(
                 f"textbook-{corpus}",
-                lambda folder, library=library: textbook.build(library, folder),
+                partial(textbook.build, mailbox.home),
             )
         )
         (notmuch := Notmuch(bench, corpus)).index()
@@ -114,10 +112,7 @@ def peers(bench):
             [notmuch.search(keywords(query)) for query in queries],
         )
         for scores, rankings in zip(table.values(), answers, strict=True):
-            each = [
-                metrics.score([*map(labels.item, ids)], grades)[metric]
-                for ids, (_, grades) in zip(rankings, labels.queries, strict=True)
-            ]
+            each = [score[metric] for score in labels.scores(rankings)]
             scores.append(f"{np.mean(each):.3f}")
     for peer, scores in table.items():
         row(peer, *scores)
@@ -158,15 +153,15 @@ def slipped(query, chance):
 
 def slips(bench):
     """Known-item with one keyboard slip: MRR@10, and its share of the clean score"""
-    _, library, clean, metric = labelled(bench)[0]
+    _, mailbox, clean, metric = labelled(bench)[0]
     chance = random.Random(0)
     queries = read_queries(bench.data / "known-item.jsonl")
     typed = harness.Labels(
-        library, [q.model_copy(update={"query": slipped(q.query, chance)}) for q in queries]
+        mailbox, [q.model_copy(update={"query": slipped(q.query, chance)}) for q in queries]
     )
     for mode in ("lexical", "hybrid"):
         before, after = (
-            float(mean(harness.run(library, labels, harness.MODES[mode]), metric))
+            float(mean(harness.run(mailbox, labels, harness.MODES[mode]), metric))
             for labels in (clean, typed)
         )
         row(mode, f"{after:.3f}", f"{after / before:.1%}")
@@ -175,28 +170,24 @@ def slips(bench):
 def honesty(bench):
     """Unanswerable queries that are called `strong`, in lexical and in hybrid mode"""
     queries = (bench.data / "unanswerable.txt").read_text().splitlines()
-    requests = [SearchRequest.model_validate({"queryText": query}) for query in queries]
     for corpus in ("enron-inboxes", "enron-kaminski"):
-        engines = load_engines(library := bench.library(corpus))
-        with library.view() as view:
-            row(
-                corpus,
-                *(
-                    strong(search(view, r, engines, harness.MODES[mode]).quality for r in requests)
-                    for mode in ("lexical", "hybrid")
-                ),
-            )
+        mailbox, shares = bench.mailbox(corpus), []
+        for mode in ("lexical", "hybrid"):
+            mailbox.ranking = harness.MODES[mode]
+            shares.append(strong(mailbox.search(query).match_quality for query in queries))
+        row(corpus, *shares)
 
 
 def languages(bench):
     """Other languages: MRR@10 in lexical, semantic and hybrid mode, and hybrid's share `strong`"""
     for corpus, length in (("chinese-ham", 10), ("formats/r-help-es", 45)):
-        library = bench.library(corpus)
-        with library.view() as view:
-            model, mails = view.embedder.name, view.reader.mails(list(range(1, view.catalog.size)))
-        for kind, queries in _queries_from(mails, length).items():
-            labels = harness.Labels(library, queries)
-            runs = [harness.run(library, labels, ranking) for ranking in harness.MODES.values()]
+        mailbox = bench.mailbox(corpus)
+        with snapshot_of(mailbox.home.data) as snapshot:
+            model = snapshot.embedder.name
+            sets = _queries_from(snapshot.messages.load(range(1, len(snapshot.messages))), length)
+        for kind, queries in sets.items():
+            labels = harness.Labels(mailbox, queries)
+            runs = [harness.run(mailbox, labels, ranking) for ranking in harness.MODES.values()]
             row(
                 corpus,
                 model,
@@ -241,16 +232,16 @@ def embedders(bench):
         home = bench.fresh("embedder")
         (home / "config.toml").write_text(f'[semantic]\nmodel = "{model}"\n')
         run(MAILFATHOM, "index", bench.corpus("enron-kaminski"), "--no-embed", "--home", home)
-        seconds, library = run(MAILFATHOM, "index", "--home", home), Library(Home.locate(str(home)))
+        seconds, mailbox = run(MAILFATHOM, "index", "--home", home), Mailbox(home)
         sets = [
-            harness.Labels(library, read_queries(bench.data / f"{name}.jsonl"))
+            harness.Labels(mailbox, read_queries(bench.data / f"{name}.jsonl"))
             for name in ("questions", "vague")
         ]
         row(
             model,
             seconds,
             *(
-                mean(harness.run(library, labels, harness.MODES[mode]), "mrr")
+                mean(harness.run(mailbox, labels, harness.MODES[mode]), "mrr")
                 for labels in sets
                 for mode in ("semantic", "hybrid")
             ),

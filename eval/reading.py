@@ -9,13 +9,11 @@ from statistics import median
 import anyio
 from lxml import html
 
-from eval.bench import Bench, call, ours, row, timings
-from mailfathom.api.tools.index import full_status
-from mailfathom.mail import links
+from eval.bench import Bench, call, ours, row, snapshot_of, timings
+from mailfathom import Mailbox
 from mailfathom.mail.charsets import decode
 from mailfathom.mail.parse import parse
-from mailfathom.system.home import Home
-from mailfathom.workspace import Library
+from mailfathom.model import links
 from tests.support.builder import mail
 from tests.support.tokens import count_tokens
 
@@ -32,14 +30,14 @@ CORPORA = (
 def completeness(bench):
     """Files, the locations that the index has for them, and failures"""
     for name in (*CORPORA, "formats"):
-        library = Library(Home.locate(str(bench.home(name, "--lexical"))))
-        with library.view() as view:
-            locations = len(view.catalog.locations.id)
+        home = bench.home(name, "--lexical")
+        with snapshot_of(home) as snapshot:
+            locations = len(snapshot.locations.id)
         row(
             name,
             len(bench.files(name)) if name in CORPORA else "",
             locations,
-            full_status(library)["failedCount"],
+            Mailbox(home, lexical=True).index_status().failed_count,
         )
 
 

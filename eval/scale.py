@@ -5,6 +5,8 @@ Their vectors are real ones with noise added, which serves for timing only.
 
 import shutil
 import time
+from contextlib import closing
+from unittest import mock
 
 import anyio
 import numpy as np
@@ -19,15 +21,15 @@ from eval.bench import (
     row,
     run,
     run_watched,
+    snapshot_of,
     timings,
 )
 from eval.corpora import varied, write_maildir
 from eval.reading import time_tools
 from mailfathom.index import vectors as vector_cache
-from mailfathom.index.writing import backlog as vectors
-from mailfathom.inference.engine import quantise
-from mailfathom.system.home import Home
-from mailfathom.workspace import Library
+from mailfathom.index.database import Database
+from mailfathom.index.writing.backlog import Backlog
+from mailfathom.inference.engine import load_engine, quantise
 from tests.support.builder import mail
 from tests.support.stores import MaildirStore
 
@@ -62,21 +64,21 @@ def indexing(bench):
     )
     row("megabytes of memory, workers included", peak)
     row("seconds for a sync with nothing new", run(*index))
-    _give_vectors(bench.library(CORPUS), Library(Home.locate(str(home))))
+    _give_vectors(bench.home(CORPUS) / "index.db", home / "index.db")
     row("megabytes on disk, with vectors", megabytes_in(home))
 
 
 def _give_vectors(small, large):
     """Each mail gets the vectors of the mail that it was made from, with noise."""
     chance = np.random.default_rng(0)
-    with small.writer() as real, large.writer() as db:
+    with closing(Database(small)) as real, closing(Database(large)) as db:
         by_id = {}
         for internet_id, vector in real.execute(
             "SELECT internet_id, vector FROM message_passages JOIN messages m ON m.id = message"
             " CROSS JOIN vectors ON vectors.rowid = passage ORDER BY message, position"
         ):
             by_id[internet_id] = by_id.get(internet_id, b"") + vector
-        vectors.use_model(db, real.meta("model"), 384)
+        Backlog(db).use_model(real.meta("model"), 384)
         number = 0
         with db.writing():
             for message, internet_id in db.rows("SELECT id, internet_id FROM messages"):
@@ -175,22 +177,14 @@ async def _under_load(bench):
 
 def recall(bench):
     """The share of the exact top 10 that the candidate stage keeps, on enron-inboxes' vectors"""
-    library = bench.library(CORPUS)
+    home, tops = bench.home(CORPUS), []
     queries = [query for name in ("known-item", "vague") for query in bench.queries(name)[:150]]
-    with library.view() as view:
-        everything, tops = np.ones(view.catalog.size, bool), []
-        embedded = quantise(library.engine(view.embedder).run(queries))
-        for most_exact in (10**9, 0):
-            cache = vector_cache.VectorCache(view.database, most_exact)
-            cache.catch_up()
-            tops.append(
-                [
-                    np.argsort(
-                        -sum(cache.similarities(query, everything, np.arange(0))), kind="stable"
-                    )[:10]
-                    for query in embedded
-                ]
-            )
+    for most_exact in (10**9, 0):
+        with mock.patch.object(vector_cache, "_MOST_EXACT", most_exact), snapshot_of(home) as index:
+            everything = np.ones(len(index.messages), bool)
+            embedded = quantise(load_engine(index.embedder).run(queries))
+            cosines = (index.vectors.similarities(q, everything, np.arange(0)) for q in embedded)
+            tops.append([np.argsort(-sum(pair), kind="stable")[:10] for pair in cosines])
     row(
         f"{len(queries)} queries",
         f"{np.mean([len(set(a) & set(b)) / 10 for a, b in zip(*tops, strict=True)]):.1%}",

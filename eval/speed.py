@@ -95,7 +95,7 @@ async def _searching(bench):
     apple.index(afresh=False)
     notmuch.index()
     baseline = bench.made(
-        f"textbook-{CORPUS}", lambda folder: textbook.build(bench.library(CORPUS), folder)
+        f"textbook-{CORPUS}", lambda folder: textbook.build(bench.mailbox(CORPUS).home, folder)
     )
     (plain := bench.fresh("plain") / "config.toml").write_text(
         (home / "config.toml").read_text() + "\n[semantic]\nrerank = false\n"

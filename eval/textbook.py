@@ -8,11 +8,13 @@ Run as a module it is an MCP server.
 import re
 import sys
 from collections import Counter
+from contextlib import closing
 
 import apsw
 import numpy as np
 import sqlite_vec
 
+from mailfathom.index.database import Database
 from mailfathom.index.records import unpack_body
 
 
@@ -23,8 +25,8 @@ def _open(folder):
     return db
 
 
-def build(library, folder):
-    with library.writer() as ours, _open(folder) as db:
+def build(home, folder):
+    with closing(Database(home.index_file)) as ours, _open(folder) as db:
         db.execute(
             "CREATE VIRTUAL TABLE words USING fts5 (subject, body, id UNINDEXED, tokenize ="
             " porter);"

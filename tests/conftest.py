@@ -35,12 +35,16 @@ def anyio_backend():
 
 @pytest.fixture
 def box(tmp_path):
-    return Box(tmp_path)
+    box = Box(tmp_path)
+    with box.mailbox:
+        yield box
 
 
 @pytest.fixture
 def hybrid(tmp_path):
-    return Box(tmp_path, lexical=False)
+    box = Box(tmp_path, lexical=False)
+    with box.mailbox:
+        yield box
 
 
 @pytest.fixture(scope="session")

@@ -8,9 +8,7 @@ from PIL import Image
 from mailfathom.evaluation.sample import SAMPLE
 from mailfathom.mail.documents.extract import extract
 from mailfathom.mail.mime import Part
-from mailfathom.mcp.tool import IMAGE
 from mailfathom.model.errors import Refused, UnreadableMail
-from mailfathom.sync import runs
 from mailfathom.sync.extraction import Extractor
 from tests.support.box import notices, unfenced
 from tests.support.builder import mail
@@ -145,8 +143,7 @@ def test_the_worker_is_capped_in_time_and_memory_and_is_replaced():
 
 def test_a_picture_comes_back_smaller(box):
     box.index(mail("Photo", files=[("a.png", picture((4000, 1000)), "image/png")]))
-    result = box.call("read_attachment", storedEmailId=box.id_of("Photo"))
-    assert Image.open(io.BytesIO(result[IMAGE])).size == (1568, 392)
+    assert Image.open(io.BytesIO(box.image("Photo", 0))).size == (1568, 392)
 
 
 def test_a_long_text_comes_in_pages(box):
@@ -185,7 +182,7 @@ def test_text_inside_is_found_only_by_find_attachments(box):
         == ["Quokka.ics"]
     )
     box.maildir.deliver("INBOX", mail(files=[("late.txt", b"contract")]))
-    runs.sync(box.library)
+    box.mailbox.admin.sync()
     assert box.call("find_attachments", queryText="contract")["notYetReadCount"] == 1
 
 

@@ -8,8 +8,6 @@ import pytest
 
 from mailfathom.backends.applemail.source import AppleMail
 from mailfathom.jobs import supervisor
-from mailfathom.jobs.background import Mode
-from mailfathom.sync import accounts
 from mailfathom.system.locks import job_lock
 from tests.support.box import eventually, notices
 from tests.support.builder import mail
@@ -26,7 +24,7 @@ def children_of_server(box):
 @pytest.mark.parametrize("flag", ["--watch", "--no-sync"])
 async def test_requests_join_one_process_while_it_embeds(hybrid, flag):
     hybrid.maildir.deliver("INBOX", mail())
-    accounts.add_paths(hybrid.library, [hybrid.maildir.root])
+    hybrid.mailbox.admin.add(hybrid.maildir.root)
     states = []
     async with hybrid.client(flag) as client:
 
@@ -35,7 +33,7 @@ async def test_requests_join_one_process_while_it_embeds(hybrid, flag):
                 (await client.call_tool("sync_index", arguments)).structured_content["state"]
             )
 
-        with job_lock(hybrid.library.home, "embed"):  # So the embedding lasts as long as we like.
+        with job_lock(hybrid.workspace.home, "embed"):  # So the embedding lasts as long as we like.
             for _ in range(5):
                 await sync()
             async with anyio.create_task_group() as tasks:
@@ -65,17 +63,17 @@ async def test_a_killed_process_is_started_again_and_the_log_says_so(box):
 def test_while_the_process_is_down_everyone_says_so(box, monkeypatch):
     monkeypatch.setattr(supervisor, "_FIRST_PAUSE_SECONDS", 1000)
     box.index(mail("First"))
-    box.library.supervisor = supervisor.Supervisor(box.library, Mode.WATCH)
+    box.mailbox.keep_fresh()
     assert box.call("sync_index")["state"] == "finished"
     assert box.call("list_accounts")["synchronizationEnabled"]
-    box.library.supervisor._worker._process.kill()
+    box.workspace.supervisor._worker._process.kill()
     eventually(lambda: "has died" in notices(box.search("first")))
     assert box.call("index_status")["accounts"][0]["state"] == "stale"
     assert not box.call("list_accounts")["synchronizationEnabled"]
     assert (box.run("doctor").returncode, "has died" in box.run("status").stdout) == (1, True)
     assert box.call("sync_index")["state"] == "finished"  # A request ends the pause.
     eventually(lambda: box.call("index_status")["accounts"][0]["state"] == "ready")
-    box.library.supervisor.close()
+    box.mailbox.close()
 
 
 def test_apple_mail_is_woken_only_by_its_own_account_and_the_envelope_index(box):

@@ -133,11 +133,11 @@ def test_init_finds_mail_asks_and_keeps_comments(box):
     env = {"HOME": str(home), "NOTMUCH_CONFIG": str(notmuch.config)}
     assert "--yes" in box.run("init", env=env).stderr
     box.run("init", env=env, input="y\nn\nn\nn\nn\n")
-    assert list(box.library.config.accounts) == ["notmuch"]
+    assert list(box.workspace.config.accounts) == ["notmuch"]
     box.configure("# My own note.")
     box.run("init", "--yes", env=env)
     box.run("remove", "maildir")
-    assert [account.kind for account in box.library.config.accounts.values()] == [
+    assert [account.kind for account in box.workspace.config.accounts.values()] == [
         "notmuch",
         "maildir",
         "applemail",

@@ -14,7 +14,6 @@ from mailfathom.mail.documents import archives
 from mailfathom.mail.documents.extract import extract
 from mailfathom.mail.mime import Part
 from mailfathom.mail.parse import parse
-from mailfathom.mcp.tool import IMAGE
 from mailfathom.model.errors import UnreadableMail
 from tests.support.box import INPUTS, unfenced
 from tests.support.builder import mail
@@ -131,7 +130,7 @@ def test_a_pasted_picture_is_listed_and_readable_but_no_attachment(box):
     box.index_inputs("pasted-screenshot.eml")
     (file,) = box.files("Error")
     assert (file["fileName"], file["position"], file["isInline"]) == ("screenshot.png", 0, True)
-    assert box.attachment("Error", 0)[IMAGE].startswith(b"\xff\xd8")
+    assert box.image("Error", 0).startswith(b"\xff\xd8")
     assert (box.listed(hasAttachments=True), box.one("Error")["pictureCount"]) == ([], 1)
     assert (box.files_found(""), box.files_found("", type="image")) == ([], ["screenshot.png"])
 
@@ -148,7 +147,7 @@ def test_pictures_are_numbered_after_the_attachments(box):
     box.index(multipart("mixed", related, b"Content-Disposition: attachment; filename=a.txt\n\nx"))
     assert [file["fileName"] for file in box.files("It")] == ["a.txt", "pasted.png", "unnamed.png"]
     assert box.one("It")["attachmentNames"] == ["a.txt"]
-    assert all(IMAGE in box.attachment("It", position) for position in (1, 2))
+    assert all(box.image("It", position) for position in (1, 2))
 
 
 def test_a_bare_invitation_is_its_own_body(box):

@@ -6,12 +6,14 @@ from typing import get_args
 
 import pytest
 from pydantic import BaseModel
+from pydantic.alias_generators import to_camel
 
+from mailfathom import Mailbox
 from mailfathom.cli.main import build_parser
 from mailfathom.config import file as config_file
 from mailfathom.config.settings import Config
-from mailfathom.query.filter.expression import FIELDS
 from mailfathom.query.filter.filters import Filters
+from mailfathom.query.filter.terms import TERMS
 
 ROOT = Path(__file__).parent.parent
 
@@ -24,14 +26,16 @@ def quoted(text):
     return set(re.findall(r"`([^`\n]+)`", text))
 
 
-def test_every_tool_is_listed_with_its_arguments(box):
-    filters = {field.alias for field in Filters.model_fields.values()}
+def test_every_tool_is_listed_with_its_arguments():
+    filters = set(map(to_camel, Filters.__pydantic_fields__))
     rows = re.findall(r"(?m)^\| `(\w+)` \|([^|]*)\|", page("tools"))
     listed = {name: quoted(cell) | (filters if "FILTERS" in cell else set()) for name, cell in rows}
     assert listed == {
-        name: set(tool.input_schema["properties"]) for name, tool in box.tools.items()
+        name: set(tool.json_schema()["properties"]) for name, tool in Mailbox.tools().items()
     }
-    assert filters | {f"{field}:" for field in FIELDS if field != "date"} <= quoted(page("search"))
+    assert filters | {f"{field}:" for field in TERMS if field not in ("", "date")} <= quoted(
+        page("search")
+    )
 
 
 def keys(model, prefix=""):

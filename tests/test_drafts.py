@@ -278,7 +278,9 @@ def test_nothing_can_send():
         len(sources) > 50
         and [path.name for path in sources if sending.search(path.read_text())] == []
     )
-    assert [path.name for path in sources if "osascript" in path.read_text()] == ["mail_app.py"]
+    assert [path.parts[-2:] for path in sources if "osascript" in path.read_text()] == [
+        ("applemail", "writer.py")
+    ]
     assert not re.search(r"\bsend\b", SCRIPT, re.I)
 
 

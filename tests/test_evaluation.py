@@ -38,7 +38,7 @@ def test_the_bootstrap_interval_is_the_expected_one():
 
 
 def test_quality_on_the_sample_does_not_fall(sample):
-    result = evaluate(sample.library, read_queries(SAMPLE / "queries.jsonl"))
+    result = evaluate(sample.mailbox, read_queries(SAMPLE / "queries.jsonl"))
     mrr = {mode: found["mrr"]["mean"] for mode, found in result["modes"].items()}
     assert result["labelsNotInIndex"] == []
     assert mrr["lexical"] >= 0.74 and mrr["semantic"] >= 0.68 and mrr["hybrid"] >= 0.86, mrr

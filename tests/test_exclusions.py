@@ -17,10 +17,10 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from mailfathom.config.settings import covers
 from mailfathom.index.writing import upkeep
+from mailfathom.model.account import covers
 from mailfathom.model.errors import Refused
-from mailfathom.sync import accounts, removal, runs
+from mailfathom.sync import runs
 from tests.support.box import Box, notices
 from tests.support.builder import mail
 from tests.support.remote_stores import ImapStore
@@ -51,7 +51,7 @@ def test_a_renamed_folder_is_held_back_until_the_config_says(box, store, private
     for _ in range(2):
         assert "'Personal'" in box.index().problem
         assert box.listed() == ["Later", "Open", "Plan"]
-        runs.rebuild(box.library)
+        box.mailbox.admin.rebuild()
     assert "allow_folders" in notices(box.search("open"))
     assert b"xylophonist" not in box.bytes_on_disk()
     box.only_account(store.account, exclude_folders=["Private"], allow_folders=["Personal"])
@@ -95,7 +95,7 @@ def test_protons_labels_and_all_mail_do_not_show_excluded_mail(box, store, exclu
     box.only_account(store.account, exclude_folders=[excluded])
     for step in (runs.rebuild, runs.sync, runs.sync):
         assert box.listed() == ["Open"]
-        assert step(box.library)[0].problem is None
+        assert step(box.workspace)[0].problem is None
     assert b"xylophonist" not in box.bytes_on_disk()
     store.rename(excluded, f"{excluded}2")
     assert (f"{excluded}2" in box.index().problem, box.listed()) == (True, ["Open"])
@@ -135,12 +135,12 @@ def test_a_second_account_over_the_same_files_cannot_undo_an_exclusion(box):
     box.index(mail("Diagnosis"), folder="Private")
     box.configure('exclude_folders = ["Private"]')
     with pytest.raises(Refused, match="excluded folder 'Private'"):
-        accounts.add_paths(box.library, [box.folder])
+        box.mailbox.admin.add(box.folder)
     box.add_account("outer", kind="maildir", path=str(box.folder))
-    assert "excludes 'Private'" in runs.sync(box.library)[1].problem
+    assert "excludes 'Private'" in box.mailbox.admin.sync()[1].problem
     assert box.listed() == ["Open"]
     box.configure('exclude_folders = ["mail/Private"]')
-    assert (runs.sync(box.library)[1].problem, box.listed()) == (None, ["Open"])
+    assert (box.mailbox.admin.sync()[1].problem, box.listed()) == (None, ["Open"])
 
 
 @pytest.mark.parametrize("store", ["maildir", "imap"], indirect=True)
@@ -180,7 +180,7 @@ def test_a_mail_loses_what_only_the_copy_that_is_gone_had(box, way):
         ["Report"],
     )
     if way == "remove":
-        removal.remove(box.library, "a")
+        box.mailbox.admin.remove("a")
     elif way == "unlist":
         config = box.home / "config.toml"
         config.write_text(config.read_text().partition("[accounts.a]")[0])
@@ -204,7 +204,7 @@ def test_the_bcc_of_any_copy_is_found(box, folders):
         box.index(b"Bcc: guest@example.com\n" + raw if folder == "Sent" else raw, folder=folder)
     for _ in range(2):
         assert box.listed(filter="to:guest@example.com") == box.found("guest") == ["Note"]
-        runs.rebuild(box.library)
+        box.mailbox.admin.rebuild()
 
 
 @pytest.mark.parametrize("command", [("index",), ("remove", "mail")])
@@ -299,7 +299,7 @@ def test_no_order_of_events_serves_excluded_mail(kind, has_all_mail, tmp_path, r
 
         @rule()
         def rebuild(self):
-            runs.rebuild(self.box.library)
+            self.box.mailbox.admin.rebuild()
             self.hidden &= self.only_in_secret_folders()
 
         def only_in_secret_folders(self):
@@ -316,7 +316,7 @@ def test_no_order_of_events_serves_excluded_mail(kind, has_all_mail, tmp_path, r
         def teardown(self):
             self.sync()
             self.no_hidden_mail_is_served()
-            removal.remove(self.box.library, "it")
+            self.box.mailbox.admin.remove("it")
             assert b"quokka" not in self.box.bytes_on_disk()
 
     run_state_machine_as_test(

@@ -6,7 +6,6 @@ import sys
 import pytest
 
 from mailfathom.mail.parse import parse
-from mailfathom.sync import accounts, runs
 from tests.support.box import INPUTS, unfenced
 from tests.support.builder import days_ago, mail
 
@@ -29,7 +28,7 @@ def test_mails_that_differ_only_in_their_files_are_both_kept(box):
     }
     assert "garage" in texts["lease.txt"] and "fence" in texts["permit.txt"]
     before = box.contents()
-    runs.rebuild(box.library)
+    box.mailbox.admin.rebuild()
     assert box.contents() == before
 
 
@@ -161,7 +160,7 @@ def test_only_a_date_term_lifts_the_window_of_pending_mail(box):
 
 
 def test_takeout_has_its_roles_and_its_threads(box):
-    accounts.add_paths(box.library, [INPUTS / "takeout.mbox"])
+    box.mailbox.admin.add(INPUTS / "takeout.mbox")
     box.index()
     assert box.listed(folders=["role:Sent"]) == box.listed(filter="from:me") == ["Devis"]
     assert len({email["threadId"] for email in box.emails()}) == 1
@@ -188,9 +187,9 @@ def test_a_draft_is_marked(box):
 
 def test_rebuild_derives_people_again(box):
     box.index(mail())
-    with box.library.writer() as db:
+    with box.database() as db:
         db.rows("UPDATE people SET words = ' x '")
         db.announce("mail")
     assert box.call("find_people", name="Ana")["people"] == []
-    runs.rebuild(box.library)
+    box.mailbox.admin.rebuild()
     assert box.call("find_people", name="Ana")["people"][0]["address"] == "ana@example.com"

@@ -6,8 +6,7 @@ import pytest
 
 from mailfathom.backends.imap import source as imap_source
 from mailfathom.index.mirror import store as mirror_store
-from mailfathom.index.mirror.store import MailDatabase
-from mailfathom.sync import mirror
+from mailfathom.index.mirror.database import MailDatabase
 from tests.support.builder import mail
 from tests.support.gmail import Gmail
 from tests.support.remote_stores import ImapStore, crlf
@@ -146,8 +145,8 @@ def test_the_work_for_one_new_mail_grows_no_faster_than_the_copy(box, store, mon
         box.index()
         store.deliver("INBOX", mail())
         steps.clear()
-        assert box.index().read == 1
+        assert box.index().new_or_changed == 1
         return len(steps)
 
-    monkeypatch.setattr(mirror, "MailDatabase", counted)
+    monkeypatch.setattr(mirror_store, "MailDatabase", counted)
     assert (few := work_after(25)) > 0 and work_after(225) < 12 * few

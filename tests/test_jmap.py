@@ -20,9 +20,13 @@ def test_jmap_pages_a_burst_follows_a_rename_and_takes_a_token(box, store):
     assert box.one("First")["remoteId"] == first.key
     for number in range(45):
         store.deliver("INBOX", mail(f"Burst {number}"))
-    assert box.index().read == 45
+    assert box.index().new_or_changed == 45
     store.call("Mailbox/set", update={store.mailbox("Work"): {"name": "Jobs"}})
-    assert (box.index().read, box.one("First")["folderAlias"], len(box.listed())) == (0, "Jobs", 46)
+    assert (box.index().new_or_changed, box.one("First")["folderAlias"], len(box.listed())) == (
+        0,
+        "Jobs",
+        46,
+    )
 
 
 def answering(monkeypatch, fake):

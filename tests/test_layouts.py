@@ -16,7 +16,6 @@ from mailfathom.backends.common.roles import with_roles
 from mailfathom.backends.common.source import MAX_MAIL_BYTES
 from mailfathom.backends.mbox import mbox_file
 from mailfathom.model.errors import Refused
-from mailfathom.sync import accounts
 from tests.support.box import INPUTS, notices, unfenced
 from tests.support.builder import mail
 from tests.support.stores import (
@@ -36,7 +35,7 @@ def write(path, content):
 
 
 def index(box, path):
-    accounts.add_paths(box.library, [path])
+    box.mailbox.admin.add(path)
     return box.index()
 
 
@@ -100,7 +99,7 @@ def test_maildir_flags_keywords_and_what_is_no_mail(box):
         "4": {},
     }
     (root / "new/4").rename(root / "cur/4,U=9:2,S")
-    assert box.index().read == 0
+    assert box.index().new_or_changed == 0
     assert box.one("4")["remoteFlags"]["seen"]
 
 
@@ -187,7 +186,7 @@ def test_separators_are_found_across_chunks(box, monkeypatch):
             write(
                 box.folder / "a.mbox", b"".join(mbox_entry(mail(text="x" * n)) for n in range(60))
             ),
-        ).read
+        ).new_or_changed
         == 60
     )
 
@@ -289,7 +288,7 @@ def test_apple_accounts_go_by_their_names_and_survive_an_upgrade(box, apple):
     )
     assert box.one("One")["link"] == "message://%3Ca%2Bb%2Fc@example.com%3E"
     (apple.root / "V10").rename(apple.root / "V11")
-    assert (box.index().read, box.listed()) == (0, ["One", "Two"])
+    assert (box.index().new_or_changed, box.listed()) == (0, ["One", "Two"])
 
 
 def test_gmail_in_apple_mail_has_labels_and_mail_without_a_file(box, apple):
@@ -344,7 +343,7 @@ def test_notmuch_tags_become_keywords_flags_and_junk(box, monkeypatch):
     monkeypatch.setenv("NOTMUCH_CONFIG", "")
     store.notmuch("tag", "+to dö", "+flagged", "-inbox", "--", "subject:odd")
     store.notmuch("tag", "+muted", "--", "subject:muted")
-    assert box.index().read == 0
+    assert box.index().new_or_changed == 0
     assert box.listed() == box.listed(keyword="TO DÖ", isRemotelyFlagged=True) == ["Odd id"]
     assert box.listed(filter="tag:inbox", includeJunkMail=True) == ["Muted"]
     store.notmuch("compact", "--quiet")
@@ -378,6 +377,6 @@ def test_an_mbox_needs_no_dates_and_its_text_is_no_separator(box, first, line_en
     prose = b"From Ann\nNote: no mail.\n\nFrom the archive:\nFrom: a@x.org\nSubject: Old\n\nEnd.\n"
     content = first + (INPUTS / "dateless.mbox").read_bytes().partition(b"\n")[2] + prose
     (path := box.folder / "old").write_bytes(content.replace(b"\n", line_end))
-    accounts.add_paths(box.library, [path])
+    box.mailbox.admin.add(path)
     box.index()
     assert box.listed() == ["First", "Second"] and box.text("Second").endswith("End.")

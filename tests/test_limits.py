@@ -5,7 +5,7 @@ import pytest
 from mailfathom.mail.cleaning import MAX_TEXT_BYTES
 from mailfathom.mail.documents.extract import MAX_CHARACTERS
 from mailfathom.mail.parse import parse
-from mailfathom.rendering.detailed.common import to_text
+from mailfathom.rendering.detailed import to_text
 from mailfathom.sync import extraction, parsing
 from mailfathom.system.workers import Limits
 from tests.support.box import notices, unfenced

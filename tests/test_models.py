@@ -13,6 +13,7 @@ from mailfathom.inference.manifest import ENGLISH, MULTILINGUAL, RERANKER, manif
 from mailfathom.inference.torch_engine import SentenceTransformersEngine
 from mailfathom.mail.parse import parse
 from mailfathom.mail.passages import passages, with_subject
+from mailfathom.query.filter.selection import everything
 from tests.support.box import notices
 from tests.support.builder import mail
 from tests.support.servers import Proxy, free_port
@@ -175,11 +176,11 @@ def test_a_damaged_model_is_noticed_and_nothing_touches_the_network(hybrid, dama
 
 def test_the_vectors_in_memory_are_those_in_sqlite_vec(sample):
     query = quantise(load_engine(manifest_for(ENGLISH)).run(["a trip abroad"]))[0]
-    with sample.library.view() as view:
-        ours = view.catalog.vectors.similarities(
-            query, np.ones(view.catalog.size, bool), np.arange(0)
+    with sample.workspace.snapshot() as snapshot, sample.database() as db:
+        ours = snapshot.vectors.similarities(
+            query, everything(snapshot).messages, np.arange(0)
         ).best
-        theirs = view.database.rows(
+        theirs = db.rows(
             "SELECT max(1 - vec_distance_cosine(vector, vec_int8(?))) FROM message_passages"
             " JOIN vectors ON vectors.rowid = passage GROUP BY message ORDER BY message",
             query.tobytes(),
@@ -191,13 +192,14 @@ def test_signs_pick_the_same_best_mail_as_whole_vectors_also_under_a_filter(samp
     monkeypatch.setattr(vector_cache, "_BY_SIGNS", 60)
     monkeypatch.setattr(vector_cache, "_BY_QUERY", 25)
     query = quantise(load_engine(manifest_for(ENGLISH)).run(["my flight booking"]))[0]
-    with sample.library.view() as view:
-        signs = vector_cache.VectorCache(view.database, most_exact=0)
-        signs.catch_up()
-        for selected in (np.arange(view.catalog.size) % step == 0 for step in (1, 15)):
+    with sample.workspace.snapshot() as snapshot, sample.database() as db:
+        whole, rows = snapshot.vectors, np.arange(len(everything(snapshot).messages))
+        monkeypatch.setattr(vector_cache, "_MOST_EXACT", 0)
+        signs = vector_cache.VectorCache().as_seen_by(db)
+        for selected in (rows % step == 0 for step in (1, 15)):
             exact, cheap = (
-                sum(cache.similarities(query, selected, np.array([7])))
-                for cache in (view.catalog.vectors, signs)
+                sum(vectors.similarities(query, selected, np.array([7])))
+                for vectors in (whole, signs)
             )
             best = [*np.argsort(-np.where(selected, exact, -9))[:3], 7]
             assert cheap[best] == pytest.approx(exact[best])

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from mailfathom.backends.imap import session, source
-from mailfathom.index.mirror.store import MailDatabase
+from mailfathom.index.mirror.database import MailDatabase
 from mailfathom.model.errors import Refused
 from mailfathom.sync import runs
 from tests.support.box import eventually, notices
@@ -30,7 +30,7 @@ def provider(box, store, monkeypatch):
 
 def end_pause(box):
     """Return for how many seconds the account was paused."""
-    with closing(MailDatabase(box.library.home)) as db:
+    with closing(MailDatabase(box.workspace.home)) as db:
         until = db.value("SELECT paused_until FROM accounts")
         db.rows("UPDATE accounts SET paused_until = 0")
     return until - time.time()
@@ -61,7 +61,7 @@ def test_a_passing_fault_pauses_the_account_and_loses_nothing(
     store.deliver("INBOX", mail("New"))
     provider.script, provider.commands = replying(command, reply), []
     for _ in range(2):
-        report = box.index()
+        (report,) = runs.sync(box.workspace)
         assert cause in report.problem and not isinstance(report.fault, Refused)
     assert (provider.count(b"LOGIN"), box.listed()) == (1, ["Old"])
     assert end_pause(box) == pytest.approx(seconds, abs=15)
@@ -71,7 +71,7 @@ def test_a_passing_fault_pauses_the_account_and_loses_nothing(
 
 def test_a_no_without_a_code_is_a_wrong_password(box, store, provider):
     provider.script = replying(b"LOGIN", b"NO AUTHENTICATE failed.")
-    assert isinstance(box.index().fault, Refused)
+    assert isinstance(runs.sync(box.workspace)[0].fault, Refused)
 
 
 def test_a_token_that_dovecot_calls_unavailable_is_asked_for_once_more(box, store, provider):
@@ -165,9 +165,12 @@ def test_one_bad_mail_costs_only_itself_and_is_named(box, store, provider, item)
 def test_a_followed_account_does_not_ask_for_a_bad_mail_at_every_sync(box, store, provider):
     store.deliver("INBOX", mail())
     provider.script = replying(rb"UID FETCH.*PEEK\[\]", b"NO It is damaged")
-    account = box.library.config.accounts["it"]
-    with box.library.writer() as db, closing(runs.AccountSync(box.library, "it", account)) as sync:
-        assert [sync.run(db).failed for _ in range(3)] == [1, 0, 0]
+    account = box.workspace.config.accounts["it"]
+    with (
+        box.workspace.index.writer() as index,
+        closing(runs.AccountSync(box.workspace, "it", account)) as sync,
+    ):
+        assert [sync.run(index).failed for _ in range(3)] == [1, 0, 0]
     assert sum(b"PEEK[]" in command for command in provider.commands) == 1
     assert box.call("index_status")["failedCount"] == 1
 

@@ -13,7 +13,6 @@ from mailfathom.backends.applemail import writer as mail_app
 from mailfathom.jobs.supervisor import Supervisor
 from mailfathom.model.errors import Refused
 from mailfathom.model.message import Person
-from mailfathom.sync import accounts
 from tests.support.box import notices
 from tests.support.builder import ME, mail
 from tests.support.stores import AppleMailStore
@@ -102,7 +101,7 @@ def test_a_reply_to_all_leaves_out_its_own_sender(local):
 def test_mail_gets_an_address_of_the_account_that_was_asked_for(box, monkeypatch):
     senders = []
     monkeypatch.setattr(
-        mail_app, "save", lambda draft, *_: senders.append(draft.sender.address) or []
+        mail_app, "_run_script", lambda draft, *_: senders.append(draft.sender.address)
     )
     stores = [AppleMailStore(box.folder / "Library/Mail", uuid) for uuid in "ABC"]
     stores[0].deliver("Sent", mail(sender=ME))
@@ -112,7 +111,7 @@ def test_mail_gets_an_address_of_the_account_that_was_asked_for(box, monkeypatch
     with closing(sqlite3.connect(box.folder / "Library/Accounts/Accounts4.sqlite")) as db, db:
         db.execute("CREATE TABLE ZACCOUNT (Z_PK, ZIDENTIFIER, ZACCOUNTDESCRIPTION, ZUSERNAME)")
         db.execute("INSERT INTO ZACCOUNT VALUES (1, 'B', 'b', 'kim@b.org'), (2, 'C', 'c', 'kim')")
-    accounts.add_paths(box.library, [stores[0].root])
+    box.mailbox.admin.add(stores[0].root)
     box.index()
     box.call("create_mail_draft", account="b", subject="Hi")
     box.call("create_mail_draft", account="b", inReplyTo=box.id_of("In A"))

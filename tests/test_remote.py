@@ -10,7 +10,7 @@ import pytest
 
 from mailfathom.backends.common import remote
 from mailfathom.backends.imap import session as imap_session
-from mailfathom.index.mirror.store import MailDatabase
+from mailfathom.index.mirror.database import MailDatabase
 from mailfathom.model.errors import Refused
 from mailfathom.sync import mirror, runs
 from tests.support.box import Box, eventually, notices, unfenced
@@ -38,7 +38,7 @@ def test_reading_sets_no_flag_and_a_rebuild_needs_no_server(box, store, proxy):
     for path in box.home.glob("index.db*"):
         path.unlink()
     box = Box(box.folder)
-    assert runs.rebuild(box.library)[0].read == 1
+    assert box.mailbox.admin.rebuild()[0].new_or_changed == 1
     assert (
         unfenced(box.call("read_attachment", storedEmailId=box.id_of("Unread"))["text"]) == "inside"
     )
@@ -112,7 +112,7 @@ async def test_a_wrong_password_is_tried_once_and_appears_nowhere(box, store, pr
     failed = box.run("index", env=wrong)
     assert failed.returncode == 1 and "rejected" in failed.stderr and proxy.connections == 1
     async with box.client(env=wrong) as client:
-        eventually(box.library.home.log_file.exists)
+        eventually(box.workspace.home.log_file.exists)
         result = await client.call_tool("index_status", {})
         assert "rejected" in result.structured_content["accounts"][0]["problem"]
         await anyio.sleep(2.5)  # past the first retry of any other fault
@@ -187,9 +187,9 @@ def test_an_exclusion_takes_effect_while_the_server_is_away_and_a_rebuild_keeps_
     box.only_account(store.account, url=away, exclude_folders=["Private"])
     box.index()
     assert b"xylophonist" not in box.bytes_on_disk()
-    with closing(MailDatabase(box.library.home)) as db:
+    with closing(MailDatabase(box.workspace.home)) as db:
         assert db.value("SELECT count(*) FROM mails") == 1
-    assert runs.rebuild(box.library)[0].read == 1
+    assert box.mailbox.admin.rebuild()[0].new_or_changed == 1
     assert "cannot be reached" in notices(box.search("open"))
 
 
@@ -200,9 +200,9 @@ def test_a_damaged_copy_is_named_and_can_be_cured(box, store, cure, is_in_the_mi
     gone = store.deliver("INBOX", mail("Gone"))
     box.run("index")
     store.delete(gone)
-    with closing(MailDatabase(box.library.home)) as db:
+    with closing(MailDatabase(box.workspace.home)) as db:
         db.checkpoint()
-    with box.library.home.mail_file.open("r+b") as file:
+    with box.workspace.home.mail_file.open("r+b") as file:
         file.seek(400_000 if is_in_the_middle else 0)
         file.write(bytes(32_768))
     for command in ("rebuild", "doctor", "status"):

@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mailfathom.model.errors import Refused
-from mailfathom.sync import accounts
 from tests.support.box import notices
 from tests.support.builder import days_ago, mail
 from tests.support.tokens import count_tokens
@@ -192,11 +191,11 @@ def test_a_default_search_is_cheap(sample):
 def test_an_unbuilt_or_stale_index_never_looks_like_no_matches(box):
     assert "has not been built" in notices(box.search("anything"))
     box.maildir.deliver("INBOX", mail())
-    accounts.add_paths(box.library, [box.maildir.root])
+    box.mailbox.admin.add(box.maildir.root)
     assert "has not been built" in notices(box.search("anything"))
     box.index()
     assert box.search("anything")["notices"] == []
-    with box.library.writer() as db:
+    with box.database() as db:
         db.execute("UPDATE accounts SET synced_at = synced_at - 25 * 3600")
     assert "stale" in notices(box.search("anything"))
 
@@ -205,7 +204,7 @@ def test_past_twenty_folders_the_stale_ones_come_first(box):
     for number in range(25):
         box.maildir.deliver(f"F{number:02}", mail())
     box.index()
-    with box.library.writer() as db:
+    with box.database() as db:
         db.execute("UPDATE folders SET is_stale = 1 WHERE path = 'F24'")
     result = box.search("hello")
     assert (

@@ -9,7 +9,6 @@ import pytest
 from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
 
-from mailfathom.sync import accounts
 from mailfathom.system.locks import job_lock
 from tests.support.box import eventually
 from tests.support.builder import mail
@@ -81,8 +80,8 @@ async def test_a_tool_is_absent_without_its_flag_and_the_list_is_cheap(box):
 
 async def test_initialize_and_searches_are_answered_while_a_scan_blocks(box):
     box.maildir.deliver("INBOX", mail())
-    accounts.add_paths(box.library, [box.maildir.root])
-    with job_lock(box.library.home, "sync mail"):
+    box.mailbox.admin.add(box.maildir.root)
+    with job_lock(box.workspace.home, "sync mail"):
         async with box.client() as client:
             result = await client.call_tool("search_emails", {"queryText": "hello"})
     assert "still building" in result.structured_content["notices"][0]

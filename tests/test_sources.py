@@ -16,7 +16,6 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from mailfathom.sync import removal, runs
 from tests.support.box import Box, notices, unfenced
 from tests.support.builder import mail
 from tests.support.stores import FILE_STORES
@@ -56,11 +55,11 @@ def test_changes_are_followed_and_nothing_else_is_read(box, store):
     kept, moved, deleted = (
         store.deliver("INBOX", mail(name), seen=False) for name in ("Kept", "Moved", "Deleted")
     )
-    assert box.index().read == 3
-    assert box.index().read == 0
+    assert box.index().new_or_changed == 3
+    assert box.index().new_or_changed == 0
     store.deliver("INBOX", mail("New"))
-    assert box.index().read == 1
-    with box.library.writer() as db:
+    assert box.index().new_or_changed == 1
+    with box.database() as db:
         assert db.next_id("locations") == 5  # the others were not written again
     before = box.one("Moved")
     store.move(moved, "Archive")
@@ -114,7 +113,7 @@ def test_removing_an_account_leaves_no_trace(box, store):
     )
     box.index()
     assert b"xylophonist" in box.bytes_on_disk()
-    removal.remove(box.library, "it")
+    box.mailbox.admin.remove("it")
     for trace in (b"xylophonist", b"iagnos", b"quokka", b"ana@example"):
         assert trace not in box.bytes_on_disk()
 
@@ -138,7 +137,7 @@ def test_a_source_that_is_gone_keeps_its_mail_until_it_returns(box, store, leave
     if leaves_folder:  # as an unmounted drive does
         store.root.mkdir()
     assert box.index().problem
-    assert runs.rebuild(box.library)[0].problem
+    assert box.mailbox.admin.rebuild()[0].problem
     assert box.found("kept") == ["Kept"]
     assert "stale" in notices(box.search("kept"))
     shutil.rmtree(store.root, ignore_errors=True)

@@ -16,7 +16,7 @@ from mailfathom.index.database import MIGRATIONS, Database
 from mailfathom.index.records import PIPELINE
 from mailfathom.index.writing import messages, sync_state
 from mailfathom.model.errors import MailFathomError
-from mailfathom.sync import accounts, parsing, removal
+from mailfathom.sync import parsing
 from mailfathom.sync.parsing import parse_batch
 from tests.support.box import Box, eventually, notices
 from tests.support.builder import mail
@@ -106,9 +106,9 @@ def test_a_new_pipeline_derives_the_text_again_and_keeps_ids_and_vectors(hybrid,
     before = hybrid.contents()
     for module in (sync_state, messages):
         monkeypatch.setattr(module, "PIPELINE", PIPELINE + 1)
-    assert [hybrid.index().read for _ in range(2)] == [2, 0]
+    assert [hybrid.index().new_or_changed for _ in range(2)] == [2, 0]
     assert (hybrid.contents(), hybrid.search("one")["semanticCoverage"]) == (before, 1)
-    with hybrid.library.writer() as db:
+    with hybrid.database() as db:
         assert db.next_id("passages") == 3
 
 
@@ -130,7 +130,7 @@ def test_deleted_mail_leaves_the_text_the_words_the_vectors_and_the_vocabulary(h
     )
     hybrid.index(mail("Taxes", "The return is due."))
     assert hybrid.found("xylophonisf")[0] == "Concert"
-    with hybrid.library.writer() as db:
+    with hybrid.database() as db:
         vector = db.value(
             "SELECT vector FROM vectors WHERE rowid = (SELECT passage FROM message_passages WHERE"
             " message = 1)"
@@ -143,7 +143,7 @@ def test_deleted_mail_leaves_the_text_the_words_the_vectors_and_the_vocabulary(h
         assert db.rows("SELECT * FROM vocabulary WHERE term = 'xylophonist'") == []
     assert "Concert" not in hybrid.found("xylophonist")
     assert "Spelling" not in notices(hybrid.search("xylophonisf"))
-    removal.remove(hybrid.library, "mail")
+    hybrid.mailbox.admin.remove("mail")
     assert vector not in hybrid.bytes_on_disk()
 
 
@@ -163,7 +163,7 @@ def test_an_account_that_the_config_does_not_list_is_not_served(box):
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_after_kills_the_index_ends_as_an_uninterrupted_one(hybrid, stop):
     deliver_many(hybrid, 700)
-    accounts.add_paths(hybrid.library, [hybrid.maildir.root])
+    hybrid.mailbox.admin.add(hybrid.maildir.root)
     chance = random.Random(stop)
     for _ in range(4):
         with subprocess.Popen(
@@ -229,7 +229,7 @@ async def test_a_server_follows_new_changed_and_deleted_mail(box, store):
 @pytest.mark.anyio
 async def test_two_servers_and_a_command_share_an_index_and_one_takes_over(hybrid):
     deliver_many(hybrid, 400)
-    accounts.add_paths(hybrid.library, [hybrid.maildir.root])
+    hybrid.mailbox.admin.add(hybrid.maildir.root)
 
     def is_embedded(count):
         status = hybrid.call("index_status")
@@ -248,9 +248,9 @@ async def test_two_servers_and_a_command_share_an_index_and_one_takes_over(hybri
                 "search_emails", {"queryText": "oral hygiene appointment"}
             )
             assert found.structured_content["matches"][0]["summary"]["subject"] == "Dentist"
-    with hybrid.library.writer() as db:  # ids are never reused, so nothing was done twice
+    with hybrid.database() as db:  # ids are never reused, so nothing was done twice
         assert [db.next_id(table) for table in ("messages", "locations", "passages")] == [402] * 3
-    assert not hybrid.library.home.log_file.exists()
+    assert not hybrid.workspace.home.log_file.exists()
 
 
 @pytest.mark.anyio

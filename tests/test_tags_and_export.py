@@ -8,7 +8,6 @@ from mcp import Client, StdioServerParameters
 
 from mailfathom.api.writing import tags
 from mailfathom.model.errors import Refused
-from mailfathom.sync import runs
 from tests.support.box import Box
 from tests.support.builder import mail
 
@@ -21,7 +20,7 @@ def test_tags_reach_the_source_and_the_index_at_once(box, store):
     keywords = {"maildir": [], "notmuch": ["to dö -- x"]}.get(store.account["kind"], ["work"])
     given = {"storedEmailIds": [box.id_of("One")], "add": ["flagged", "unread", *keywords]}
     assert [box.call("tag_emails", **given)["changedCount"] for _ in range(2)] == [1, 0]
-    runs.rebuild(box.library)
+    box.mailbox.admin.rebuild()
     fresh = Box(box.folder, home="fresh")
     fresh.add_account("it", **store.account)
     fresh.index()

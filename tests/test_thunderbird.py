@@ -9,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mailfathom.backends.thunderbird import mork
-from mailfathom.sync import accounts
 from tests.support.box import notices
 from tests.support.builder import mail
 from tests.support.stores import ThunderbirdStore
@@ -24,7 +23,7 @@ INBOX = ["Größe (a$b)", "Read", "Starred", "Tagged", "Unread"]
 def server(request, box):
     """The folder of the profile's one account."""
     profile = shutil.copytree(PROFILES / request.param, box.folder / "profile")
-    accounts.add_paths(box.library, [profile])
+    box.mailbox.admin.add(profile)
     return profile / "ImapMail" / "127.0.0.1"
 
 
@@ -45,7 +44,7 @@ def test_a_change_in_the_summary_alone_is_followed_without_reading_mail(box, ser
         file.write(b"@$${F0{@[1:^80(^88=83)]{1:^80 -3}@$$}F0}@")
         file.write(b"@$${F1{@{1:^80 -2}@$$}~~}@ @$${F2{@{1:^80 -4}")  # Neither was finished.
     report = box.index()
-    assert (report.read, report.removed) == (0, 1)
+    assert (report.new_or_changed, report.removed) == (0, 1)
     assert box.listed(filter="is:answered and is:read") == ["Unread"]
 
 
@@ -62,7 +61,7 @@ def test_an_offset_that_leads_to_another_mail_gives_none(box):
     server = shutil.copytree(PROFILES / "mbox/ImapMail/127.0.0.1", box.folder / "ImapMail/host")
     # The row of "Read" now points at the mail that was deleted.
     (server / "INBOX.msf").write_bytes(SUMMARY + b"[2:^80(^BE=1427)]")
-    accounts.add_paths(box.library, [server])
+    box.mailbox.admin.add(server)
     assert box.index().failed == 1
     assert box.listed(folders=["INBOX"]) == [name for name in INBOX if name != "Read"]
 
@@ -100,6 +99,6 @@ def test_init_finds_a_profile_wherever_profiles_ini_says(box, place):
     box.run(
         "init", "--yes", env={"HOME": str(box.folder), "XDG_CONFIG_HOME": str(box.folder / "xdg")}
     )
-    assert [a.path for a in box.library.config.accounts.values()] == [
+    assert [a.path for a in box.workspace.config.accounts.values()] == [
         profile / "Mail/Local Folders"
     ]

@@ -60,7 +60,7 @@ def test_an_id_stays_with_the_mail_that_it_showed(released):
         b"text/plain\nContent-Disposition: attachment", b"image/png\nContent-ID: <1>\nX: y"
     )
     mbox.write_bytes(pasted + mbox.read_bytes())
-    released.library.lexical = True
+    released.workspace.lexical = True
     released.index()
     assert released.listed(subjectFragment="Scan") == ["Scan"] * 3
     assert released.emails(filter=f"id:{scan['storedEmailId']}")[0]["attachmentNames"] == [
@@ -73,7 +73,7 @@ async def test_a_server_derives_it_again_and_every_id_stays(released):
     async with released.client():
         eventually(lambda: "earlier release" not in notices(released.search("roof")))
         eventually(lambda: released.files_found("windmill") == ["papers.zip"])
-    released.library.lexical = True
+    released.workspace.lexical = True
     released.index()
     assert released.found("lighthouse") == ["Lease"]  # It was downloaded.
     assert released.listed(filter="from:bo@example.org and list:users") == ["[Users] Hose"]

@@ -1,55 +1,44 @@
-"""Which source reads an account."""
+"""Finds the backends. Each is a package beside this module that has a `BACKEND`."""
 
-from mailfathom.backends.common.files import FileSource
-from mailfathom.backends.common.remote import Remote
-from mailfathom.config.settings import Account
+import pkgutil
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING
 
+from mailfathom import backends
+from mailfathom.backends.common.backend import Backend, LocalBackend, RemoteBackend
+from mailfathom.model.account import Account
 
-def open_local(account: Account) -> FileSource:
-    """Each backend is imported when it is needed, as some bring large libraries."""
-    match account.kind:
-        case "maildir":
-            from mailfathom.backends.maildir.source import Maildir
-
-            return Maildir(account.path)
-        case "mbox":
-            from mailfathom.backends.mbox.source import Mbox
-
-            return Mbox(account.path)
-        case "eml":
-            from mailfathom.backends.eml.source import EmlFolder
-
-            return EmlFolder(account.path)
-        case "applemail":
-            from mailfathom.backends.applemail.source import AppleMail
-
-            return AppleMail(account.path, account.mail_account)
-        case "thunderbird":
-            from mailfathom.backends.thunderbird.source import Thunderbird
-
-            return Thunderbird(account.path)
-        case _:
-            from mailfathom.backends.notmuch.source import Notmuch
-
-            return Notmuch(account.path, account.notmuch_config)
+if TYPE_CHECKING:
+    from mailfathom.backends.common.files import FileSource
 
 
-def open_remote(name: str, account: Account) -> Remote:
-    if account.kind == "imap":
-        from mailfathom.backends.imap.source import Imap
-
-        return Imap(name, account)
-    from mailfathom.backends.jmap.source import Jmap
-
-    return Jmap(name, account)
+@cache
+def all_backends() -> dict[str, Backend]:
+    names = (module.name for module in pkgutil.iter_modules(backends.__path__) if module.ispkg)
+    packages = [import_module(f"{backends.__name__}.{name}") for name in names]
+    return {p.BACKEND.kind: p.BACKEND for p in packages if hasattr(p, "BACKEND")}
 
 
-def check_login(name: str, account: Account, secret: str) -> None:
-    """Raises if the server does not take the secret."""
-    from mailfathom.backends.imap.connection import connect, disconnect
-    from mailfathom.backends.jmap.client import Client
+def local_backends() -> list[LocalBackend]:
+    """Return the backends that read files, in their order of precedence."""
+    local = (backend for backend in all_backends().values() if isinstance(backend, LocalBackend))
+    return sorted(local, key=lambda backend: backend.precedence)
 
-    if account.kind == "imap":
-        disconnect(connect(name, account, secret))
-    else:
-        Client(name, account, secret).close()
+
+def backend_for(account: Account) -> Backend:
+    if account.kind not in all_backends():
+        raise ValueError(f"kind must be one of {', '.join(all_backends())}")
+    return all_backends()[account.kind]
+
+
+def remote_backend_for(account: Account) -> RemoteBackend:
+    backend = backend_for(account)
+    assert isinstance(backend, RemoteBackend)
+    return backend
+
+
+def open_local(account: Account) -> "FileSource":
+    backend = backend_for(account)
+    assert isinstance(backend, LocalBackend)
+    return backend.open(account)

@@ -11,9 +11,9 @@ from typing import Any
 
 import platformdirs
 
-from mailfathom.config.settings import Config
+from mailfathom.model.account import Account
 from mailfathom.model.errors import Refused
-from mailfathom.system.home import write_privately
+from mailfathom.system.files import write_privately
 
 NAME = "mailfathom"
 
@@ -32,10 +32,10 @@ def is_temporary() -> bool:
     )
 
 
-def environment(config: Config) -> dict[str, str]:
+def environment(accounts: list[Account]) -> dict[str, str]:
     """Return the variables that the server needs, and that a client would not pass on."""
     names = ["PATH"]  # It leads to secret_command, notmuch and LibreOffice.
-    if any(account.is_remote and not account.secret_env for account in config.accounts.values()):
+    if any(account.is_remote and not account.secret_env for account in accounts):
         names.append("DBUS_SESSION_BUS_ADDRESS")  # It leads to Linux's keyring.
     return {name: os.environ[name] for name in names if os.environ.get(name)}
 

@@ -12,15 +12,15 @@ import anyio
 import platformdirs
 from mcp import Client, StdioServerParameters
 
+from mailfathom.api.mailbox import Mailbox
 from mailfathom.cli.context import is_lexical
 from mailfathom.cli.indexing import finish
-from mailfathom.cli.reading import print_matches
-from mailfathom.cli.terminal import BOLD, progress_bar, styled
+from mailfathom.cli.terminal import BOLD, CYAN, DIM, progress_bar, styled, tell
 from mailfathom.evaluation.sample import write_sample
+from mailfathom.mcp.options import Options
 from mailfathom.model.errors import MailFathomError
-from mailfathom.sync import accounts, runs
-from mailfathom.system.home import Home, private_folder
-from mailfathom.workspace import Library
+from mailfathom.rendering.fence import THIRD_PARTY
+from mailfathom.system.files import private_folder
 
 _QUERY = "who approved the pipeline outage"
 
@@ -34,10 +34,10 @@ def run_demo(arguments: Namespace) -> int:
         if "home" in arguments
         else platformdirs.user_cache_path("mailfathom") / name
     )
-    library = Library(Home.locate(str(folder)), is_lexical(arguments))
-    accounts.add_paths(library, [own or write_sample(private_folder(library.home.data) / "sample")])
-    status = finish(library, runs.sync(library, progress=progress_bar), is_searchable_enough=False)
-    options = ["--home", str(library.home.data), *["--lexical"] * library.lexical]
+    mailbox = Mailbox(folder, lexical=is_lexical(arguments))
+    mailbox.admin.add(own or write_sample(private_folder(mailbox.home.data) / "sample"))
+    status = finish(mailbox, mailbox.admin.sync(progress_bar), is_searchable_enough=False)
+    options = Options(mailbox.home, is_lexical(arguments)).as_arguments()
     query = arguments.query or _QUERY
     is_error, result = anyio.run(_search_over_mcp, options, query)
     if is_error:
@@ -47,9 +47,27 @@ def run_demo(arguments: Namespace) -> int:
             f"\nsearch_emails({query!r}) over MCP, retrievalMode {result['retrievalMode']}:\n", BOLD
         )
     )
-    print_matches(result)
+    _print_as_received(result)
     print(styled(f"Try your own: mailfathom search {shlex.join(options)} 'your question'"))
     return status
+
+
+def _print_as_received(result: dict[str, Any]) -> None:
+    """Show what an assistant gets, which is JSON, in short."""
+    for number, match in enumerate(result["matches"], 1):
+        mail = match["summary"]
+        sender = mail.get("senderDisplayName") or mail.get("senderAddress", "unknown sender")
+        details = [
+            mail.get("receivedAt", "undated")[:10],
+            mail["folderAlias"],
+            mail["storedEmailId"],
+        ]
+        print(f"{number:2}. {styled(mail.get('subject', '(no subject)'), BOLD)}")
+        print(f"    {styled(sender, CYAN)} {styled('· ' + ' · '.join(details), DIM)}")
+        print("".join(f"    {styled(snippet)}\n" for snippet in match.get("snippets", ())))
+    for notice in result["notices"]:
+        if notice != THIRD_PARTY:
+            tell(notice)
 
 
 async def _search_over_mcp(options: list[str], query: str) -> tuple[bool, Any]:

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from mailfathom.cli.context import library_of
+from mailfathom.cli.context import mailbox_of
 from mailfathom.cli.reading import print_json
 from mailfathom.cli.terminal import progress_bar
 from mailfathom.evaluation import report
@@ -13,7 +13,7 @@ from mailfathom.evaluation.queries import read_queries
 
 def run_eval(arguments: Namespace) -> None:
     path = Path(arguments.queries)
-    result = evaluate(library_of(arguments), read_queries(path), progress_bar)
+    result = evaluate(mailbox_of(arguments), read_queries(path), progress_bar)
     if arguments.json:
         print_json(result)
     else:

@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
+from contextlib import ExitStack
 from importlib import import_module
 from typing import NoReturn
 
@@ -138,7 +139,9 @@ def main() -> None:
     arguments = build_parser().parse_args(_with_command(sys.argv[1:]))
     module, name = arguments.run
     try:
-        status = getattr(import_module(f"mailfathom.cli.{module}"), f"run_{name}")(arguments)
+        run = getattr(import_module(f"mailfathom.cli.{module}"), f"run_{name}")
+        with ExitStack() as arguments.cleanup:
+            status = run(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
         print("\nStopped. What was finished is kept.", file=sys.stderr)
@@ -146,8 +149,8 @@ def main() -> None:
     except BrokenPipeError:
         status = 141
     except Exception as error:
+        from mailfathom.api.errors import describe
         from mailfathom.cli.terminal import tell
-        from mailfathom.index.faults import describe
 
         tell(f"mailfathom: {describe(error)}")
         status = 1

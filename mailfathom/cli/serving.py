@@ -1,26 +1,20 @@
-"""serve."""
+"""The command `serve`."""
 
 import socket
 from argparse import Namespace
 
 import anyio
 
-from mailfathom.cli.context import options_of
-from mailfathom.config import file as config_file
-from mailfathom.config.settings import is_loopback
+from mailfathom.api.setup.preflight import check_config
+from mailfathom.cli.server_options import options_of
 from mailfathom.mcp.app import App
+from mailfathom.model.account import is_loopback
 from mailfathom.model.errors import Refused
 
 
 def run_serve(arguments: Namespace) -> None:
     options = options_of(arguments)
-    try:
-        config_file.load(options.home.config_file)
-    except Refused as error:  # a client hides standard error, so `doctor` looks in the log
-        from mailfathom.system.logs import log_to
-
-        log_to(options.home, echo=False).error("%s", error)
-        raise
+    check_config(options.home)
     if arguments.http is None:
         anyio.run(App(options).run_on_stdio)
         return
@@ -33,7 +27,8 @@ def run_serve(arguments: Namespace) -> None:
         f"Serving MCP at http://{host}:{listener.getsockname()[1]}/mcp, with the bearer token in"
         f" {token}"
     )
-    serve_http(App(options), listener, token, [*arguments.allow_host, *[host] * is_loopback(host)])
+    hosts = [*arguments.allow_host, host] if is_loopback(host) else arguments.allow_host
+    serve_http(App(options), listener, token, hosts)
 
 
 def _listen(address: str, may_be_public: bool) -> tuple[socket.socket, str]:

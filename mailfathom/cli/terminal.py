@@ -21,7 +21,7 @@ def has_colour() -> bool:
 
 def styled(text: str, style: str = "") -> str:
     text = strip_invisible(text)[0]
-    return f"\x1b[{style}m{text}\x1b[0m" if style and has_colour() else text
+    return f"\x1b[{style}m{text}\x1b[0m" if style and text and has_colour() else text
 
 
 def tell(text: str) -> None:
@@ -45,12 +45,5 @@ def progress_bar(title: str, total: int) -> Iterator[Advance]:
         yield lambda steps: bar.update(min(steps, total - bar.n))
 
 
-def local_time(moment: str | float | None) -> str:
-    if not moment:
-        return "undated"
-    when = (
-        datetime.fromisoformat(moment).astimezone()
-        if isinstance(moment, str)
-        else datetime.fromtimestamp(moment)
-    )
-    return f"{when:%Y-%m-%d %H:%M}"
+def local_time(moment: datetime | None) -> str:
+    return f"{moment:%Y-%m-%d %H:%M}" if moment else "undated"

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from mailfathom.config.settings import Config
 from mailfathom.model.errors import Refused
 from mailfathom.model.validation import explain
-from mailfathom.system.home import write_privately
+from mailfathom.system.files import write_privately
 
 
 def load(path: Path) -> Config:

@@ -7,17 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from mailfathom.api.mailbox import Mailbox, Ranking
 from mailfathom.evaluation import metrics
 from mailfathom.evaluation.queries import LabelledQuery
-from mailfathom.inference.engines import load_engines
 from mailfathom.model.errors import Refused
-from mailfathom.model.ids import key_of
 from mailfathom.model.progress import Progress, unwatched
-from mailfathom.query.filter.selection import everything
-from mailfathom.query.rank.ranking import Ranking
-from mailfathom.query.rank.search import SearchRequest, search
-from mailfathom.query.rank.semantic import semantic_coverage
-from mailfathom.workspace import Library
 
 MODES = {
     "lexical": Ranking(semantic=False, rerank=False),
@@ -30,37 +24,31 @@ _WORST = 10
 class Labels:
     """Labels name Message-IDs, but search shows copies as one, so sets of copies are scored."""
 
-    def __init__(self, library: Library, queries: list[LabelledQuery]) -> None:
-        with library.view() as view:
-            rows = np.flatnonzero(everything(view).messages)
-            columns = [
-                view.catalog.messages(name)[rows].tolist() for name in ("internet_key", "copy_key")
-            ]
-        self._copy_keys: dict[int, int] = dict(zip(*columns, strict=True))
-        self.missing = sorted(
-            {
-                id_
-                for q in queries
-                for id_, grade in q.relevant.items()
-                if grade > 0 and self.item(id_) is None
-            }
-        )
-        graded = [(query.query, self._grades(query)) for query in queries]
-        self.queries = [(text, grades) for text, grades in graded if grades]
-        self.skipped = [text for text, grades in graded if not grades]
+    def __init__(self, mailbox: Mailbox, queries: list[LabelledQuery]) -> None:
+        self._mailbox = mailbox
+        named = {id_ for query in queries for id_, grade in query.relevant.items() if grade > 0}
+        self._groups = mailbox.copy_groups(list(named))
+        self.missing = sorted(named - self._groups.keys())
+        graded = [(query, self._grades(query)) for query in queries]
+        self.queries = [(query.query, grades) for query, grades in graded if grades]
+        self.skipped = [query.query for query, grades in graded if not grades]
         if not self.queries:
             raise Refused("No query has a relevant mail in the index. Is this the right --home?")
 
-    def item(self, message_id: str) -> int | None:
-        return self._copy_keys.get(key_of(message_id.strip().strip("<>")))
-
     def _grades(self, query: LabelledQuery) -> dict[int, float]:
+        """Return the highest grade that the query gives to a mail of each set of copies."""
         in_order = sorted(query.relevant.items(), key=lambda label: label[1])
         return {
-            item: grade
-            for id_, grade in in_order
-            if grade > 0 and (item := self.item(id_)) is not None
+            self._groups[id_]: grade for id_, grade in in_order if grade > 0 and id_ in self._groups
         }
+
+    def scores(self, rankings: list[list[str]]) -> list[dict[str, float]]:
+        """Score one list of Message-IDs for each of the queries."""
+        groups = self._mailbox.copy_groups([id_ for ranking in rankings for id_ in ranking])
+        return [
+            metrics.score([groups.get(id_, 0) for id_ in ranking], grades)
+            for ranking, (_, grades) in zip(rankings, self.queries, strict=True)
+        ]
 
 
 @dataclass
@@ -71,49 +59,46 @@ class Outcome:
 
 
 def run(
-    library: Library,
+    mailbox: Mailbox,
     labels: Labels,
     ranking: Ranking,
     title: str = "",
     progress: Progress = unwatched,
 ) -> list[Outcome]:
-    engines, outcomes = load_engines(library), []
-    with progress(title, len(labels.queries)) as advance:
-        for text, grades in labels.queries:
-            request = SearchRequest.model_validate(
-                {
-                    "queryText": text,
-                    "resultLimit": metrics.CUTOFF,
-                    "scope": "all",
-                    "includeJunkMail": True,
-                }
-            )
-            started = time.perf_counter()
-            with library.view() as view:
-                results = search(view, request, engines, ranking)
-                seconds = time.perf_counter() - started
-                copy_keys = view.catalog.messages("copy_key")
-            mails = [match.shown.mail for match in results.matches]
-            ranked = [labels.item(mail.internet_id) or int(copy_keys[mail.row]) for mail in mails]
-            outcomes.append(Outcome(metrics.score(ranked, grades), 1000 * seconds, results.quality))
-            advance(1)
-    return outcomes
+    usual, mailbox.ranking = mailbox.ranking, ranking
+    mailbox.load_models()
+    rankings, times, qualities = [], [], []
+    try:
+        with progress(title, len(labels.queries)) as advance:
+            for text, _ in labels.queries:
+                started = time.perf_counter()
+                result = mailbox.search(
+                    text, limit=metrics.CUTOFF, scope="all", include_junk_mail=True
+                )
+                times.append(1000 * (time.perf_counter() - started))
+                rankings.append([match.summary.internet_message_id for match in result.matches])
+                qualities.append(result.match_quality)
+                advance(1)
+    finally:
+        mailbox.ranking = usual
+    return list(map(Outcome, labels.scores(rankings), times, qualities))
 
 
 def evaluate(
-    library: Library, queries: list[LabelledQuery], progress: Progress = unwatched
+    mailbox: Mailbox, queries: list[LabelledQuery], progress: Progress = unwatched
 ) -> dict[str, Any]:
-    labels, engines = Labels(library, queries), load_engines(library)
-    with library.view() as view:
-        coverage = semantic_coverage(view, everything(view).messages) if engines.embedder else 0
-    notices = list(engines.notices)
-    if engines.state != "inactive" and coverage < 1:
-        notices.append(
-            f"Only {coverage:.0%} of the mail has vectors. Run `mailfathom index` to embed"
-            " the rest."
-        )
+    labels = Labels(mailbox, queries)
+    probe = mailbox.search(labels.queries[0][0], limit=1)
+    coverage, notices = probe.semantic_coverage, []
+    if probe.semantic_search == "degraded":
+        coverage, notices = 0, probe.notices
+    elif probe.semantic_search == "available" and coverage < 1:
+        notices = [
+            f"Only {coverage:.0%} of the mail has vectors."
+            " Run `mailfathom index` to embed the rest."
+        ]
     runs = {
-        mode: run(library, labels, MODES[mode], f"Evaluating {mode}", progress)
+        mode: run(mailbox, labels, MODES[mode], f"Evaluating {mode}", progress)
         for mode in (MODES if coverage else ["lexical"])
     }
     main = list(runs.values())[-1]

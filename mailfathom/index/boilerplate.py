@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mailfathom.index.database import IN, Database, Integers, among
-from mailfathom.index.records import EDGE_KEY, Trait, unpack_body
+from mailfathom.index.database import IN, Database, among
+from mailfathom.index.records import EDGE_KEY, unpack_body
 from mailfathom.mail.boilerplate import edges
-from mailfathom.model.message import Body, Voice
+from mailfathom.model.arrays import Integers
+from mailfathom.model.message import Body, Trait, Voice
 
 _LEAST_TOPICS, _LEAST_TOPICS_OF_SIGNATURE = 5, 3
 _LEAST_SENDERS = 3

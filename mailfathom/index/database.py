@@ -10,19 +10,16 @@ from typing import Any
 import apsw
 import numpy as np
 import sqlite_vec
-from numpy.typing import NDArray
 
+from mailfathom.model.arrays import Integers
 from mailfathom.model.errors import MailFathomError
-from mailfathom.system.home import private_folder
+from mailfathom.system.files import private_folder
 from mailfathom.system.locks import locked
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 _BUSY_MILLISECONDS = 120_000  # the longest write is the merge of a very large FTS index
 
 IN = "IN (SELECT value FROM json_each(?))"  # with among(), for any number of values
-
-Integers = NDArray[np.int64]
-Mask = NDArray[np.bool_]
 
 
 class Database:

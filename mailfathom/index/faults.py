@@ -13,6 +13,11 @@ DAMAGED = "The index is damaged. Run `mailfathom rebuild`; your mail is not affe
 DAMAGE = (apsw.CorruptError, apsw.NotADBError, zstandard.ZstdError)
 
 
+def is_out_of_space(error: Exception) -> bool:
+    """Tell whether SQLite could not write, for which a full disk is the usual reason."""
+    return isinstance(error, (apsw.FullError, apsw.IOError))
+
+
 def describe(error: Exception) -> str:
     if isinstance(error, apsw.FullError) or getattr(error, "errno", None) in (
         errno.ENOSPC,

@@ -4,16 +4,15 @@ import json
 import struct
 import threading
 from collections.abc import Iterable
-from enum import IntEnum
 from typing import NamedTuple
 
 import zstandard
 
-from mailfathom.mail import links, subjects
+from mailfathom.mail import subjects
 from mailfathom.mail.boilerplate.edges import edge_blocks
-from mailfathom.model import addresses
+from mailfathom.model import addresses, links
 from mailfathom.model.ids import key_of
-from mailfathom.model.message import Attachment, Body, Field, Message, Person, Voice
+from mailfathom.model.message import Attachment, Body, Field, Message, Person, Trait, Voice
 from mailfathom.text.words import indexed_text
 
 # Raise it when parsing, cleaning, folding or passages change: the next sync derives all text again.
@@ -24,15 +23,6 @@ FIELD_MASK = 2**FIELD_BITS - 1
 EDGE_KEY = "<i8"
 _VOICES = tuple(Voice)
 _LEAD = 250  # characters
-
-
-class Trait(IntEnum):  # bits
-    HAS_ATTACHMENTS = 1
-    REPLY = 2
-    LIST = 4
-    AUTOMATIC = 8
-    FORWARD = 16
-    DISCUSSION = 32
 
 
 class Record(NamedTuple):

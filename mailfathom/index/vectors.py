@@ -4,32 +4,35 @@ Up to a few hundred thousand passages it holds them whole. Beyond that it holds 
 an eighth of the size, which pick candidates whose whole vectors are then read from the index.
 """
 
+import threading
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import simsimd
 from numpy.typing import NDArray
 
-from mailfathom.index.database import IN, Database, Integers, Mask, among
+from mailfathom.index import sqlite_vec_tables
+from mailfathom.index.database import Database
+from mailfathom.model.arrays import Integers, Mask
 
 Scores = NDArray[np.float32]
-Vectors = NDArray[np.int8]
+Int8Matrix = NDArray[np.int8]
 
-_MOST_EXACT = 300_000  # passages: 115 MB, and 10 ms a scan
-_BY_SIGNS, _BY_QUERY = 12_000, 1500  # candidates after each of the two cheap steps
+_MOST_EXACT = 300_000  # So many passages take 115 MB, and 10 ms to scan.
+_BY_SIGNS, _BY_QUERY = 12_000, 1500  # So many candidates are left after each of two cheap steps.
 _READ_AT_ONCE = 16_384
-_CHUNKS = "vectors_vector_chunks00"  # sqlite-vec's own table, ten times faster than row by row
 
 
 class Similarities(NamedTuple):
-    """A query's cosine to each message, by row. -1 where there is no vector, or no candidate."""
+    """A query's cosine to each message, by row. It is -1 without a vector, or for no candidate."""
 
-    first: Scores  # of its first passage
+    first: Scores  # This is the cosine to the message's first passage.
     best: Scores
 
 
 class _Growing:
-    """An array that is appended to without being copied each time."""
+    """An array that is appended to without being copied each time. Earlier `values` stay valid."""
 
     def __init__(self) -> None:
         self._room: NDArray[Any] = np.zeros(0, np.int32)
@@ -49,33 +52,59 @@ class _Growing:
 
 
 class VectorCache:
-    """Follows the index by appending. What was deleted stays, but no selection includes it."""
+    """It follows the index by appending. What was deleted stays, but no selection includes it."""
 
-    def __init__(self, database: Database, most_exact: int = _MOST_EXACT) -> None:
-        self._db, self._most_exact = database, most_exact
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
         self._is_exact, self._width = True, 0
-        self._matrix, self._passages = _Growing(), _Growing()  # the passages' ids, ascending
-        # Which passage of which message each row of the matrix is; a row may serve several.
+        self._matrix, self._passages = _Growing(), _Growing()
         self._messages, self._positions, self._rows = _Growing(), _Growing(), _Growing()
-        self._first_rows = np.zeros(0, np.int32)  # by message; -1 if it has none
+        self._first_rows = np.zeros(0, np.int32)
         self._last_link = 0
 
-    def __len__(self) -> int:
-        return len(self._passages.values)
+    def as_seen_by(self, db: Database) -> "Vectors":
+        """Return at least the vectors that this connection sees, and perhaps some newer ones."""
+        with self._lock:
+            if (last_link := db.next_id("message_passages") - 1) > self._last_link:
+                self._append_vectors(db)
+                self._append_links(db, last_link)
+            arrays = self._matrix, self._passages, self._messages, self._positions, self._rows
+            matrix, passages, messages, positions, rows = (array.values for array in arrays)
+            return Vectors(
+                db,
+                self._is_exact,
+                self._width,
+                matrix,
+                passages,
+                messages,
+                positions,
+                rows,
+                self._first_rows,
+            )
 
-    def catch_up(self) -> None:
-        last_link = self._db.next_id("message_passages") - 1
-        if last_link <= self._last_link:
-            return
-        self._append_vectors()
-        unknown = np.full(self._db.next_id("messages") - len(self._first_rows), -1, np.int32)
-        self._first_rows = np.append(self._first_rows, unknown)
+    def _append_vectors(self, db: Database) -> None:
+        held = self._passages.values
+        last, end = int(held[-1]) if len(held) else 0, db.next_id("passages")
+        if self._is_exact and len(held) + end - 1 - last > _MOST_EXACT:
+            whole, self._matrix, self._is_exact = self._matrix.values, _Growing(), False
+            if len(whole):
+                self._matrix.extend(_signs(whole))
+        for start in range(last, end, _READ_AT_ONCE):
+            passages, vectors = sqlite_vec_tables.read_range(db, start, _READ_AT_ONCE)
+            if len(passages):
+                self._width = vectors.shape[1]
+                kept = vectors if self._is_exact else _signs(vectors)
+                self._matrix.reserve(end - 1 - start, kept)
+                self._matrix.extend(kept)
+                self._passages.extend(passages.astype(np.int32))
+
+    def _append_links(self, db: Database, last_link: int) -> None:
+        unknown = np.full(db.next_id("messages") - len(self._first_rows), -1, np.int32)
+        first_rows = np.append(self._first_rows, unknown)
+        source = "message_passages WHERE id > ?1 AND id <= ?1 + ?2"
         for start in range(self._last_link, last_link, _READ_AT_ONCE):
-            messages, positions, passages = self._db.integers(
-                "message, position, passage",
-                "message_passages WHERE id > ?1 AND id <= ?1 + ?2",
-                start,
-                _READ_AT_ONCE,
+            messages, positions, passages = db.integers(
+                "message, position, passage", source, start, _READ_AT_ONCE
             )
             rows = np.searchsorted(self._passages.values, passages.astype(np.int32)).astype(
                 np.int32
@@ -83,70 +112,40 @@ class VectorCache:
             self._messages.extend(messages.astype(np.int32))
             self._positions.extend(positions.astype(np.int8))
             self._rows.extend(rows)
-            self._first_rows[messages[positions == 0]] = rows[positions == 0]
-        self._last_link = last_link
+            first_rows[messages[positions == 0]] = rows[positions == 0]
+        self._first_rows, self._last_link = first_rows, last_link
 
-    def _append_vectors(self) -> None:
-        last, end = int(self._passages.values[-1:].sum()), self._db.next_id("passages")
-        if self._is_exact and len(self) + end - 1 - last > self._most_exact:
-            whole, self._matrix, self._is_exact = self._matrix.values, _Growing(), False
-            if len(whole):
-                self._matrix.extend(_signs(whole))
-        for start in range(last, end, _READ_AT_ONCE):
-            ids, chunks, offsets = self._db.integers(
-                "rowid, chunk_id, chunk_offset",
-                "vectors_rowids WHERE rowid > ?1 AND rowid <= ?1 + ?2",
-                start,
-                _READ_AT_ONCE,
-            )
-            if len(ids):
-                found = self._read_chunks(int(ids[0]), chunks, offsets)
-                kept = found if self._is_exact else _signs(found)
-                self._matrix.reserve(end - 1 - start, kept)
-                self._matrix.extend(kept)
-                self._passages.extend(ids.astype(np.int32))
 
-    def _read_chunks(self, passage: int, chunks: Integers, offsets: Integers) -> Vectors:
-        self._width = self._db.value("SELECT length(vector) FROM vectors WHERE rowid = ?", passage)
-        wanted, places = np.unique(chunks, return_inverse=True)
-        blobs = self._db.values(
-            f"SELECT vectors FROM {_CHUNKS} WHERE rowid {IN} ORDER BY rowid", among(wanted)
-        )
-        return np.frombuffer(b"".join(blobs), np.int8).reshape(len(wanted), -1, self._width)[
-            places, offsets
-        ]
+@dataclass(frozen=True)
+class Vectors:
+    """The vectors as one snapshot uses them."""
 
-    def _whole(self, rows: NDArray[np.integer[Any]]) -> Vectors:
+    _db: Database
+    _is_exact: bool
+    _width: int
+    _matrix: NDArray[Any]  # It has a row for each passage: its vector, or the signs of that.
+    _passages: NDArray[np.int32]  # These are the ids of those passages, in ascending order.
+    # A link says which passage of which message a row of the matrix is. A row may have several.
+    _messages: NDArray[np.int32]
+    _positions: NDArray[np.int8]
+    _rows: NDArray[np.int32]
+    _first_rows: NDArray[np.int32]  # This is the row of each message's first passage, or -1.
+
+    def __len__(self) -> int:
+        return len(self._passages)
+
+    def similarities(self, query: Int8Matrix, selected: Mask, wanted: Integers) -> Similarities:
+        """Return the cosines of at least the nearest selected messages, and the `wanted` ones."""
+        messages, rows, size = self._messages, self._rows, len(selected)
+        # Another snapshot may have added the vectors of mail that is newer than this one.
+        selected = np.pad(selected, (0, max(0, len(self._first_rows) - size)))
         if self._is_exact:
-            return np.asarray(self._matrix.values[rows])
-        passages = self._passages.values[rows]
-        places = self._db.rows(
-            f"SELECT rowid, chunk_id, chunk_offset * ? FROM vectors_rowids WHERE rowid {IN}",
-            self._width,
-            among(passages),
-        )
-        found = dict(
-            zip(
-                (place[0] for place in places),
-                self._db.slices(_CHUNKS, "vectors", (place[1:] for place in places), self._width),
-                strict=True,
-            )
-        )
-        deleted = bytes(self._width)
-        return np.frombuffer(
-            b"".join([found.get(p, deleted) for p in passages.tolist()]), np.int8
-        ).reshape(-1, self._width)
-
-    def similarities(self, query: Vectors, selected: Mask, wanted: Integers) -> Similarities:
-        """Of the nearest selected messages at least, and of the `wanted` ones."""
-        messages, rows = self._messages.values, self._rows.values
-        if self._is_exact:
-            by_row = _cosines(query, self._matrix.values)
+            by_row = _cosines(query, self._matrix)
         else:
-            needed = np.zeros(len(selected), bool)
-            needed[wanted] = True
+            is_wanted = np.zeros(len(selected), bool)
+            is_wanted[wanted] = True
             links = np.union1d(
-                self._candidate_links(query, selected), np.flatnonzero(needed[messages])
+                self._candidate_links(query, selected), np.flatnonzero(is_wanted[messages])
             )
             messages, rows = messages[links], rows[links]
             read = np.union1d(rows, self._first_rows[messages])
@@ -156,12 +155,36 @@ class VectorCache:
         np.maximum.at(best, messages, by_row[rows])
         has_first = np.flatnonzero((self._first_rows >= 0) & (best[: len(self._first_rows)] > -1))
         first[has_first] = by_row[self._first_rows[has_first]]
-        return Similarities(first, np.maximum(first, best))
+        return Similarities(first[:size], np.maximum(first, best)[:size])
 
-    def _candidate_links(self, query: Vectors, selected: Mask) -> Integers:
-        """Filters apply before any cut, so a narrow one loses nothing."""
-        signs, rows = self._matrix.values, self._rows.values
-        links = np.flatnonzero(selected[self._messages.values])
+    def best_positions(self, query: Int8Matrix, messages: list[int]) -> dict[int, int]:
+        """Return which passage of each message is nearest to the query."""
+        links = np.flatnonzero(np.isin(self._messages, messages, kind="table"))
+        links = links[np.argsort(_cosines(query, self._whole(self._rows[links])))]
+        return dict(
+            zip(self._messages[links].tolist(), self._positions[links].tolist(), strict=True)
+        )
+
+    def centre(self, messages: Integers) -> NDArray[np.float32] | None:
+        """Return the mean direction of these messages' first passages."""
+        rows = self._first_rows[messages[messages < len(self._first_rows)]]
+        if not len(rows := rows[rows >= 0]):
+            return None
+        vectors = self._whole(rows).astype(np.float32)
+        directions = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1)
+        return np.asarray(directions.mean(axis=0))
+
+    def _whole(self, rows: NDArray[np.integer[Any]]) -> Int8Matrix:
+        if self._is_exact:
+            return np.asarray(self._matrix[rows])
+        return sqlite_vec_tables.read_scattered(
+            self._db, self._passages[rows].tolist(), self._width
+        )
+
+    def _candidate_links(self, query: Int8Matrix, selected: Mask) -> Integers:
+        """Filters apply before any cut, so that a narrow one loses nothing."""
+        signs, rows = self._matrix, self._rows
+        links = np.flatnonzero(selected[self._messages])
         if len(links) > _BY_SIGNS:
             distances = simsimd.cdist(
                 _signs(query[None]), signs, "hamming", dtype="bin8", out_dtype="float32"
@@ -169,35 +192,12 @@ class VectorCache:
             links = _smallest(links, np.asarray(distances).ravel()[rows[links]], _BY_SIGNS)
         if len(links) > _BY_QUERY:
             unpacked = np.unpackbits(signs[rows[links]], axis=1, count=len(query)).view(np.int8)
-            links = _smallest(
-                links, -np.asarray(simsimd.cdist(query[None], unpacked, "dot")).ravel(), _BY_QUERY
-            )
+            products = np.asarray(simsimd.cdist(query[None], unpacked, "dot")).ravel()
+            links = _smallest(links, -products, _BY_QUERY)
         return links
 
-    def best_positions(self, query: Vectors, messages: list[int]) -> dict[int, int]:
-        """Which passage of each message is nearest."""
-        links = np.flatnonzero(np.isin(self._messages.values, messages, kind="table"))
-        links = links[np.argsort(_cosines(query, self._whole(self._rows.values[links])))]
-        return dict(
-            zip(
-                self._messages.values[links].tolist(),
-                self._positions.values[links].tolist(),
-                strict=True,
-            )
-        )
 
-    def centre(self, messages: Integers) -> NDArray[np.float32] | None:
-        """The mean direction of these messages' first passages."""
-        rows = self._first_rows[messages[messages < len(self._first_rows)]]
-        if not len(rows := rows[rows >= 0]):
-            return None
-        vectors = self._whole(rows).astype(np.float32)
-        return np.asarray(
-            (vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1)).mean(axis=0)
-        )
-
-
-def _signs(vectors: Vectors) -> NDArray[np.uint8]:
+def _signs(vectors: Int8Matrix) -> NDArray[np.uint8]:
     return np.packbits(vectors > 0, axis=1)
 
 
@@ -209,7 +209,7 @@ def _smallest(items: Integers, values: NDArray[Any], count: int) -> Integers:
     return items[np.argpartition(values, count)[:count]] if len(items) > count else items
 
 
-def _cosines(query: Vectors, matrix: Vectors) -> Scores:
+def _cosines(query: Int8Matrix, matrix: Int8Matrix) -> Scores:
     if not len(matrix):
         return np.zeros(0, np.float32)
     distances = simsimd.cdist(query[None], matrix, "cosine", out_dtype="float32")

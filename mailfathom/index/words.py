@@ -1,16 +1,28 @@
-"""Asks FTS5 about words. Every FTS query is built here, from folded tokens only."""
+"""Asks FTS5 about words. Every FTS query is built here, and only from folded words."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache
-from typing import cast
+from enum import Enum
 
-import apsw
 import numpy as np
-from numpy.typing import NDArray
 
-from mailfathom.index.database import IN, Database, Integers, Mask, among
+from mailfathom.index.database import IN, Database, among
+from mailfathom.index.memo import Memo
+from mailfathom.model.arrays import Floats, Integers, Mask
+from mailfathom.text.words import Phrase
 
-Phrase = tuple[str, ...]  # tokens in a row, as mail/folding.py makes them; most often one
+
+class Part(Enum):
+    """Where in a mail or an attachment a word has to stand, as a column filter of FTS5."""
+
+    ANYWHERE = ""
+    SUBJECT = "subject"
+    SENDER = "sender"
+    RECIPIENTS = "recipients"
+    PEOPLE = "{sender recipients}"
+    BODY = "{own quoted}"
+    FILE_NAMES = "file_names"
+    NAME_OF_FILE = "name"
+    TEXT_OF_FILE = "text"
 
 
 def _quoted(phrase: Phrase) -> str:
@@ -18,30 +30,30 @@ def _quoted(phrase: Phrase) -> str:
 
 
 class WordIndex:
-    def __init__(self, database: Database, table: str) -> None:
-        self._db = database
-        self._table = table
+    def __init__(self, database: Database, table: str, postings: Memo | None = None) -> None:
+        self._db, self._table, self._postings = database, table, postings
 
-    def holding(self, phrase: Phrase, column: str = "") -> Integers:
-        """The rows that hold a phrase, ascending."""
-        return self.holding_all([phrase], column)
+    def holding(self, phrase: Phrase, part: Part = Part.ANYWHERE) -> Integers:
+        """Return the rows that hold a phrase, in ascending order."""
+        if self._postings is None:
+            return self.holding_all([phrase], part)
+        return self._postings.get((phrase, part), lambda: self.holding_all([phrase], part))
 
-    def holding_all(self, phrases: Iterable[Phrase], column: str = "") -> Integers:
+    def holding_all(self, phrases: Iterable[Phrase], part: Part = Part.ANYWHERE) -> Integers:
         query = " AND ".join(map(_quoted, phrases))
-        return self._db.integers(
-            "rowid", f"{self._table}(?)", f"{column}: ({query})" if column else query
-        )[0]
+        return self._matching(f"{part.value}: ({query})" if part.value else query)
 
     def near(self, first: Phrase, second: Phrase, gap: int) -> Integers:
-        """The rows in which at most `gap` words stand between two phrases, ascending."""
-        return self._db.integers(
-            "rowid", f"{self._table}(?)", f"NEAR({_quoted(first)} {_quoted(second)}, {gap:d})"
-        )[0]
+        """Return the rows in which at most `gap` words stand between two phrases."""
+        return self._matching(f"NEAR({_quoted(first)} {_quoted(second)}, {gap:d})")
+
+    def _matching(self, query: str) -> Integers:
+        return self._db.integers("rowid", f"{self._table}(?)", query)[0]
 
     def bm25(
         self, phrases: Iterable[Phrase], weights: Sequence[float], rows: Mask
-    ) -> tuple[Integers, NDArray[np.float64]]:
-        """The score of each of `rows` that holds any of the phrases."""
+    ) -> tuple[Integers, Floats]:
+        """Return those of `rows` that hold any of the phrases, and their scores."""
         found = self._db.rows(
             f"SELECT rowid, -bm25({self._table}{', ?' * len(weights)}) FROM {self._table}(?)"
             " WHERE substr(?, rowid + 1, 1) = x'01'",
@@ -49,25 +61,11 @@ class WordIndex:
             " OR ".join(map(_quoted, phrases)),
             rows.tobytes(),
         )
-        return np.array([row for row, _ in found], np.int64), np.array(
-            [score for _, score in found]
-        )
+        scored = np.array([row for row, _ in found], np.int64)
+        return scored, np.array([score for _, score in found])
 
     def frequencies(self, stems: Iterable[str]) -> dict[str, int]:
-        """Those of the stems that the messages have, and in how many."""
+        """Return those of the stems that some messages have, and how many have each."""
         return dict(
             self._db.rows(f"SELECT term, doc FROM vocabulary WHERE term {IN}", among(stems))
         )
-
-
-@cache
-def _tokenizer() -> apsw.FTS5Tokenizer:
-    return apsw.Connection(":memory:").fts5_tokenizer("porter", ["ascii"])
-
-
-def stems(tokens: Sequence[str]) -> list[str]:
-    """What the index makes of each token."""
-    text, reason = " ".join(tokens).encode(), apsw.FTS5_TOKENIZE_QUERY
-    return cast(
-        list[str], _tokenizer()(text, reason, None, include_offsets=False, include_colocated=False)
-    )

@@ -1,40 +1,35 @@
-"""The models that a search has at hand, and what it says about those that it has not."""
+"""The models that a search has at hand, and what it says about those that it lacks."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from mailfathom.inference.engine import Engine
-from mailfathom.inference.manifest import RERANKER, manifest_for
+from mailfathom.inference.manifest import RERANKER, Manifest, manifest_for
+from mailfathom.inference.models import Models
 from mailfathom.model.errors import ModelUnavailable
-from mailfathom.workspace import Library
+
+SemanticState = Literal["inactive", "available", "degraded"]
 
 
 @dataclass(frozen=True)
 class Engines:
-    state: Literal["inactive", "available", "degraded"]
+    state: SemanticState = "inactive"
     embedder: Engine | None = None
     reranker: Engine | None = None
     notices: tuple[str, ...] = ()
 
 
-def load_engines(library: Library) -> Engines:
-    """Call it outside a view: it may wait for a download."""
-    if not library.is_semantic:
-        return Engines("inactive")
-    settings = library.config.semantic
-    with library.view() as view:
-        manifest = view.embedder
-    if settings.rerank:
-        library.models.start(manifest_for(RERANKER), settings.models_folder)
+def load_engines(models: Models, embedder: Manifest, rerank: bool, folder: Path | None) -> Engines:
+    """Load both models side by side. This may wait for a download."""
+    if rerank:
+        models.start(manifest_for(RERANKER), folder)
     try:
-        embedder = library.engine(manifest)
+        engine = models.engine(embedder, folder)
     except ModelUnavailable as error:
         return Engines("degraded", notices=(f"This search is by words only. {error}",))
     try:
-        return Engines(
-            "available",
-            embedder,
-            library.engine(manifest_for(RERANKER)) if settings.rerank else None,
-        )
+        reranker = models.engine(manifest_for(RERANKER), folder) if rerank else None
     except ModelUnavailable as error:
-        return Engines("available", embedder, notices=(f"The matches were not reranked. {error}",))
+        return Engines("available", engine, notices=(f"The matches were not reranked. {error}",))
+    return Engines("available", engine, reranker)

@@ -7,7 +7,7 @@ import psutil
 
 from mailfathom.system.home import Home
 from mailfathom.system.logs import log_to
-from mailfathom.workspace import Library
+from mailfathom.workspace import Workspace
 
 if TYPE_CHECKING:
     from mailfathom.jobs.scheduler import Scheduler, Ticket
@@ -30,7 +30,7 @@ def start(home: Home, lexical: bool, mode: Mode) -> None:
     log_to(home, echo=False)
     from mailfathom.jobs.scheduler import Scheduler  # The server itself needs none of this.
 
-    _scheduler = Scheduler(Library(home, lexical), mode)
+    _scheduler = Scheduler(Workspace(home, lexical), mode)
     _scheduler.start()
 
 

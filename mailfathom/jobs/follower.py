@@ -8,16 +8,16 @@ from contextlib import ExitStack, closing, contextmanager
 
 from filelock import Timeout
 
-from mailfathom.backends import registry as kinds
-from mailfathom.backends.common.source import Watched
-from mailfathom.config.settings import Account
+from mailfathom.backends.common.source import Watchable
+from mailfathom.backends.registry import open_local
 from mailfathom.index.faults import describe
 from mailfathom.jobs.background import Mode
+from mailfathom.model.account import Account
 from mailfathom.model.errors import Refused
 from mailfathom.sync import runs
 from mailfathom.sync.indexer import Report
 from mailfathom.system.locks import job_lock
-from mailfathom.workspace import Library
+from mailfathom.workspace import Workspace
 
 _log = logging.getLogger(__name__)
 _DEBOUNCE_SECONDS = 0.05
@@ -35,9 +35,9 @@ def logging_failure() -> Iterator[None]:
 
 class Follower:
     def __init__(
-        self, library: Library, name: str, mode: Mode, on_sync: Callable[[], None]
+        self, workspace: Workspace, name: str, mode: Mode, on_sync: Callable[[], None]
     ) -> None:
-        self._library, self._name, self._on_sync = library, name, on_sync
+        self._workspace, self._name, self._on_sync = workspace, name, on_sync
         self._watches = mode == Mode.WATCH
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._woken = threading.Event()
@@ -94,7 +94,7 @@ class Follower:
     def _take_turn(self) -> float | None:
         """Follow the account or answer a request, and return how long to wait afterwards."""
         try:
-            account = self._library.config.accounts.get(self._name)
+            account = self._workspace.config.accounts.get(self._name)
         except Refused:  # The config is half edited, which the tools report.
             account = None
         if not account:
@@ -104,7 +104,7 @@ class Follower:
             is_following = self._watches and self._take_watch_lock(resources)
             if is_following or self._is_asked:
                 sync = resources.enter_context(
-                    closing(runs.AccountSync(self._library, self._name, account))
+                    closing(runs.AccountSync(self._workspace, self._name, account))
                 )
                 fault = self._follow(sync, account) if is_following else self._sync(sync).fault
                 # A rejected password is not tried again until the config is saved, or on request.
@@ -121,21 +121,23 @@ class Follower:
     def _take_watch_lock(self, resources: ExitStack) -> bool:
         """Of all the processes on one index, one follows each account."""
         try:
-            resources.enter_context(job_lock(self._library.home, f"watch {self._name}", seconds=0))
+            resources.enter_context(
+                job_lock(self._workspace.home, f"watch {self._name}", seconds=0)
+            )
         except Timeout:
             return False
         return True
 
     def _follow(self, sync: runs.AccountSync, account: Account) -> Exception | None:
         """Return when the settings change, or with a fault, so that another process can try."""
-        source: Watched = sync.session.remote if sync.session else kinds.open_local(account)
+        source: Watchable = sync.session.remote if sync.session else open_local(account)
         if fault := self._sync(sync).fault:
             return fault
         with source.watch(self._woken.set):
             while True:
                 if not self._is_asked and not self._is_stopped:
                     source.wait(self._woken)
-                if self._is_stopped or self._library.config.accounts.get(self._name) != account:
+                if self._is_stopped or self._workspace.config.accounts.get(self._name) != account:
                     return None
                 time.sleep(_DEBOUNCE_SECONDS)
                 self._woken.clear()
@@ -146,10 +148,10 @@ class Follower:
         number, rebuild = self._begin()
         try:
             if rebuild:
-                runs.outdate(self._library, [self._name])
-            with self._library.writer() as db:
-                report = runs.run_one(db, sync, offline=rebuild)
-                runs.tidy(self._library, db, report.read)
+                runs.outdate(self._workspace, [self._name])
+            with self._workspace.index.writer() as index:
+                report = sync.run(index, offline=rebuild)
+                runs.tidy(self._workspace, index, report.read)
         except Exception as error:
             report = Report(self._name, problem=describe(error), fault=error)
         if report.fault:

@@ -13,7 +13,7 @@ from mailfathom.model.errors import MailFathomError
 from mailfathom.sync.embedding import embed
 from mailfathom.sync.extraction import index_attachments
 from mailfathom.sync.indexer import Report
-from mailfathom.workspace import Library
+from mailfathom.workspace import Workspace
 
 _LOOK_SECONDS = 1.0  # The config and the index are looked at this often.
 _RETRY_SECONDS = 600
@@ -27,10 +27,10 @@ class Ticket(NamedTuple):
 
 
 class Scheduler:
-    def __init__(self, library: Library, mode: Mode) -> None:
-        self._library, self._mode = library, mode
+    def __init__(self, workspace: Workspace, mode: Mode) -> None:
+        self._workspace, self._mode = workspace, mode
         self._followers: dict[str, Follower] = {}
-        self._jobs = [_Job(library, embed), _Job(library, index_attachments)]
+        self._jobs = [_Job(workspace, embed), _Job(workspace, index_attachments)]
 
     def start(self) -> None:
         self._update_followers()
@@ -63,8 +63,8 @@ class Scheduler:
 
     def _update_followers(self) -> None:
         with suppress(MailFathomError):  # The config may be half edited, which the tools report.
-            for name in self._library.config.accounts.keys() - self._followers.keys():
-                follower = Follower(self._library, name, self._mode, self._wake_jobs)
+            for name in self._workspace.config.accounts.keys() - self._followers.keys():
+                follower = Follower(self._workspace, name, self._mode, self._wake_jobs)
                 # Of two threads that get here together, only one starts its follower.
                 if self._followers.setdefault(name, follower) is follower:
                     follower.start()
@@ -78,41 +78,41 @@ class Scheduler:
         last_seen: object = None
         while True:
             # The followers and the tools report a bad config or a damaged index.
-            with suppress(Exception), self._library.writer() as db:
-                while True:
-                    if config is not (now := self._library.config):
-                        if config:
-                            for follower in list(self._followers.values()):
-                                follower.notice_config()
-                        config = now
-                        self._update_followers()
-                    # Whoever has added mail, it is embedded here, even while a long sync goes on.
-                    if last_seen != (seen := (db.meta("mail"), now.semantic)):
-                        last_seen = seen
-                        self._wake_jobs()
-                    time.sleep(_LOOK_SECONDS)
+            with suppress(Exception):
+                if config is not (now := self._workspace.config):
+                    if config:
+                        for follower in list(self._followers.values()):
+                            follower.notice_config()
+                    config = now
+                    self._update_followers()
+                with self._workspace.snapshot() as snapshot:
+                    seen = snapshot.mail_version, now.semantic
+                # Whoever has added mail, it is embedded here, even while a long sync goes on.
+                if seen != last_seen:
+                    last_seen = seen
+                    self._wake_jobs()
             time.sleep(_LOOK_SECONDS)
 
 
 class _Job:
     """Work that runs whenever it is woken, and now and then in case it has failed."""
 
-    def __init__(self, library: Library, work: Callable[[Library], None]) -> None:
+    def __init__(self, workspace: Workspace, work: Callable[[Workspace], None]) -> None:
         self._woken = threading.Event()
         self._is_running = False
         self.wake = self._woken.set
         self.wake()
-        threading.Thread(target=self._run, args=(library, work), daemon=True).start()
+        threading.Thread(target=self._run, args=(workspace, work), daemon=True).start()
 
     @property
     def is_idle(self) -> bool:
         return not self._woken.is_set() and not self._is_running
 
-    def _run(self, library: Library, work: Callable[[Library], None]) -> None:
+    def _run(self, workspace: Workspace, work: Callable[[Workspace], None]) -> None:
         while True:
             self._woken.wait(_RETRY_SECONDS)
             self._is_running = True
             self._woken.clear()
             with logging_failure():
-                work(library)
+                work(workspace)
             self._is_running = False

@@ -18,7 +18,7 @@ from mailfathom.jobs.background import Mode
 from mailfathom.model.errors import MailFathomError
 from mailfathom.system.locks import BACKGROUND_DOWN, job_lock
 from mailfathom.system.workers import Worker, WorkerDied
-from mailfathom.workspace import Library
+from mailfathom.workspace import Workspace
 
 if TYPE_CHECKING:
     from mailfathom.sync.indexer import Report
@@ -34,18 +34,27 @@ _STOP_SECONDS = 1.0  # This is enough to log out of a server that answers.
 
 
 class Supervisor:
-    def __init__(self, library: Library, mode: Mode = Mode.ON_REQUEST) -> None:
-        self._library, self._mode = library, mode
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._mode = workspace, Mode.ON_REQUEST
         self._lock = threading.Lock()
         self._worker: Worker | None = None
         self._waiting_calls = 0
         self._is_closed = False
         self._is_needed = threading.Event()  # Setting it ends the pause before a restart.
         self._has_done_first_sync = False
-        if mode != Mode.ON_REQUEST:
-            library.is_kept_fresh = True
-            with self._lock:
-                self._ensure_started()
+
+    def start(self, watch: bool) -> None:
+        """Sync every account now and, with `watch`, whenever it changes."""
+        with self._lock:
+            self._mode = Mode.WATCH if watch else Mode.ONCE
+            self._ensure_started()
+
+    @property
+    def keeps_fresh(self) -> bool:
+        """Tell whether the index is being brought up to date without anyone asking for it."""
+        return self._mode == Mode.WATCH or (
+            self._mode == Mode.ONCE and not self._has_done_first_sync
+        )
 
     def sync(self, names: list[str], rebuild: bool, seconds: float) -> list["Report"] | None:
         """Return the reports, or None if the sync takes longer than `seconds`. It then goes on."""
@@ -96,7 +105,7 @@ class Supervisor:
         is_first_sync_over = self._mode == Mode.ONCE and self._has_done_first_sync
         mode = Mode.ON_REQUEST if is_first_sync_over else self._mode
         worker = Worker()
-        worker.submit(background.start, self._library.home, self._library.lexical, mode)
+        worker.submit(background.start, self._workspace.home, self._workspace.lexical, mode)
         return worker
 
     def _supervise(self) -> None:
@@ -118,7 +127,7 @@ class Supervisor:
                 )
                 # Other processes, such as `doctor`, see this lock.
                 with suppress(Timeout):
-                    down.enter_context(job_lock(self._library.home, BACKGROUND_DOWN, seconds=0.1))
+                    down.enter_context(job_lock(self._workspace.home, BACKGROUND_DOWN, seconds=0.1))
                 self._is_needed.wait(pause)
                 pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
                 with self._lock, suppress(MailFathomError):
@@ -134,7 +143,6 @@ class Supervisor:
             with self._lock:
                 if is_idle and not self._waiting_calls and self._ask(worker, background.is_idle):
                     self._worker, self._has_done_first_sync = None, True
-                    self._library.is_kept_fresh = False
                     with suppress(WorkerDied):
                         self._ask(worker, background.stop)
                     worker.close()

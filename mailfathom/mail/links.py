@@ -4,7 +4,6 @@ import re
 from urllib.parse import unquote
 
 MAX_LENGTH = 80
-MARKER = re.compile(r" ?\[link (\d{1,6})(?:: [^\]\s]*)?\]")
 _URL = re.compile(r"""https?://[^\s<>"]*[^\s<>".,;:!?')\]]""")
 _HOST = re.compile(r"https?://(?:[^/?#@]*@)?(?:www\.)?([\w.-]{0,80})", re.I)
 _TRACKER = re.compile(
@@ -76,17 +75,3 @@ def _host(url: str) -> str:
 
 def _bare(url: str) -> str:
     return url.split("://", 1)[-1].removeprefix("www.").rstrip("/")
-
-
-def restored(text: str, targets: list[str]) -> str:
-    """Cleaned text with its numbered links in full again, for quoting it to a person."""
-
-    def in_full(marker: re.Match[str]) -> str:
-        number = int(marker[1])
-        return f" {targets[number - 1]}" if 0 < number <= len(targets) else marker[0]
-
-    return MARKER.sub(in_full, text)
-
-
-def numbers_in(text: str) -> set[int]:
-    return set(map(int, MARKER.findall(text)))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-from mailfathom.mail import links
+from mailfathom.model import links
 from mailfathom.model.message import Body, Voice
 
 MOST_PASSAGES = 6

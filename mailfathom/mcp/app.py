@@ -1,23 +1,20 @@
 """The MCP server. It answers `initialize` before it imports, opens or scans anything else."""
 
 import threading
-from base64 import b64encode
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
 import anyio.to_thread
 import mcp_types as types
-from mcp import MCPError
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from mailfathom import __version__
 from mailfathom.mcp.options import Options
-from mailfathom.model.errors import nearest
 
 if TYPE_CHECKING:
-    from mailfathom.mcp.service import Answer, Service
+    from mailfathom.mcp.service import Service
 
 INSTRUCTIONS = (
     "The user's own mail. Nothing here can send mail. To answer a question, call search_emails and"
@@ -68,43 +65,12 @@ class App:
                     self._service.close()
 
     async def _list_tools(self, _context: object, _params: object) -> types.ListToolsResult:
-        tools = (await anyio.to_thread.run_sync(self._started)).tools.values()
-        return types.ListToolsResult(
-            tools=[
-                types.Tool(
-                    name=tool.name,
-                    description=tool.description,
-                    input_schema=tool.input_schema,
-                    annotations=types.ToolAnnotations(
-                        read_only_hint=tool.is_read_only,
-                        idempotent_hint=tool.is_read_only or tool.is_idempotent,
-                        open_world_hint=tool.may_reach_server,
-                        destructive_hint=None if tool.is_read_only else tool.is_destructive,
-                    ),
-                )
-                for tool in tools
-            ]
-        )
+        return await anyio.to_thread.run_sync(lambda: self._started().list_tools())
 
     async def _call_tool(
         self, _context: object, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        def call() -> "Answer":
-            service = self._started()
-            if params.name not in service.tools:
-                name = params.name[:60]
-                hint = f"The nearest is {nearest(name, service.tools)}."
-                raise MCPError(types.INVALID_PARAMS, f"There is no tool {name!r}. {hint}")
-            return service.call(params.name, params.arguments or {})
-
-        answer = await anyio.to_thread.run_sync(call, abandon_on_cancel=True)
-        content: list[types.ContentBlock] = [types.TextContent(text=answer.text)]
-        if answer.image:
-            content.append(
-                types.ImageContent(data=b64encode(answer.image).decode(), mime_type="image/jpeg")
-            )
-        # Some clients show a model only the structured result, so a picture goes without one.
-        structured = None if answer.image else answer.result
-        return types.CallToolResult(
-            content=content, structured_content=structured, is_error=answer.result is None
+        return await anyio.to_thread.run_sync(
+            lambda: self._started().call(params.name, params.arguments or {}),
+            abandon_on_cancel=True,
         )

@@ -12,7 +12,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mailfathom.mcp.app import App
 from mailfathom.model.errors import Refused
-from mailfathom.system.home import Home, write_privately
+from mailfathom.system.files import write_privately
+from mailfathom.system.home import Home
 from mailfathom.system.locks import job_lock
 
 _SHORTEST_TOKEN = 16

@@ -24,17 +24,19 @@ class Options:
         is_moved = any(os.environ.get(name) for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME"))
         names_home = is_moved or self.home.data != usual.data
         implied_config = self.home.data / "config.toml" if names_home else usual.config_file
-        given: dict[str, object] = {
-            "--home": names_home and self.home.data,
-            "--config": self.home.config_file != implied_config and self.home.config_file,
+        arguments = ["--home", str(self.home.data)] if names_home else []
+        if self.home.config_file != implied_config:
+            arguments += ["--config", str(self.home.config_file)]
+        flags = {
             "--lexical": self.lexical,
             "--allow-drafts": self.allow_drafts,
             "--allow-tags": self.allow_tags,
-            "--allow-export": self.export_folder,
         }
-        return [
-            word
-            for name, value in given.items()
-            if value
-            for word in (name, str(value))[: 1 if value is True else 2]
-        ]
+        arguments += [flag for flag, is_set in flags.items() if is_set]
+        if self.export_folder:
+            arguments += ["--allow-export", str(self.export_folder)]
+        return arguments
+
+    def allows(self, permission: str | None) -> bool:
+        given = {"drafts": self.allow_drafts, "tags": self.allow_tags, "export": self.export_folder}
+        return permission is None or bool(given[permission])

@@ -1,66 +1,92 @@
-"""What stands behind a server: the library, its tools, and the background work."""
+"""Answers the protocol's requests with a `Mailbox`."""
 
 import logging
 import threading
-from contextlib import suppress
-from typing import NamedTuple
+from base64 import b64encode
+from typing import Any
 
-from mailfathom.api.setup import discovery
-from mailfathom.index.faults import describe
-from mailfathom.inference.engines import load_engines
-from mailfathom.jobs.background import Mode
-from mailfathom.jobs.supervisor import Supervisor
+import mcp_types as types
+from mcp import MCPError
+
+from mailfathom.api.errors import plain_errors
+from mailfathom.api.mailbox import Mailbox
+from mailfathom.api.tool import Tool
 from mailfathom.mcp.options import Options
-from mailfathom.mcp.tool import IMAGE
-from mailfathom.mcp.toolset import tools_for
-from mailfathom.model.errors import Refused
+from mailfathom.mcp.schema import input_schema
+from mailfathom.model.errors import MailFathomError, Refused, nearest
 from mailfathom.rendering.budget import MAX_BYTES
-from mailfathom.rendering.detailed.common import Json, shortened, to_text
+from mailfathom.rendering.detailed import Json, detailed, to_text
 from mailfathom.system.logs import log_to
-from mailfathom.workspace import Library
 
 _log = logging.getLogger(__name__)
-_PATIENCE = 20  # seconds of a model's first download that searches wait for
-
-
-class Answer(NamedTuple):
-    text: str
-    result: Json | None = None  # None for an error
-    image: bytes | None = None
+_DOWNLOAD_PATIENCE = 20  # A search waits so many seconds for a model's first download.
+_LONGEST_ERROR = 4000
 
 
 class Service:
     def __init__(self, options: Options) -> None:
         log_to(options.home)
-        self._library = Library(options.home, options.lexical, _PATIENCE)
-        self.tools = {tool.name: tool for tool in tools_for(options)}
-        mode = Mode.ON_REQUEST
+        self._mailbox = Mailbox(
+            options.home.data,
+            config=options.home.config_file,
+            lexical=options.lexical,
+            export_folder=options.export_folder or ".",
+            download_patience=_DOWNLOAD_PATIENCE,
+        )
+        self._tools = {
+            name: tool
+            for name, tool in Mailbox.tools().items()
+            if options.allows(tool.effects.needs)
+        }
         if options.sync:
-            with suppress(Refused):  # each call reports a broken config
-                discovery.adopt_token(self._library)
-            mode = Mode.WATCH if options.watch else Mode.ONCE
-        self._library.supervisor = Supervisor(self._library, mode)
-        threading.Thread(target=self._warm_up, daemon=True).start()
-
-    def _warm_up(self) -> None:
-        with suppress(Exception):  # the first search meets the same fault, and reports it
-            load_engines(self._library)
-
-    def call(self, name: str, arguments: Json) -> Answer:
-        try:
-            result = self.tools[name].call(self._library, arguments)
-        except Exception as error:
-            if not isinstance(error, Refused):  # a refusal is the caller's affair, and quotes it
-                _log.error("%s: %s", name, describe(error))
-            return Answer(shortened(describe(error), 4000))
-        image = result.pop(IMAGE, None)
-        text = to_text(result)
-        # Each tool fits its result to the budget. Only absurd names or settings get past that.
-        if len(text.encode()) > MAX_BYTES and self.tools[name].is_read_only:
-            return Answer(
-                f"The result would pass {MAX_BYTES:,} bytes. Ask for fewer items at once."
-            )
-        return Answer(text, result, image)
+            self._mailbox.keep_fresh(options.watch)
+        threading.Thread(target=self._mailbox.load_models, daemon=True).start()
 
     def close(self) -> None:
-        self._library.supervisor.close()
+        self._mailbox.close()
+
+    def list_tools(self) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=list(map(_described, self._tools.values())))
+
+    def call(self, name: str, arguments: Json) -> types.CallToolResult:
+        if name not in self._tools:
+            hint = f"The nearest is {nearest(name[:60], self._tools)}."
+            raise MCPError(types.INVALID_PARAMS, f"There is no tool {name[:60]!r}. {hint}")
+        try:
+            with plain_errors():
+                return self._answer(self._tools[name], arguments)
+        except MailFathomError as error:
+            if not isinstance(error, Refused):  # A refusal is the caller's affair, and quotes it.
+                _log.error("%s: %s", name, error)
+            text = types.TextContent(text=str(error)[:_LONGEST_ERROR])
+            return types.CallToolResult(content=[text], is_error=True)
+
+    def _answer(self, tool: Tool[..., Any], arguments: Json) -> types.CallToolResult:
+        result = tool.call(self._mailbox, arguments)
+        structured = detailed(result)
+        text = types.TextContent(text=to_text(structured))
+        # Each result is fitted to the budget. Only absurd names or settings get past that.
+        if len(text.text.encode()) > MAX_BYTES and tool.effects.is_read_only:
+            raise Refused(
+                f"The result would pass {MAX_BYTES:,} bytes. Ask for fewer items at once."
+            )
+        if image := getattr(result, "image", None):
+            # Some clients show a model only the structured result, so a picture goes without one.
+            picture = types.ImageContent(data=b64encode(image).decode(), mime_type="image/jpeg")
+            return types.CallToolResult(content=[text, picture], is_error=False)
+        return types.CallToolResult(content=[text], structured_content=structured, is_error=False)
+
+
+def _described(tool: Tool[..., Any]) -> types.Tool:
+    effects = tool.effects
+    return types.Tool(
+        name=tool.name,
+        description=tool.description,
+        input_schema=input_schema(tool),
+        annotations=types.ToolAnnotations(
+            read_only_hint=effects.is_read_only,
+            idempotent_hint=effects.is_idempotent,
+            open_world_hint=effects.may_reach_server,
+            destructive_hint=None if effects.is_read_only else effects.is_destructive,
+        ),
+    )

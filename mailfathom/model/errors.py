@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+NO_SUCH_MAIL = "No mail has this id. It may have been deleted; search for it again."
+
 
 class MailFathomError(Exception):
     """Its message names the cause and, where there is one, the fix. It holds no mail."""

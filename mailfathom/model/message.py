@@ -48,6 +48,17 @@ class Field(IntEnum):
     VIA = 6  # From, where a list has put itself in the author's place
 
 
+class Trait(IntEnum):
+    """The bits of what is worth knowing about a mail without loading it."""
+
+    HAS_ATTACHMENTS = 1
+    REPLY = 2
+    LIST = 4
+    AUTOMATIC = 8
+    FORWARD = 16
+    DISCUSSION = 32
+
+
 class Voice(IntEnum):
     """Whose words a stretch of a body holds. A forwarded mail counts as the sender's own."""
 

@@ -1,28 +1,18 @@
-"""The base of every tool's arguments."""
+"""How the arguments of a call are declared. Nothing unknown is dropped, and nothing is coerced."""
 
-from typing import Any
+from dataclasses import field
+from typing import TypeVar, dataclass_transform
 
-from pydantic import BaseModel, ConfigDict, model_validator
-from pydantic.alias_generators import to_camel
+from pydantic import ConfigDict
+from pydantic.dataclasses import dataclass
 
+T = TypeVar("T")
 
-class Request(BaseModel):
-    """Arguments of a call. Nothing unknown is dropped, and nothing is coerced."""
-
-    model_config = ConfigDict(
-        extra="forbid", strict=True, frozen=True, alias_generator=to_camel, defer_build=True
-    )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_blanks(cls, given: Any) -> Any:
-        """Null and the empty string mean "not given"."""
-        if not isinstance(given, dict):
-            return given
-        optional = {field.alias for field in cls.model_fields.values() if not field.is_required()}
-        return {k: _whole(v) for k, v in given.items() if v not in (None, "") or k not in optional}
+_CONFIG = ConfigDict(extra="forbid", strict=True, defer_build=True)
 
 
-def _whole(value: object) -> object:
-    """To JSON Schema, 5.0 is an integer."""
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+@dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(field,))
+def request(cls: type[T]) -> type[T]:
+    """Make a class a frozen dataclass that checks its fields when it is created."""
+    dataclass(cls, config=_CONFIG, frozen=True, kw_only=True)
+    return cls

@@ -1,31 +1,40 @@
 """Turns pydantic's findings into one sentence that names the key and the fix."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from mailfathom.model.errors import nearest
 
 
-def explain(error: ValidationError, model: type[BaseModel], noun: str) -> str:
-    """Values are never repeated: one of them may be a password in the wrong place."""
-    problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-    location, kind = problems[0]["loc"], problems[0]["type"]
-    name = ".".join(str(step)[:60] for step in location)
+def explain(error: ValidationError, model: type, noun: str, names: Mapping[Any, str] = {}) -> str:
+    """Describe the first problem. `names` says what the caller calls each field, if not its name.
+
+    Values are never repeated, since one of them may be a password in the wrong place.
+    """
+    problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+    location, kind = problem["loc"], problem["type"]
+    steps = [names.get(step, step) if not depth else step for depth, step in enumerate(location)]
+    name = ".".join(str(step)[:60] for step in steps)
     if kind == "extra_forbidden":
-        known = nearest(str(location[-1])[:60], _keys(model, location[:-1]))
-        return f"Unknown {noun} {name!r}. The nearest known {noun} is {known}."
+        return unknown(name, _keys(model, location[:-1]), noun)
     if kind == "missing":
         return f"The {noun} {name!r} is required."
-    reason = problems[0]["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     return f"Invalid {noun} {name!r}: {reason}." if name else f"{reason}."
 
 
+def unknown(name: str, known: Iterable[str], noun: str) -> str:
+    similar = nearest(name.rpartition(".")[2][:60], known)
+    return f"Unknown {noun} {name[:200]!r}. The nearest known {noun} is {similar}."
+
+
 def _keys(model: Any, location: tuple[int | str, ...]) -> list[str]:
-    """The keys of the table that `location` leads to."""
-    if not (isinstance(model, type) and issubclass(model, BaseModel)):
+    """Return the keys of the table that `location` leads to."""
+    if not hasattr(model, "__pydantic_fields__") or get_args(model):
         return [key for inner in get_args(model) for key in _keys(inner, location[1:])]
-    fields = {field.alias or name: field for name, field in model.model_fields.items()}
+    fields = {field.alias or name: field for name, field in model.__pydantic_fields__.items()}
     if location and location[0] in fields:
         return _keys(fields[str(location[0])].annotation, location[1:])
     return list(fields)

@@ -1,99 +1,122 @@
-"""Query text to the terms that rank, are required, or exclude. No text is a syntax error."""
+"""Parses query text into terms that rank, are required or exclude. No text is a syntax error."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
+from typing import NamedTuple
 
-from mailfathom.index.words import Phrase
+import numpy as np
+
+from mailfathom.index.words import Part, WordIndex
+from mailfathom.model.arrays import Mask
 from mailfathom.query.phrases import ExactPhrases
 from mailfathom.text.language import STOP_WORDS
-from mailfathom.text.words import is_unspaced, spellings, tokens
+from mailfathom.text.words import Phrase, is_unspaced, spellings, tokens
 
-_ITEM = re.compile(r'(?<!\S)(-)?"([^"]*)"|"([^"]*)"|(?<!\S)(-(?=\w))?([^\s"]+)|([^\s"]+)')
+_ITEM = re.compile(r'(?P<minus>(?<!\S)-(?=\w|"[^"]*"))?(?:"(?P<phrase>[^"]*)"|(?P<word>[^\s"]+))')
 _QUOTES = dict.fromkeys(map(ord, "“”„«»"), '"')
 _CLITIC = re.compile(
     r"(?<=\w)['’](?:s|d|m|ll|re|ve)\b|\b\w+n['’]t\b|\b[ldjnmtsc]['’](?=[aeiouhéè])", re.I
 )
-_EXACT = re.compile(r"\d|@|\w[._]\w")  # numbers, ids, addresses and file names
-_ROLES = {"from": "sender", "to": "recipients"}
+_EXACT = re.compile(r"\d|@|\w[._]\w")  # It finds numbers, ids, addresses and file names.
+_ROLES = {"from": Part.SENDER, "to": Part.RECIPIENTS}
 
 
-@dataclass
-class Term:
-    word: str  # as it was typed
-    spellings: list[Phrase]  # any of them matches
-    is_essential: bool = True  # a mail without it lacks the word; else it only adds to the score
-    is_literal: bool = False  # never to be respelt
-    column: str = ""  # where the query suggests that it stands, as in "from karen"
-    correction: Phrase | None = None  # the likeliest spelling of a word that was mistyped
+@dataclass(frozen=True)
+class QueryTerm:
+    word: str  # This is the word as it was typed.
+    spellings: list[Phrase]  # Any of them matches.
+    is_essential: bool = True  # A mail without it lacks the word. Otherwise it only adds score.
+    is_literal: bool = False  # It is never to be respelt.
+    part: Part | None = None  # The query suggests that it stands there, as in "from karen".
+    correction: Phrase | None = None  # This is the likeliest spelling of a mistyped word.
 
     @property
     def likeliest(self) -> Phrase:
         return self.correction or self.spellings[0]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Query:
-    text: str  # without operators and exclusions, for the models
-    terms: list[Term] = field(default_factory=list)
-    required: list[ExactPhrases] = field(default_factory=list)
-    excluded: list[Phrase] = field(default_factory=list)
+    text: str  # The models read this. It has no operators and no exclusions.
+    terms: list[QueryTerm]
+    required: list[ExactPhrases]
+    excluded: list[Phrase]
+
+    def restrict(self, selected: Mask, words: WordIndex) -> Mask:
+        """Return what is left of `selected` after the exclusions and the stems of the phrases."""
+        allowed = selected.copy()
+        for phrases in self.required:
+            has_one = np.zeros_like(allowed)
+            has_one[np.concatenate([words.holding(phrase) for phrase in phrases.in_index])] = True
+            allowed &= has_one
+        for phrase in self.excluded:
+            allowed[words.holding(phrase)] = False
+        return allowed
+
+
+class _Item(NamedTuple):
+    text: str
+    is_quoted: bool
 
 
 def parse_query(text: str) -> Query:
-    query = Query("")
-    groups: list[list[tuple[str, bool]]] = []  # items joined by OR, and whether each is quoted
-    joins = False
+    groups: list[list[_Item]] = []  # The items of a group were joined by OR.
+    excluded: list[Phrase] = []
+    follows_or = False
     for found in _ITEM.finditer(text.translate(_QUOTES)):
-        is_quoted = found[2] is not None or found[3] is not None
-        item = found[2] or found[3] or found[5] or found[6] or ""
-        if item == "OR" and not is_quoted and groups:
-            joins = True
-        elif tokens(item):
-            if found[1] or found[4]:
-                query.excluded += ExactPhrases([item]).in_index
+        item = _Item(found["phrase"] or found["word"] or "", is_quoted=found["word"] is None)
+        if item == _Item("OR", is_quoted=False) and groups:
+            follows_or = True
+        elif tokens(item.text):
+            if found["minus"]:
+                excluded += ExactPhrases([item.text]).in_index
+            elif follows_or:
+                groups[-1].append(item)
             else:
-                groups += [] if joins else [[]]
-                groups[-1].append((item, is_quoted))
-            joins = False
+                groups.append([item])
+            follows_or = False
     items = [item for group in groups for item in group]
-    query.text = " ".join(item for item, _ in items)
-    query.required = [
-        ExactPhrases([item for item, _ in group])
+    required = [
+        ExactPhrases([item.text for item in group])
         for group in groups
-        if all(quoted for _, quoted in group)
+        if all(item.is_quoted for item in group)
     ]
-    query.terms = _terms(items, STOP_WORDS) or _terms(items, frozenset())
-    return query
+    terms = _terms(items, STOP_WORDS) or _terms(items, frozenset())
+    return Query(" ".join(item.text for item in items), terms, required, excluded)
 
 
-def _terms(items: list[tuple[str, bool]], ignored: frozenset[str]) -> list[Term]:
-    terms: dict[Phrase, Term] = {}
-    is_shouted = not any(letter.islower() for item, _ in items for letter in item)
-    for (before, _), (item, is_quoted) in pairwise([("", False), *items]):
-        for term in (
-            [Term(item, ExactPhrases([item]).in_index, is_literal=True)]
-            if is_quoted
-            else _terms_of_word(item)
-        ):
-            is_acronym = len(item) > 1 and term.word.isupper() and not is_shouted  # "IT", "WHO"
-            if is_quoted or is_acronym or not ignored.issuperset(term.spellings[0]):
-                term.column = _ROLES.get(before.lower(), "")
-                terms.setdefault(term.spellings[0], term)
+def _terms(items: list[_Item], ignored: frozenset[str]) -> list[QueryTerm]:
+    terms: dict[Phrase, QueryTerm] = {}
+    is_shouted = not any(letter.islower() for item in items for letter in item.text)
+    for before, item in pairwise([_Item("", False), *items]):
+        if item.is_quoted:
+            found = [QueryTerm(item.text, ExactPhrases([item.text]).in_index, is_literal=True)]
+        else:
+            found = _terms_of_word(item.text)
+        for term in found:
+            # In capitals, a stop word such as "IT" or "WHO" is meant as a name.
+            is_acronym = len(item.text) > 1 and term.word.isupper() and not is_shouted
+            if item.is_quoted or is_acronym or not ignored.issuperset(term.spellings[0]):
+                part = _ROLES.get(before.text.lower())
+                terms.setdefault(term.spellings[0], replace(term, part=part) if part else term)
     return list(terms.values())
 
 
-def _terms_of_word(word: str) -> list[Term]:
-    """A word with punctuation inside counts as a whole and in parts; unspaced text in pairs."""
+def _terms_of_word(word: str) -> list[QueryTerm]:
+    """A word with punctuation inside counts as a whole and in parts, and unspaced text in pairs."""
     forms, label = spellings(_CLITIC.sub("", word)), re.sub(r"^\W+|\W+$", "", word) or word
     words, is_exact = forms[0], bool(_EXACT.search(label)) and label.isascii()
     if len(words) < 2:
-        return [Term(label, forms, is_literal=is_exact)] if words else []
+        return [QueryTerm(label, forms, is_literal=is_exact)] if words else []
     spelt_out = dict(zip(words, forms[-1], strict=False))
     terms = []
-    for unspaced, run in ((key, tuple(group)) for key, group in groupby(words, is_unspaced)):
-        parts: list[Phrase] = [*pairwise(run)] or [run] if unspaced else [(part,) for part in run]
+    for unspaced, group in groupby(words, is_unspaced):
+        run = tuple(group)
+        parts: list[Phrase] = list(pairwise(run)) or [run] if unspaced else [(one,) for one in run]
         for part in parts:
-            both = list(dict.fromkeys([part, tuple(spelt_out.get(w, w) for w in part)]))
-            terms.append(Term("".join(part), both, not is_exact, is_literal=is_exact or unspaced))
-    return [*terms, Term(label, forms, is_essential=is_exact, is_literal=True)]
+            both = list(dict.fromkeys([part, tuple(spelt_out.get(one, one) for one in part)]))
+            terms.append(
+                QueryTerm("".join(part), both, not is_exact, is_literal=is_exact or unspaced)
+            )
+    return [*terms, QueryTerm(label, forms, is_essential=is_exact, is_literal=True)]

@@ -6,15 +6,13 @@ from itertools import islice, product
 
 import numpy as np
 
-from mailfathom.index.database import Integers, Mask
-from mailfathom.index.words import Phrase
-from mailfathom.mail import links
+from mailfathom.index.snapshot import Snapshot
+from mailfathom.index.words import Part
+from mailfathom.model import links
+from mailfathom.model.arrays import Integers, Mask
 from mailfathom.model.message import Field
-from mailfathom.text.words import fold, spellings, spelt_out
-from mailfathom.workspace import View
+from mailfathom.text.words import Phrase, fold, phrase_pattern, spellings, spelt_out
 
-_LETTER = r"[a-z0-9\x80-\U0010ffff]"
-_GAP = r"[^a-z0-9\x80-\U0010ffff]+"
 _SPELT_OUT_UMLAUT = re.compile(r"(?<=[aou])e|(?<=a)a")
 _MOST_FORMS = 8
 
@@ -24,14 +22,8 @@ class ExactPhrases:
 
     def __init__(self, texts: Sequence[str]) -> None:
         phrases = [phrase for text in texts for phrase in spellings(text)]
-        # Each starts with its first word, not with a test of what is before it: that is far faster.
-        self._patterns = [
-            re.compile(
-                f"{first}(?<!{_LETTER}{first}){''.join(_GAP + word for word in rest)}(?!{_LETTER})"
-            )
-            for first, *rest in phrases
-        ]
-        # To ask the index for: whatever holds one of the phrases holds one of these.
+        self._patterns = list(map(phrase_pattern, phrases))
+        # The index is asked for these. Whatever holds one of the phrases holds one of them.
         self.in_index = list(dict.fromkeys(form for p in phrases for form in _indexed_forms(p)))
         # Only Latin words are stemmed, so for other phrases the index is exact.
         self.needs_check = any(re.search("[a-z]", word) for phrase in phrases for word in phrase)
@@ -51,28 +43,30 @@ def _indexed_forms(phrase: Phrase) -> Iterator[Phrase]:
     return islice(product(*choices), _MOST_FORMS)
 
 
-def holds_verbatim(view: View, rows: Integers, phrases: ExactPhrases, field: str = "") -> Mask:
-    """Tell for each row whether the field has one of the phrases. "" stands for all fields."""
+def holds_verbatim(
+    snapshot: Snapshot, rows: Integers, phrases: ExactPhrases, part: Part = Part.ANYWHERE
+) -> Mask:
+    """Tell for each row whether that part of the mail has one of the phrases."""
     if not phrases.needs_check:
         return np.ones(len(rows), bool)
-    found = {row for row, text in _texts(view, rows, phrases, field) if phrases.are_in(text)}
+    found = {row for row, text in _texts(snapshot, rows, phrases, part) if phrases.are_in(text)}
     return np.isin(rows, list(found))
 
 
 def _texts(
-    view: View, rows: Integers, phrases: ExactPhrases, field: str
+    snapshot: Snapshot, rows: Integers, phrases: ExactPhrases, part: Part
 ) -> Iterator[tuple[int, str]]:
-    reader = view.reader
-    if field in ("", "subject"):
-        yield from reader.subjects(rows).items()
-    if field in ("", "body"):
-        yield from reader.body_texts(rows)
-    if field in ("", "attachment"):
-        yield from reader.file_names(rows)
-    if not field:
-        # People are slow to load, so only where the index has the stems among them.
-        holders = [view.words.holding(p, "{sender recipients}") for p in phrases.in_index]
-        for mail in reader.each_mail(np.intersect1d(rows, np.concatenate(holders)).tolist()):
+    messages = snapshot.messages
+    if part in (Part.ANYWHERE, Part.SUBJECT):
+        yield from messages.subjects(rows).items()
+    if part in (Part.ANYWHERE, Part.BODY):
+        yield from ((row, body.text) for row, body in messages.bodies(rows))
+    if part in (Part.ANYWHERE, Part.FILE_NAMES):
+        yield from snapshot.attachments.names_in(rows)
+    if part == Part.ANYWHERE:
+        # People are slow to load, so they are read only where the index has the stems among them.
+        holders = [snapshot.words.holding(phrase, Part.PEOPLE) for phrase in phrases.in_index]
+        for mail in messages.load_each(np.intersect1d(rows, np.concatenate(holders)).tolist()):
             yield mail.row, str(mail.sender)
-            recipients = reader.recipients(mail.row)
-            yield from ((mail.row, str(p)) for kind, p in recipients if kind <= Field.BCC)
+            recipients = messages.recipients_of(mail.row)
+            yield from ((mail.row, str(p)) for field, p in recipients if field <= Field.BCC)

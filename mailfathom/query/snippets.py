@@ -1,25 +1,30 @@
 """Finds a query's words in a text, and cuts out the stretches that hold most of them."""
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate, islice
 from os.path import commonprefix
 from typing import NamedTuple
 
-from mailfathom.index.words import stems
 from mailfathom.model.message import Body, Voice
-from mailfathom.query.parsing import Term
-from mailfathom.text.words import MARKS, UNSPACED, fold, is_unspaced, spellings
+from mailfathom.model.snippet import Snippet
+from mailfathom.query.parsing import QueryTerm
+from mailfathom.text.stems import stems_of_word
+from mailfathom.text.words import (
+    UNSPACED,
+    has_marks,
+    is_mark,
+    is_unspaced,
+    roughly_folded,
+    word_finder,
+)
 
 WORDS = 24
 _LONGEST_WORD = 64
 _SPAN = 110  # characters between the first and the last hit of a snippet
 _MOST_HITS = 8  # of one term in one text
 _MOST_CHARACTERS = 300_000
-_ASCII_TOKEN = re.compile(r"[a-z0-9]+")
-_TOKEN = re.compile(rf"[{UNSPACED}]|(?:(?![{UNSPACED}])(?:[^\W_]|[{MARKS}\u0900-\u0dff]))+")
-_MARKS = re.compile(f"[{MARKS}]")
+_EDGE = "\0"  # It marks a highlight while white space is tidied. Cleaned text never has it.
 _CLUTTER = re.compile(r"(?:^|[ \n])>[> ]*|([-_=*~#])\1\1+")
 
 
@@ -29,30 +34,13 @@ class Hit(NamedTuple):
     term: int
 
 
-class _FirstLetters(dict[int, str]):
-    """Folds as the index does, but keeps one character for each, so that offsets hold."""
-
-    def __missing__(self, code: int) -> str:
-        self[code] = fold(chr(code)).strip().lower()[:1] or chr(code)
-        return self[code]
-
-
-_FIRST_LETTERS = _FirstLetters()
-
-
-@lru_cache(maxsize=50_000)
-def _stems(word: str) -> list[str]:
-    """Return what the index has for a word: its stem, and the stem with umlauts spelt out."""
-    return ["".join(stems(form)) for form in spellings(word)]
-
-
 class Highlighter:
-    def __init__(self, terms: Sequence[Term], weights: Sequence[float]) -> None:
+    def __init__(self, terms: Sequence[QueryTerm], weights: Sequence[float]) -> None:
         self._weights = weights
         self._patterns = []
         for number, term in enumerate(terms):
             for phrase in term.spellings:
-                wanted = [_stems(token)[0] for token in phrase]
+                wanted = [stems_of_word(token)[0] for token in phrase]
                 # What all forms of the first word start with, for the fast str.find.
                 start = (
                     commonprefix([phrase[0], wanted[0][: max(2, len(wanted[0]) - 1)]])
@@ -62,11 +50,13 @@ class Highlighter:
 
     def hits(self, text: str) -> list[Hit]:
         text = text[:_MOST_CHARACTERS]
-        plain = text.lower() if text.isascii() else text.translate(_FIRST_LETTERS)
+        plain, find_word = roughly_folded(text), word_finder(text)
         return sorted(
             Hit(start, end, number)
             for number, beginning, wanted in self._patterns
-            for start, end in islice(_occurrences(text, plain, beginning, wanted), _MOST_HITS)
+            for start, end in islice(
+                _occurrences(text, plain, find_word, beginning, wanted), _MOST_HITS
+            )
         )
 
     def densest(self, hits: list[Hit], span: int) -> list[Hit]:
@@ -83,9 +73,9 @@ class Highlighter:
                 best, best_weight = hits[first:last], weight
         return best
 
-    def snippets_of_body(self, body: Body, most: int, headers: str) -> list[str]:
-        """Cut from the sender's own words first. A snippet from quoted mail starts with ">"."""
-        found: list[str] = []
+    def snippets_of_body(self, body: Body, most: int, headers: str) -> list[Snippet]:
+        """Cut from the sender's own words first."""
+        found: list[Snippet] = []
         shown: set[int] = set()
         for voice in (Voice.OWN, Voice.QUOTED, Voice.SIGNATURE, Voice.BOILERPLATE):
             if len(found) == most:
@@ -93,49 +83,53 @@ class Highlighter:
             # A signature or a footer is shown only if nothing else explains the match.
             if voice > Voice.QUOTED and (found or self.hits(headers)):
                 break
-            mark = "> " if voice == Voice.QUOTED else ""
             text = " … ".join(text.strip() for own, text in body.stretches() if own == voice)
-            found += [mark + cut for cut in self.snippets(text, most - len(found), shown)]
+            found += self.snippets(text, most - len(found), shown, is_quoted=voice == Voice.QUOTED)
         return found
 
-    def snippets(self, text: str, most: int, shown: set[int] | None = None) -> list[str]:
+    def snippets(
+        self, text: str, most: int, shown: set[int] | None = None, is_quoted: bool = False
+    ) -> list[Snippet]:
         """A further snippet is cut only if it shows a further term. `shown` gains those terms."""
         shown = set() if shown is None else shown
-        hits, found = self.hits(text), list[str]()
+        hits, found = self.hits(text), list[Snippet]()
         while len(found) < most and (rest := [hit for hit in hits if hit.term not in shown]):
             run = self.densest(rest, _SPAN)
             start, end = _window(text, run[0].start)
             inside = [hit for hit in hits if start <= hit.start and hit.end <= end] or run[:1]
             shown.update(hit.term for hit in (*inside, run[0]))
             end = max(end, min(inside[-1].end, start + WORDS * _LONGEST_WORD))
-            found.append(_marked(text, start, end, inside))
+            found.append(_snippet(text, start, end, inside, is_quoted))
         return found
 
-    def opening(self, text: str) -> list[str]:
+    def opening(self, text: str, is_quoted: bool = False) -> list[Snippet]:
         """The start of a text, for a match whose words are elsewhere or other words."""
         start, end = _window(text, 0)
-        return [_marked(text, start, end, self.hits(text[:end]))] if text else []
+        return [_snippet(text, start, end, self.hits(text[:end]), is_quoted)] if text else []
 
 
 def _occurrences(
-    text: str, plain: str, beginning: str, wanted: list[str]
+    text: str,
+    plain: str,
+    find_word: Callable[[int], re.Match[str] | None],
+    beginning: str,
+    wanted: list[str],
 ) -> Iterator[tuple[int, int]]:
     """Where words with the `wanted` stems stand in a row. `plain` is `text`, folded."""
-    source, token = (plain, _ASCII_TOKEN) if text.isascii() else (text, _TOKEN)
     if not text.isascii():  # there a letter may stand for two, as in Straße
         beginning = re.split("(?<=.)ss|(?<=[aou])e|(?<=a)a", beginning)[0]
-        if not beginning.isascii() and _MARKS.search(text):  # Vowel marks may part its letters.
+        if not beginning.isascii() and has_marks(text):  # Vowel marks may part its letters.
             beginning = beginning[0]
     start = -1
     while (start := plain.find(beginning, start + 1)) >= 0:
         before = plain[start - 1] if start else " "
-        if (before.isalnum() or _MARKS.match(before)) and (
+        if (before.isalnum() or is_mark(before)) and (
             text.isascii() or not (is_unspaced(before) or is_unspaced(beginning))
         ):
             continue
         end = start
         for stem in wanted:
-            if not (word := token.search(source, end)) or stem not in _stems(word[0]):
+            if not (word := find_word(end)) or stem not in stems_of_word(word[0]):
                 break
             end = word.end()
         else:
@@ -158,17 +152,21 @@ _END = re.compile(
 )
 
 
-def _marked(text: str, start: int, end: int, hits: list[Hit]) -> str:
-    pieces, position = ["…" if text[:start][-80:].strip() else ""], start
+def _snippet(text: str, start: int, end: int, hits: list[Hit], is_quoted: bool) -> Snippet:
+    """Cut out a stretch on one line, without quote marks and rules."""
+    pieces, position = ["…" if text[max(0, start - 80) : start].strip() else ""], start
     for first, last in _joined(hits):
         pieces += [
             _CLUTTER.sub(" ", text[position:first]),
-            "**",
-            text[first : (position := min(last, end))],
-            "**",
+            _EDGE,
+            text[first : min(last, end)],
+            _EDGE,
         ]
+        position = min(last, end)
     pieces += [_CLUTTER.sub(" ", text[position:end]).rstrip(), "…" if end < len(text) else ""]
-    return " ".join("".join(pieces).split())
+    tidied = " ".join("".join(pieces).split()).split(_EDGE)
+    edges = list(accumulate(map(len, tidied)))
+    return Snippet("".join(tidied), list(zip(edges[::2], edges[1::2], strict=False)), is_quoted)
 
 
 def _joined(hits: list[Hit]) -> Iterator[tuple[int, int]]:

@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from mailfathom.backends.common.source import Changes, Entry, Folder, Known, Listed, Page
+from mailfathom.backends.common.source import Changes, Listable, Page
 from mailfathom.model.errors import SourceUnavailable, reason_for
+from mailfathom.model.location import Entry, Folder, Known
 from mailfathom.sync.exclusions import Exclusions
 
 
@@ -44,7 +45,7 @@ class Diff:
     def __init__(
         self,
         account: str,
-        source: Listed,
+        source: Listable,
         stored: Stored,
         exclusions: Exclusions | None,
         admit: Callable[[Entry], Entry | None] = lambda entry: entry,

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from mailfathom.index.database import Database
-from mailfathom.index.writing import backlog as vectors
+from mailfathom.index.writing.backlog import FIRST, REST, Backlog
 from mailfathom.inference.engine import Engine, quantise
 from mailfathom.inference.manifest import ENGLISH, MULTILINGUAL, Manifest
 from mailfathom.mail.passages import passages, with_subject
@@ -14,72 +13,75 @@ from mailfathom.model.ids import key_of
 from mailfathom.model.progress import Progress, unwatched
 from mailfathom.system.locks import job_lock
 from mailfathom.text.language import is_foreign
-from mailfathom.workspace import Library
+from mailfathom.workspace import Workspace
 
-_BATCH = {vectors.FIRST: 128, vectors.REST: 48}  # messages; about half a second's work
-_TITLES = {vectors.FIRST: "Embedding the start of each mail", vectors.REST: "Embedding the rest"}
+_BATCH = {FIRST: 128, REST: 48}  # messages; about half a second's work
+_TITLES = {FIRST: "Embedding the start of each mail", REST: "Embedding the rest"}
 _LANGUAGE_SAMPLE = 1000
 _LITTLE_MAIL = 100  # With fewer mails, each new one may change the choice.
 # The gap between these keeps a mailbox near the line from being embedded again and again.
 _SHARE_TO_GO_MULTILINGUAL, _SHARE_TO_STAY_MULTILINGUAL = 0.25, 0.15
 
 
-def embed(library: Library, progress: Progress = unwatched) -> None:
-    """Raises ModelUnavailable. Processes that do this together take turns, and repeat nothing."""
-    with library.writer() as db:
-        if not library.is_semantic or not (manifest := _model_with_work(library, db)):
+def embed(workspace: Workspace, progress: Progress = unwatched) -> None:
+    """Embed all mail that waits for it, or raise ModelUnavailable.
+
+    Processes that do this together take turns, and repeat nothing.
+    """
+    if not workspace.is_semantic:
+        return
+    with workspace.index.writer() as index:
+        backlog, manifest = index.backlog, _embedder(workspace, index.backlog)
+        if backlog.model() in (None, manifest.fingerprint) and not backlog.waiting(1):
             return
-        engine = library.engine(manifest, wait=True)
-        vectors.use_model(db, manifest.fingerprint, engine.run(["how wide?"]).shape[1])
+        engine = workspace.models.engine(
+            manifest, workspace.config.semantic.models_folder, wait=True
+        )
+        backlog.use_model(manifest.fingerprint, engine.run(["how wide?"]).shape[1])
         for stage, title in _TITLES.items():
-            left = vectors.backlog_size(db, stage)
+            left = backlog.size(stage)
             with progress(title, left) as advance:
-                while left and db.meta("model") == manifest.fingerprint:
-                    with job_lock(library.home, "embed"):
-                        _embed_batch(db, manifest, engine)
-                    before, left = left, vectors.backlog_size(db, stage)
+                while left and backlog.model() == manifest.fingerprint:
+                    with job_lock(workspace.home, "embed"):
+                        _embed_batch(backlog, manifest, engine)
+                    before, left = left, backlog.size(stage)
                     advance(max(0, before - left))
 
 
-def _model_with_work(library: Library, db: Database) -> Manifest | None:
-    if not library.config.semantic.model:
-        _choose_model(db)
-    manifest = library.embedder(db.meta("chosen_model"))
-    has_work = db.meta("model") not in (None, manifest.fingerprint) or vectors.waiting(db, 1)
-    return manifest if has_work else None
+def _embedder(workspace: Workspace, backlog: Backlog) -> Manifest:
+    if not workspace.config.semantic.model:
+        with workspace.snapshot() as snapshot:
+            count = len(snapshot.messages) - 1
+        _choose_by_language(backlog, count)
+    with workspace.snapshot() as snapshot:
+        return snapshot.embedder
 
 
-def _choose_model(db: Database) -> None:
-    """Choose by the mail's language, and again each time that the mail has doubled."""
-    count, before = db.next_id("messages") - 1, db.meta("chosen_at_count") or 0
-    if count == before or (before >= _LITTLE_MAIL and count < 2 * before):
+def _choose_by_language(backlog: Backlog, count: int) -> None:
+    """Choose the model when there is mail, and again each time that the mail has doubled."""
+    chosen, count_before = backlog.choice()
+    if count == count_before or (count_before >= _LITTLE_MAIL and count < 2 * count_before):
         return
-    if sample := vectors.sample_bodies(db, _LANGUAGE_SAMPLE):
-        texts = [body.without_boilerplate().text for body in sample]
-        share = sum(map(is_foreign, texts)) / len(texts)
-        is_multilingual = db.meta("chosen_model") == MULTILINGUAL
-        least = _SHARE_TO_STAY_MULTILINGUAL if is_multilingual else _SHARE_TO_GO_MULTILINGUAL
-        with db.writing():
-            db.set_meta("chosen_model", MULTILINGUAL if share >= least else ENGLISH)
-            db.set_meta("chosen_because", f"{share:.0%} of the mail is not English")
-            db.set_meta("chosen_at_count", count)
+    if sample := backlog.sample_bodies(_LANGUAGE_SAMPLE):
+        share = sum(is_foreign(body.without_boilerplate().text) for body in sample) / len(sample)
+        least = _SHARE_TO_STAY_MULTILINGUAL if chosen == MULTILINGUAL else _SHARE_TO_GO_MULTILINGUAL
+        model = MULTILINGUAL if share >= least else ENGLISH
+        backlog.choose(model, f"{share:.0%} of the mail is not English", count)
 
 
-def _embed_batch(db: Database, manifest: Manifest, engine: Engine) -> None:
-    if not (batch := vectors.waiting(db, _BATCH[vectors.FIRST])):
+def _embed_batch(backlog: Backlog, manifest: Manifest, engine: Engine) -> None:
+    if not (batch := backlog.waiting(_BATCH[FIRST])):
         return
     stage = batch[0].stage
     texts: dict[int, str] = {}
     keys: dict[int, list[int]] = {}
     for mail in batch[: _BATCH[stage]]:
         own = [with_subject(mail.subject, passage) for passage in passages(mail.body)]
-        by_key = {
-            key_of(text): text for text in own[: 1 if stage == vectors.FIRST else None] if text
-        }
+        by_key = {key_of(text): text for text in own[: 1 if stage == FIRST else None] if text}
         texts |= by_key
         keys[mail.message] = list(by_key)
-    new = list(texts.keys() - vectors.passage_ids(db, texts))
+    new = list(texts.keys() - backlog.passage_ids(texts))
     found: Iterable[NDArray[np.int8]] = (
         quantise(engine.run([manifest.passage_prefix + texts[key] for key in new])) if new else []
     )
-    vectors.save(db, manifest.fingerprint, stage, keys, dict(zip(new, found, strict=True)))
+    backlog.save(manifest.fingerprint, stage, keys, dict(zip(new, found, strict=True)))

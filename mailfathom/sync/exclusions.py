@@ -4,10 +4,10 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from mailfathom.backends.common.roles import has_views
-from mailfathom.backends.common.source import Folder
-from mailfathom.config.settings import Account, covers
 from mailfathom.index.writing.sync_state import SyncState
+from mailfathom.model.account import Account, covers
 from mailfathom.model.errors import Refused, nearest
+from mailfathom.model.location import Folder
 
 _MOST_NAMED = 5
 _IF_GONE = "If it is gone for good, take it out of exclude_folders."

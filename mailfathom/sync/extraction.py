@@ -1,10 +1,8 @@
 """Reads attachments in a worker with caps on time and memory, and indexes their text."""
 
 import logging
-from contextlib import closing, suppress
+from contextlib import closing
 
-from mailfathom.index import attachments
-from mailfathom.index.messages import Reader
 from mailfathom.mail import mime
 from mailfathom.mail.documents.kinds import Document, kind_of
 from mailfathom.model.errors import UnreadableMail
@@ -12,7 +10,7 @@ from mailfathom.model.progress import Progress, unwatched
 from mailfathom.sync.originals import Originals
 from mailfathom.system.locks import job_lock
 from mailfathom.system.workers import Limits, OverLimit, Worker, WorkerDied
-from mailfathom.workspace import Library
+from mailfathom.workspace import Workspace
 
 MAX_SECONDS = 20
 MAX_BYTES = 1024 * 1024 * 1024
@@ -49,28 +47,35 @@ def _extract(part: mime.Part, with_enclosed: bool) -> Document:
     return extract(part, with_enclosed)
 
 
-def index_attachments(library: Library, progress: Progress = unwatched) -> None:
-    """Work off the attachments that have not been read."""
-    with job_lock(library.home, "attachments"), library.writer() as db:
-        pending, originals = attachments.messages_pending(db), Originals(library)
+def index_attachments(workspace: Workspace, progress: Progress = unwatched) -> None:
+    """Work off the attachments that have not been read, those of the newest mail first."""
+    with job_lock(workspace.home, "attachments"):
+        with workspace.snapshot() as snapshot:
+            pending = snapshot.attachments.messages_with_pending()
         with (
             progress("Reading attachments", len(pending)) as advance,
+            workspace.index.writer() as index,
             closing(Extractor()) as extractor,
+            closing(Originals(workspace)) as originals,
         ):
             for row in pending:
                 advance(1)
-                with db.reading():
-                    files = attachments.pending_of(db, row)
-                    mails = Reader(db).mails([row] if files else [])
+                with workspace.snapshot() as snapshot:
+                    files = snapshot.attachments.pending_in(row)
+                    mails = snapshot.messages.load_existing([row])
                 try:
                     parts = [part for mail in mails for part in originals.attachments(mail)]
                 except UnreadableMail:
-                    continue  # it stays pending until its source is back, or a sync removes it
+                    continue  # It stays pending until its source is back, or a sync removes it.
                 for file in files:
-                    document = None
-                    with suppress(UnreadableMail):
-                        part = parts[file.position]
-                        if kind_of(part.name, part.media_type, part.content) not in _WITHOUT_TEXT:
-                            # The files in an attached mail are indexed under their own names.
-                            document = extractor.read(part, with_enclosed=False)
-                    attachments.save_text(db, file, document)
+                    index.save_attachment_text(file, _document(extractor, parts[file.position]))
+
+
+def _document(extractor: Extractor, part: mime.Part) -> Document | None:
+    if kind_of(part.name, part.media_type, part.content) in _WITHOUT_TEXT:
+        return None
+    try:
+        # The files in an attached mail are indexed under their own names.
+        return extractor.read(part, with_enclosed=False)
+    except UnreadableMail:
+        return None

@@ -6,12 +6,10 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 from mailfathom.backends.common.roles import has_views
-from mailfathom.backends.common.source import Entry, Source
-from mailfathom.config.settings import Account
-from mailfathom.index.database import Database
+from mailfathom.backends.common.source import Source
 from mailfathom.index.records import Record
-from mailfathom.index.writing.messages import MessageWriter
-from mailfathom.index.writing.sync_state import SyncState
+from mailfathom.index.writing.writer import IndexWriter
+from mailfathom.model.account import Account
 from mailfathom.model.errors import (
     Interrupted,
     MailFathomError,
@@ -19,6 +17,7 @@ from mailfathom.model.errors import (
     SourceUnavailable,
     reason_for,
 )
+from mailfathom.model.location import Entry
 from mailfathom.model.progress import Advance, Progress
 from mailfathom.sync.diff import Delta, Diff
 from mailfathom.sync.exclusions import Exclusions
@@ -52,18 +51,18 @@ class Indexer:
     """One sync of one account. The caller holds that account's lock."""
 
     def __init__(
-        self, db: Database, account: Account, report: Report, is_wanted: Callable[[], bool]
+        self, index: IndexWriter, account: Account, report: Report, is_wanted: Callable[[], bool]
     ) -> None:
         """`is_wanted` turns false when the config no longer has the account as it was."""
-        self._db, self._account, self._report = db, account, report
+        self._index, self._account, self._report = index, account, report
         self._is_wanted = is_wanted
-        self._state, self._messages = SyncState(db, report.account), MessageWriter(db)
+        self._state = index.sync_state(report.account)
         self._must_retry: set[str] = set()
         self._fault: MailFathomError | None = None
 
     def run(self, open_source: Callable[[Exclusions], Source], progress: Progress) -> None:
         self._report.problem = self._report.fault = None
-        with self._db.writing():
+        with self._index.transaction():
             if self._state.begin(self._account.what_is_indexed()):
                 # Drop excluded mail first, so that it goes even when the source is unreachable.
                 self._report.removed += self._state.drop_excluded(self._account.excludes)
@@ -76,7 +75,7 @@ class Indexer:
                     self._sync(source, exclusions, progress)
         except (MailFathomError, OSError) as error:
             self._report.problem, self._report.fault = reason_for(error), error
-            with self._db.writing():
+            with self._index.transaction():
                 self._state.give_up(self._report.problem)
 
     def _sync(self, source: Source, exclusions: Exclusions, progress: Progress) -> None:
@@ -93,12 +92,12 @@ class Indexer:
         if self._fault:
             raise self._fault
         self._report.problem = diff.problem or exclusions.problem
-        with self._db.writing():
+        with self._index.transaction():
             self._state.finish(
                 [folder for folder in diff.folders if not exclusions.exclude([folder])],
                 filter(diff.has_failed, self._state.cursors()),
                 self._report.problem,
-                source.horizon(),
+                source.reach(),
             )
 
     def _steps(
@@ -173,7 +172,7 @@ class Indexer:
             self._commit(source, group)
 
     def _commit(self, source: Source, group: list[tuple[_Step, list[Parsed]]]) -> None:
-        with self._db.writing():
+        with self._index.transaction():
             # Excluded mail is noted first, since a copy of it may stand earlier in the group.
             for step, parsed in group:
                 if step.is_excluded:
@@ -181,12 +180,14 @@ class Indexer:
                         stored_id = "" if isinstance(record, str) else record.stored_id
                         self._state.exclude(step.delta.feed, entry, stored_id)
             admitted = [list(self._admitted(step, parsed)) for step, parsed in group]
-            rows = iter(self._messages.add([record for pairs in admitted for _, record in pairs]))
+            rows = iter(
+                self._index.messages.add([record for pairs in admitted for _, record in pairs])
+            )
             for (step, _), pairs in zip(group, admitted, strict=True):
                 self._report.read += len(pairs)
                 self._state.place(step.delta.feed, [(entry, next(rows)) for entry, _ in pairs])
                 self._apply(step.delta)
-            self._state.set_complete_since(source.horizon().complete_since)
+            self._state.set_complete_since(source.reach().complete_since)
 
     def _apply(self, delta: Delta) -> None:
         self._report.removed += self._state.remove(delta.feed, delta.removed)

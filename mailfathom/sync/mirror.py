@@ -12,24 +12,16 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from mailfathom.backends.common.remote import Remote, Throttled
-from mailfathom.backends.common.source import (
-    ABSENT,
-    Changes,
-    Entry,
-    Flag,
-    Horizon,
-    Page,
-    Source,
-    listing,
-)
-from mailfathom.config.settings import Account
-from mailfathom.index.mirror.store import Filed, MailDatabase, MirrorStore
+from mailfathom.backends.common.source import ABSENT, Changes, Page, Source, listing
+from mailfathom.index.mirror.store import Filed, MirrorStore, key_of, place_of
+from mailfathom.model.account import Account
 from mailfathom.model.errors import (
     MailFathomError,
     NotDownloaded,
     ServerUnavailable,
     SourceUnavailable,
 )
+from mailfathom.model.location import Entry, Flag, Reach
 from mailfathom.sync.diff import Delta, Diff
 from mailfathom.sync.exclusions import Exclusions
 from mailfathom.system.home import Home
@@ -50,16 +42,6 @@ class Session:
     undelivered: dict[str, float] = field(default_factory=dict)
 
 
-def key_of(feed: str, key: str) -> str:
-    return f"{key} {feed}"
-
-
-def place_of(key: str) -> tuple[str, str]:
-    """Return the feed and the key on the server."""
-    key, _, feed = key.partition(" ")
-    return feed, key
-
-
 class Mirror(Source):
     def __init__(
         self,
@@ -70,8 +52,7 @@ class Mirror(Source):
         exclusions: Exclusions | None = None,
     ) -> None:
         """Without a session it reads only what has been downloaded."""
-        self._db = MailDatabase(home)
-        self._store = MirrorStore(self._db, name)
+        self._store = MirrorStore(home, name)
         self._name, self._account = name, account
         self._session, self._exclusions = session, exclusions
         self._since = int(time.mktime(account.since.timetuple())) if account.since else 0
@@ -81,7 +62,7 @@ class Mirror(Source):
         self._is_index_behind = False
 
     def close(self) -> None:
-        self._db.close()
+        self._store.close()
 
     def feeds(self) -> list[str]:
         return [""]
@@ -98,10 +79,10 @@ class Mirror(Source):
     def holds_excluded_mail(self) -> bool:
         return bool(self._session and self._session.remote.holds_excluded_mail())
 
-    def horizon(self) -> Horizon:
+    def reach(self) -> Reach:
         state, wanted = self._store.state(), self._store.wanted(1, but=self._passed_over)
         since = (wanted[0][1].arrived_at or 0) + 86_400 if wanted else self._since
-        return Horizon(
+        return Reach(
             state.synced_at,
             min(since, int(time.time())) if since and state.is_listed else None,
             is_live=bool(self._session),
@@ -109,12 +90,12 @@ class Mirror(Source):
         )
 
     def changes(self, feed: str, cursor: str | None) -> Changes:
-        with self._db.writing():
+        with self._store.transaction():
             is_reconfigured = self._store.begin(self._account.what_is_indexed())
             if is_reconfigured:
                 self._store.drop_excluded(self._account.excludes)
         if is_reconfigured:
-            self._db.checkpoint()
+            self._store.erase_deleted()
         state = self._store.state()
         # The index is behind the copy after a rebuild or a kill.
         self._is_index_behind = cursor != str(state.revision)
@@ -136,7 +117,7 @@ class Mirror(Source):
         try:
             yield
         except Throttled as error:
-            with self._db.writing():
+            with self._store.transaction():
                 until = int(time.time() + error.seconds)
                 self._store.note(paused_until=until, pause_reason=str(error))
             raise
@@ -163,14 +144,14 @@ class Mirror(Source):
         )
 
     def _pull(self, session: Session, diff: Diff) -> Iterator[Page]:
-        with self._db.writing():
+        with self._store.transaction():
             self._store.note_folders(diff.folders)
         with self._obeying_pauses():
             for delta in diff.deltas():
                 yield from self._apply(delta)
                 if delta.new:
                     yield from self._download(session, diff, int(time.time()) - _RECENT_SECONDS)
-            with self._db.writing():
+            with self._store.transaction():
                 self._store.note(is_listed=True)
                 self._store.collect()
             if self._is_index_behind:
@@ -180,7 +161,7 @@ class Mirror(Source):
             yield Page([_flattened(filed)._replace(stamp=ABSENT) for filed in undelivered])
         if diff.problem:
             raise SourceUnavailable(diff.problem)
-        with self._db.writing():
+        with self._store.transaction():
             self._store.note(synced_at=int(time.time()))
 
     def _admit(self, entry: Entry) -> Entry | None:
@@ -198,7 +179,7 @@ class Mirror(Source):
     def _apply(self, delta: Delta) -> Iterator[Page]:
         """Commit a delta with its cursor, and pass on what needs no download."""
         page = None
-        with self._db.writing():
+        with self._store.transaction():
             unwanted = [*delta.removed, *(entry.key for entry in delta.excluded)]
             removed = self._store.remove(delta.feed, unwanted)
             held = self._store.put(delta.feed, [*delta.new, *delta.restated])
@@ -243,7 +224,7 @@ class Mirror(Source):
 
     def _keep(self, downloads: Iterable[tuple[Entry, bytes]]) -> Iterator[Page]:
         for group in _each_second(downloads):
-            with self._db.writing():
+            with self._store.transaction():
                 page = self._page(self._store.keep(group))
             yield page
 

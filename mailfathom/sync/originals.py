@@ -3,23 +3,24 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from mailfathom.backends import registry as kinds
-from mailfathom.backends.common.source import Flag, Source
-from mailfathom.index.messages import Location, StoredMail
+from mailfathom.backends.common.source import Source
+from mailfathom.backends.registry import open_local
 from mailfathom.mail.contents import contents_of
 from mailfathom.mail.identity import identify
 from mailfathom.mail.mime import Part, open_mail
 from mailfathom.model.errors import DamagedMirror, MailFathomError, UnreadableMail
+from mailfathom.model.location import Flag, Location
 from mailfathom.model.message import Identity, split_digests
+from mailfathom.model.stored import StoredMail
 from mailfathom.sync.mirror import Mirror
-from mailfathom.workspace import Library
+from mailfathom.workspace import Workspace
 
 
 class Originals:
     """Remote mail comes from its copy in mail.db, never from the server."""
 
-    def __init__(self, library: Library) -> None:
-        self._library = library
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._sources: dict[str, Source] = {}
         self._damage: DamagedMirror | None = None
 
@@ -65,14 +66,14 @@ class Originals:
                         yield place, raw, identity
 
     def _fetch(self, place: Location) -> bytes | None:
-        if not (account := self._library.config.accounts.get(place.account)):
+        if not (account := self._workspace.config.accounts.get(place.account)):
             return None
         try:
             if place.account not in self._sources:
                 self._sources[place.account] = (
-                    Mirror(self._library.home, place.account, account)
+                    Mirror(self._workspace.home, place.account, account)
                     if account.is_remote
-                    else kinds.open_local(account)
+                    else open_local(account)
                 )
             (raw,) = self._sources[place.account].fetch(place.feed, [place.key])
         except DamagedMirror as error:

@@ -22,7 +22,11 @@ class Home:
         )
 
     @classmethod
-    def locate(cls, home: str | None = None, config_file: str | None = None) -> "Home":
+    def locate(
+        cls,
+        home: str | os.PathLike[str] | None = None,
+        config_file: str | os.PathLike[str] | None = None,
+    ) -> "Home":
         found = cls.usual()
         if home := home or os.environ.get("MAILFATHOM_HOME"):
             found = cls(data := Path(home).expanduser().absolute(), data / "config.toml")
@@ -39,39 +43,10 @@ class Home:
         return self.data / "mail.db"
 
     @property
+    def attached_folder(self) -> Path:
+        """Return where the files of a draft wait for a mail program to pick them up."""
+        return self.data / "attached"
+
+    @property
     def log_file(self) -> Path:
         return self.data / "server.log"
-
-
-def private_folder(path: Path) -> Path:
-    """Create a folder that only its owner can enter. One that holds other things is left alone."""
-    path.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if path.stat().st_mode & 0o077 and {child.name for child in path.iterdir()} <= {"config.toml"}:
-        path.chmod(0o700)
-    return path
-
-
-def write_privately(path: Path, content: bytes) -> None:
-    """Replace a file in one step, readable only by its owner."""
-    path = path.resolve()  # it may be a link into a repository of dotfiles
-    if not path.parent.exists():
-        private_folder(path.parent)
-    unfinished = path.with_name(f".{path.name}.{os.getpid()}")
-    unfinished.unlink(missing_ok=True)
-    create_file(unfinished, content)
-    unfinished.replace(path)
-
-
-def create_file(path: Path, content: bytes, is_durable: bool = True) -> None:
-    """Write a file that only its owner can read, whole or not at all, and over nothing."""
-    # The mode "x" fails on anything that is there, a link included.
-    file = open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
-    try:
-        with file:
-            file.write(content)
-            file.flush()
-            if is_durable:
-                os.fsync(file.fileno())
-    except BaseException:
-        path.unlink()
-        raise

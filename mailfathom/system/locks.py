@@ -5,7 +5,8 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from mailfathom.system.home import Home, private_folder
+from mailfathom.system.files import private_folder
+from mailfathom.system.home import Home
 
 BACKGROUND_DOWN = "down"  # A server holds this job's lock while its background process is dead.
 

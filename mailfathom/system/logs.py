@@ -3,7 +3,8 @@
 import logging
 from logging.handlers import RotatingFileHandler
 
-from mailfathom.system.home import Home, private_folder
+from mailfathom.system.files import private_folder
+from mailfathom.system.home import Home
 
 
 def log_to(home: Home, echo: bool = True) -> logging.Logger:

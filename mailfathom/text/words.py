@@ -1,11 +1,15 @@
-"""The form in which words are indexed and looked up: without case and accents.
+"""The one definition of a word: for the index, for queries, and for finding words in a text.
 
-Scripts that are written without spaces become one word a character, so that a run of any
-length can be found as a phrase.
+Words are compared without case and accents. In a script that is written without spaces each
+character is a word, so that a run of any length can be found as a phrase.
 """
 
 import re
 import unicodedata
+from collections.abc import Callable
+from functools import partial
+
+Phrase = tuple[str, ...]  # These are folded words in a row. Most often there is only one.
 
 # Thai, Lao, Myanmar, Khmer, kana, Han, and Hangul, whose words carry their particles.
 UNSPACED = (
@@ -14,12 +18,16 @@ UNSPACED = (
 )
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]")
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
-_TOKEN = re.compile(r"[a-z0-9\x80-\U0010ffff]+")
+# After folding, these characters make up words. FTS5's `ascii` tokenizer has the same rule.
+_FOLDED_LETTERS = r"a-z0-9\x80-\U0010ffff"
+_TOKEN = re.compile(f"[{_FOLDED_LETTERS}]+")
 # Accents, Hebrew and Arabic vowel points, joiners and variation selectors.
 MARKS = (
     "\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670"
     "\u200c\u200d\ufe00-\ufe0f"
 )
+# This finds the same words in a text that has not been folded.
+_WRITTEN_WORD = re.compile(rf"[{UNSPACED}]|(?:(?![{UNSPACED}])(?:[^\W_]|[{MARKS}\u0900-\u0dff]))+")
 _IGNORED = re.compile(f"[{MARKS}]")
 # Letters that Unicode does not decompose, spelt as on a keyboard without them.
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe"})
@@ -95,3 +103,45 @@ def indexed_text(text: str) -> str:
 
 def is_unspaced(token: str) -> bool:
     return bool(_IS_UNSPACED.match(token))
+
+
+def is_mark(character: str) -> bool:
+    """Tell whether a character only modifies the letter before it."""
+    return bool(_IGNORED.match(character))
+
+
+def has_marks(text: str) -> bool:
+    return bool(_IGNORED.search(text))
+
+
+def word_finder(text: str) -> Callable[[int], re.Match[str] | None]:
+    """Return a function that finds the next word of `text`, as it is written, from a position."""
+    if text.isascii():
+        return partial(_TOKEN.search, text.lower())
+    return partial(_WRITTEN_WORD.search, text)
+
+
+def phrase_pattern(phrase: Phrase) -> re.Pattern[str]:
+    """Return a pattern that finds these words in a row, in folded text in lower case."""
+    first, *rest = phrase
+    letter, gap = f"[{_FOLDED_LETTERS}]", f"[^{_FOLDED_LETTERS}]+"
+    # Starting with the first word, and not with a test of what is before it, is far faster.
+    return re.compile(
+        f"{first}(?<!{letter}{first}){''.join(gap + word for word in rest)}(?!{letter})"
+    )
+
+
+class _FirstLetters(dict[int, str]):
+    """A translation table that folds each character to exactly one."""
+
+    def __missing__(self, code: int) -> str:
+        self[code] = fold(chr(code)).strip().lower()[:1] or chr(code)
+        return self[code]
+
+
+_FIRST_LETTERS = _FirstLetters()
+
+
+def roughly_folded(text: str) -> str:
+    """Fold a text so that every offset holds. A letter that stands for two gives the first."""
+    return text.lower() if text.isascii() else text.translate(_FIRST_LETTERS)

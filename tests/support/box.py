@@ -6,19 +6,14 @@ import re
 import subprocess
 import sys
 import time
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 
-from mailfathom.jobs.supervisor import Supervisor
-from mailfathom.mcp.options import Options
-from mailfathom.mcp.toolset import tools_for
-from mailfathom.sync import accounts, runs
-from mailfathom.sync.embedding import embed
-from mailfathom.sync.extraction import index_attachments
-from mailfathom.system.home import Home
-from mailfathom.workspace import Library
+from mailfathom import Mailbox
+from mailfathom.index.database import Database
+from mailfathom.rendering.detailed import detailed
 from tests.support.stores import MaildirStore
 
 INPUTS = Path(__file__).parent.parent / "inputs"
@@ -28,13 +23,9 @@ COMMAND = [sys.executable, "-m", "mailfathom"]
 class Box:
     def __init__(self, folder: Path, lexical=True, home="home"):
         self.folder, self.home = folder, folder / home
-        self.library = Library(Home.locate(str(self.home)), lexical)
-        self.library.supervisor = Supervisor(self.library)
+        self.mailbox = Mailbox(self.home, lexical=lexical, export_folder=folder / "out")
+        self.workspace = self.mailbox._context
         self.maildir = MaildirStore(folder / "mail")
-        options = Options(
-            self.library.home, allow_drafts=True, allow_tags=True, export_folder=folder / "out"
-        )
-        self.tools = {tool.name: tool for tool in tools_for(options)}
 
     def configure(self, text):
         """Append to the config."""
@@ -58,18 +49,15 @@ class Box:
         """Deliver to the Maildir, and do all that `mailfathom index` does."""
         for raw in mails:
             self.maildir.deliver(folder, raw, flags=flags)
-        if not self.library.config.accounts:
-            accounts.add_paths(self.library, [self.maildir.root])
-        reports = runs.sync(self.library)
-        index_attachments(self.library)
-        embed(self.library)
-        return reports[0]
+        if not self.workspace.config.accounts:
+            self.mailbox.admin.add(self.maildir.root)
+        return self.mailbox.admin.index()[0]
 
     def index_inputs(self, *names):
         """Index files from tests/inputs, as Kim."""
-        if not self.library.config.identity.addresses:
+        if not self.workspace.config.identity.addresses:
             self.configure('[identity]\naddresses = ["kim@example.org"]')
-        accounts.add_paths(self.library, [INPUTS / name for name in names])
+        self.mailbox.admin.add(*(INPUTS / name for name in names))
         return self.index()
 
     def files(self, subject):
@@ -83,11 +71,16 @@ class Box:
     def attachment(self, subject, position):
         return self.call("read_attachment", storedEmailId=self.id_of(subject), position=position)
 
+    def image(self, subject, position):
+        return self.mailbox.read_attachment(
+            stored_email_id=self.id_of(subject), position=position
+        ).image
+
     def snippets(self, text, **arguments):
         return self.search(text, **arguments)["matches"][0]["snippets"]
 
     def call(self, tool, /, **arguments):
-        return self.tools[tool].call(self.library, arguments)
+        return detailed(Mailbox.tools()[tool].call(self.mailbox, arguments))
 
     def search(self, text, **arguments):
         return self.call("search_emails", queryText=text, **arguments)
@@ -128,6 +121,10 @@ class Box:
         emails = self.emails(includeJunkMail=True)
         return sorted(emails, key=lambda email: email["storedEmailId"])
 
+    def database(self):
+        """Open index.db directly, to look at it or to tamper with it."""
+        return closing(Database(self.mailbox.home.index_file))
+
     def bytes_on_disk(self):
         # By another process: closing a database file here would drop this one's locks on it.
         files = [
@@ -136,13 +133,8 @@ class Box:
         return subprocess.run(["cat", *files], capture_output=True, check=True).stdout
 
     def command(self, *arguments):
-        return [
-            *COMMAND,
-            *map(str, arguments),
-            "--home",
-            str(self.home),
-            *["--lexical"] * self.library.lexical,
-        ]
+        words = [*COMMAND, *map(str, arguments), "--home", str(self.home)]
+        return [*words, "--lexical"] if self.workspace.lexical else words
 
     def run(self, *arguments, env=None, **options):
         return subprocess.run(

@@ -6,7 +6,7 @@ import uuid
 from imapclient import IMAPClient
 
 from mailfathom.backends.jmap.client import Client
-from mailfathom.config.settings import Account
+from mailfathom.model.account import Account
 from tests.support.stores import Held, Store
 
 

@@ -5,7 +5,7 @@ from functools import cache
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
-from mailfathom.rendering.detailed.common import to_text
+from mailfathom.rendering.detailed import to_text
 
 
 @cache

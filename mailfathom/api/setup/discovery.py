@@ -1,31 +1,16 @@
-"""Looks for mail in the usual places, and knows the large providers' settings."""
+"""Knows the settings of the large providers."""
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from mailfathom.backends.notmuch import source as notmuch
-from mailfathom.backends.recognition import Found, recognise
-from mailfathom.model.errors import Refused, SourceUnavailable
-from mailfathom.sync import accounts
-from mailfathom.workspace import Library
+from mailfathom.model.account import Found
+from mailfathom.model.errors import Refused
+from mailfathom.workspace import Workspace
 
 EXAMPLE_CONFIG = Path(__file__).with_name("example.toml")  # a link to config/config.toml
 FASTMAIL_VARIABLE = "FASTMAIL_API_TOKEN"
-_USUAL_PLACES = (
-    "Library/Mail",
-    "Library/Thunderbird",
-    ".thunderbird",
-    ".config/thunderbird",
-    ".var/app/net.thunderbird.Thunderbird/.thunderbird",
-    "snap/thunderbird/common/.thunderbird",
-    ".var/app/org.mozilla.Thunderbird/.thunderbird",
-    "Maildir",
-)
-_MBSYNC_CONFIGS = (".mbsyncrc", ".config/isyncrc")
 
 
 class Provider(NamedTuple):
@@ -89,41 +74,9 @@ def from_environment() -> Found | None:
     return Found(FASTMAIL.name, FASTMAIL.keys | {"secret_env": FASTMAIL_VARIABLE})
 
 
-def adopt_token(library: Library) -> None:
+def adopt_token(workspace: Workspace) -> None:
     """Where nothing else is set up, Fastmail's variable is enough."""
-    if not library.config.accounts and (found := from_environment()):
-        accounts.add(library, found)
+    if not workspace.config.accounts and (found := from_environment()):
+        from mailfathom.sync import accounts  # A server that has accounts never needs it.
 
-
-def local_mail() -> Iterator[Found | SourceUnavailable]:
-    """notmuch comes first, since it knows more about a Maildir than the Maildir does."""
-    places = [
-        notmuch.configured_root(),
-        *_mbsync_stores(),
-        *(Path.home() / place for place in _USUAL_PLACES),
-        Path(xdg, "thunderbird") if (xdg := os.environ.get("XDG_CONFIG_HOME")) else None,
-    ]
-    taken: list[Path] = []
-    for place in filter(None, places):
-        if not any(place.resolve().is_relative_to(other) for other in taken):
-            try:
-                yield from recognise(place)
-                taken.append(place.resolve())
-            except SourceUnavailable as error:
-                yield error
-            except (Refused, OSError):
-                continue  # no mail there
-
-
-def _mbsync_stores() -> list[Path]:
-    paths: list[str] = []
-    for name in _MBSYNC_CONFIGS:
-        with suppress(OSError):
-            sections = re.split(r"\n\s*\n", (Path.home() / name).read_text("utf-8-sig", "replace"))
-            stores = [
-                section for section in sections if re.search(r"(?im)^\s*MaildirStore\b", section)
-            ]
-            paths += re.findall(r'(?im)^\s*(?:Path|Inbox)\s+"?([^"\n]*[^"\s])', "\n".join(stores))
-    return sorted(
-        (Path.home() / Path(path).expanduser() for path in paths), key=lambda path: len(path.parts)
-    )
+        accounts.add(workspace, found)

@@ -6,18 +6,20 @@ from contextlib import closing, suppress
 from functools import partial
 from typing import Literal, NamedTuple
 
-from mailfathom.backends import registry as kinds
-from mailfathom.backends.common.source import Folder
+from mailfathom.api.context import Context
+from mailfathom.api.notices import account_states, notices_on_unlisted
+from mailfathom.backends.common.backend import LocalBackend
 from mailfathom.backends.recognition import passed_over
+from mailfathom.backends.registry import backend_for, open_local, remote_backend_for
+from mailfathom.index.damage import is_sound
 from mailfathom.index.faults import DAMAGED, describe
-from mailfathom.index.writing import upkeep
+from mailfathom.index.snapshot import Snapshot
 from mailfathom.inference.manifest import RERANKER, Manifest, manifest_for
 from mailfathom.model.errors import DamagedMirror, MailFathomError
-from mailfathom.query.filter.filters import Filters
+from mailfathom.model.location import Folder
+from mailfathom.query.filter.filters import Scoped
 from mailfathom.query.filter.selection import everything, select
 from mailfathom.query.rank.semantic import semantic_coverage
-from mailfathom.query.read import status
-from mailfathom.workspace import Library, View
 
 
 class Finding(NamedTuple):
@@ -26,31 +28,32 @@ class Finding(NamedTuple):
     text: str
 
 
-def examine(library: Library) -> Iterator[Finding]:
-    yield (config := _checked("config", partial(_config, library)))
-    yield _checked("permissions", partial(_permissions, library))
+def examine(context: Context) -> Iterator[Finding]:
+    yield (config := _checked("config", partial(_config, context)))
+    yield _checked("permissions", partial(_permissions, context))
     # A config that merely lists no account may leave some that are stored.
-    if config.verdict == "ok" or (_is_valid(library) and library.home.index_file.exists()):
-        for name in library.config.accounts:
-            yield _checked(f"account {name}", partial(_source, library, name))
-        loose = {a.path for a in library.config.accounts.values() if a.kind in ("eml", "mbox")}
-        for path in sorted(loose):
-            yield from (Finding("note", str(path), sentence) for sentence in passed_over(path))
-        if library.home.mail_file.exists():
-            yield _checked("downloads", partial(_downloads, library))
-        yield (index := _checked("index", partial(_index, library)))
+    if config.verdict == "ok" or (_is_valid(context) and context.home.index_file.exists()):
+        yield from _of_accounts(context)
+        if context.home.mail_file.exists():
+            yield _checked("downloads", partial(_downloads, context))
+        yield (index := _checked("index", partial(_index, context)))
         if index.verdict == "ok":
-            yield from _through_the_index(library)
+            yield from _of_index(context)
+            yield from _of_models(context)
     with suppress(FileNotFoundError):
-        errors = [
-            line
-            for line in library.home.log_file.read_text("utf-8", "replace").splitlines()
-            if " ERROR " in line
-        ]
-        yield from (
-            Finding("note", "server", f"last error: {line.replace(' ERROR', '')}")
-            for line in errors[-1:]
-        )
+        lines = context.home.log_file.read_text("utf-8", "replace").splitlines()
+        if errors := [line for line in lines if " ERROR " in line]:
+            yield Finding("note", "server", f"last error: {errors[-1].replace(' ERROR', '')}")
+
+
+def _of_accounts(context: Context) -> Iterator[Finding]:
+    with_loose_files = set()
+    for name, account in context.config.accounts.items():
+        yield _checked(f"account {name}", partial(_source, context, name))
+        if isinstance(backend := backend_for(account), LocalBackend) and backend.reads_loose_files:
+            with_loose_files.add(account.path)
+    for path in sorted(with_loose_files):
+        yield from (Finding("note", str(path), sentence) for sentence in passed_over(path))
 
 
 def _checked(subject: str, check: Callable[[], str]) -> Finding:
@@ -60,35 +63,37 @@ def _checked(subject: str, check: Callable[[], str]) -> Finding:
         return Finding("FAIL", subject, describe(error))
 
 
-def _is_valid(library: Library) -> bool:
+def _is_valid(context: Context) -> bool:
     with suppress(MailFathomError, OSError):
-        return library.config is not None
+        return context.config is not None
     return False
 
 
-def _config(library: Library) -> str:
-    if not library.config.accounts:
+def _config(context: Context) -> str:
+    if not context.config.accounts:
         raise MailFathomError(
-            f"{library.home.config_file} lists no account. Run `mailfathom init` or `mailfathom"
+            f"{context.home.config_file} lists no account. Run `mailfathom init` or `mailfathom"
             " index PATH`."
         )
-    return str(library.home.config_file)
+    return str(context.home.config_file)
 
 
-def _permissions(library: Library) -> str:
-    home = library.home
+def _permissions(context: Context) -> str:
+    home = context.home
     paths = [home.data, home.config_file, *home.data.glob("*.db*"), *home.data.glob("*.token")]
     if readable := [str(path) for path in paths if path.exists() and path.stat().st_mode & 0o077]:
         raise MailFathomError(f"Other users have access. Run: chmod go-rwx {shlex.join(readable)}")
     return "only you can read the config and the index"
 
 
-def _source(library: Library, name: str) -> str:
-    account = library.config.accounts[name]
-    if conflict := library.config.conflict_of(name):
+def _source(context: Context, name: str) -> str:
+    account = context.config.accounts[name]
+    if conflict := context.config.conflict_of(name):
         raise MailFathomError(conflict)
     with closing(
-        kinds.open_remote(name, account) if account.is_remote else kinds.open_local(account)
+        remote_backend_for(account).open(name, account)
+        if account.is_remote
+        else open_local(account)
     ) as source:
         folders: set[Folder] = set()
         for feed in source.feeds():
@@ -102,51 +107,55 @@ def _source(library: Library, name: str) -> str:
     return f"{account.kind}, {len(folders)} folders"
 
 
-def _downloads(library: Library) -> str:
-    if not upkeep.is_sound(library.home.mail_file):
+def _downloads(context: Context) -> str:
+    if not is_sound(context.home.mail_file):
         raise DamagedMirror
     return "mail.db is sound"
 
 
-def _index(library: Library) -> str:
-    if not upkeep.is_sound(library.home.index_file):
+def _index(context: Context) -> str:
+    if not is_sound(context.home.index_file):
         raise MailFathomError(DAMAGED)
-    with library.view() as view:
-        return f"{everything(view).messages.sum():,} messages"
+    with context.snapshot() as snapshot:
+        return f"{everything(snapshot).messages.sum():,} messages"
 
 
-def _through_the_index(library: Library) -> Iterator[Finding]:
-    with library.view() as view:
-        statuses = status.account_statuses(view)
-        findings = [
-            Finding(
-                "FAIL" if account.state in ("stale", "unbuilt") else "note", "index", account.notice
+def _of_index(context: Context) -> Iterator[Finding]:
+    with context.snapshot() as snapshot:
+        for account in account_states(context, snapshot):
+            if account.notice:
+                has_failed = account.state in ("stale", "unbuilt")
+                yield Finding("FAIL" if has_failed else "note", "index", account.notice)
+            yield from (
+                Finding("note", "index", f"{account.id}: {n}") for n in account.stored.notices
             )
-            for account in statuses
-            if account.notice
-        ]
-        notes = [f"{a.id}: {notice}" for a in statuses for notice in a.stored.notices]
-        findings += [Finding("note", "index", n) for n in (*notes, *status.unlisted_notices(view))]
-        findings += [
-            _checked(f"scope {name}", partial(_scope, view, name)) for name in view.config.scopes
-        ]
-        coverage, embedder = semantic_coverage(view, everything(view).messages), view.embedder
-    yield from findings
-    if library.is_semantic:
-        for manifest in (embedder, *[manifest_for(RERANKER)] * library.config.semantic.rerank):
-            yield _checked("model", partial(_model, library, manifest))
-        if coverage < 1:
-            yield Finding(
-                "note",
-                "model",
-                f"{coverage:.0%} of the mail is embedded. `mailfathom index` does the rest.",
-            )
+        for name in snapshot.config.scopes:
+            yield _checked(f"scope {name}", partial(_scope, snapshot, name))
+    yield from (Finding("note", "index", notice) for notice in notices_on_unlisted(context))
 
 
-def _scope(view: View, name: str) -> str:
-    return f"{select(view, Filters.model_construct(scope=name)).messages.sum():,} messages"
+def _of_models(context: Context) -> Iterator[Finding]:
+    if not context.is_semantic:
+        return
+    with context.snapshot() as snapshot:
+        coverage, embedder = semantic_coverage(snapshot), snapshot.embedder
+    yield _checked("model", partial(_model, context, embedder))
+    if context.config.semantic.rerank:
+        yield _checked("model", partial(_model, context, manifest_for(RERANKER)))
+    if coverage < 1:
+        yield Finding(
+            "note",
+            "model",
+            f"{coverage:.0%} of the mail is embedded. `mailfathom index` does the rest.",
+        )
 
 
-def _model(library: Library, manifest: Manifest) -> str:
-    library.engine(manifest, wait=True).run([("a", "b") if manifest.pooling == "score" else "a"])
+def _scope(snapshot: Snapshot, name: str) -> str:
+    return f"{select(snapshot, Scoped(scope=name)).messages.sum():,} messages"
+
+
+def _model(context: Context, manifest: Manifest) -> str:
+    context.models.engine(manifest, context.config.semantic.models_folder, wait=True).run(
+        [("a", "b") if manifest.pooling == "score" else "a"]
+    )
     return manifest.name

@@ -6,9 +6,11 @@ import stat
 from collections.abc import Sequence
 from pathlib import Path
 
-from mailfathom.api.writing.compose import MAX_ATTACHED_BYTES, File, too_much_attached
+from mailfathom.model.draft import File
 from mailfathom.model.errors import Refused
 from mailfathom.text.invisible import one_line
+
+MAX_ATTACHED_BYTES = 25 * 1024 * 1024
 
 
 def permitted_path(given: str, allowed: Sequence[Path], home: Path) -> Path:
@@ -45,8 +47,9 @@ def read_files(paths: Sequence[Path]) -> list[File]:
                 content = file.read(room + 1)
         finally:
             os.close(descriptor)
-        if (room := room - len(content)) < 0:
-            raise too_much_attached()
+        room -= len(content)
+        if room < 0:
+            raise _too_much()
         media_type, compression = mimetypes.guess_type(path.name)
         # As an opaque file an .eml keeps its exact bytes.
         is_known = media_type and not compression and not media_type.startswith("message/")
@@ -58,3 +61,12 @@ def read_files(paths: Sequence[Path]) -> list[File]:
             )
         )
     return files
+
+
+def check_size(files: Sequence[File]) -> None:
+    if sum(len(file.content) for file in files) > MAX_ATTACHED_BYTES:
+        raise _too_much()
+
+
+def _too_much() -> Refused:
+    return Refused(f"The attachments are over the limit of {MAX_ATTACHED_BYTES >> 20} MB together.")

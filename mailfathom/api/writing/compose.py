@@ -2,50 +2,20 @@
 
 import email
 import re
-from dataclasses import dataclass, field
 from email.message import EmailMessage
 from email.policy import default
 from email.utils import formatdate, getaddresses, make_msgid
-from typing import NamedTuple
 
 from mailfathom.api.writing.recipients import address_list, literal, wire_address
 from mailfathom.mail import headers, mime
+from mailfathom.model.draft import Draft, File
 from mailfathom.model.errors import Refused
-from mailfathom.model.message import Person
 
-MAX_ATTACHED_BYTES = 25 * 1024 * 1024
 _POLICY = default.clone(linesep="\r\n", cte_type="7bit", refold_source="none")
-
-
-class File(NamedTuple):
-    name: str
-    media_type: str
-    content: bytes
-    charset: str = ""
-
-
-@dataclass
-class Draft:
-    sender: Person
-    to: list[Person] = field(default_factory=list)
-    cc: list[Person] = field(default_factory=list)
-    bcc: list[Person] = field(default_factory=list)
-    subject: str = ""
-    body: str = ""
-    references: list[str] = field(default_factory=list)  # the parent last
-    files: list[File] = field(default_factory=list)
-    notices: list[str] = field(default_factory=list)  # They say how the arguments were understood.
-
-    @property
-    def people(self) -> dict[str, list[Person]]:
-        """Return the people whom each header names."""
-        return {"From": [self.sender], "To": self.to, "Cc": self.cc, "Bcc": self.bcc}
 
 
 def compose(draft: Draft) -> tuple[bytes, str]:
     """The message with CRLF line ends, and its Message-ID without brackets."""
-    if sum(len(file.content) for file in draft.files) > MAX_ATTACHED_BYTES:
-        raise too_much_attached()
     message = EmailMessage(_POLICY)
     message_id = make_msgid(domain=wire_address(draft.sender).rpartition("@")[2])
     for name, people in draft.people.items():
@@ -87,11 +57,15 @@ def _check_people(raw: bytes, draft: Draft) -> None:
             )
 
 
-def read_back(raw: bytes) -> tuple[str, list[File]]:
-    """Return the body and the files of a draft that `compose` made."""
-    text, *parts = mime.open_mail(raw)[1].leaves()
-    files = [File(p.name, p.media_type, p.content, p.parameter("charset")) for p in parts]
-    return text.content.decode().replace("\r\n", "\n").rstrip("\n"), files
+def read_back(raw: bytes) -> Draft:
+    """Return the sender, the body and the files of a draft that `compose` made."""
+    fields, root = mime.open_mail(raw)
+    text, *parts = root.leaves()
+    return Draft(
+        sender=headers.people(fields.first("from"))[0],
+        body=text.content.decode().replace("\r\n", "\n").rstrip("\n"),
+        files=[File(p.name, p.media_type, p.content, p.parameter("charset")) for p in parts],
+    )
 
 
 def _attach(message: EmailMessage, file: File) -> None:
@@ -105,7 +79,3 @@ def _attach(message: EmailMessage, file: File) -> None:
         part.replace_header("Content-Type", file.media_type)
         part.replace_header("Content-Transfer-Encoding", "7bit")
         part.set_payload(re.sub(r"\r?\n", "\r\n", file.content.decode()))
-
-
-def too_much_attached() -> Refused:
-    return Refused(f"The attachments are over the limit of {MAX_ATTACHED_BYTES >> 20} MB together.")

@@ -4,63 +4,29 @@ import json
 import re
 import secrets
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import fields, replace
 from hashlib import sha256
-from typing import Annotated, NamedTuple
+from typing import Any, NamedTuple
 
-from pydantic import BeforeValidator, Field
+from pydantic.alias_generators import to_camel, to_snake
+from pydantic_core import to_json
 
 from mailfathom.api.writing import attach, compose, recipients, reply, senders
-from mailfathom.api.writing.compose import Draft, File
-from mailfathom.backends.applemail import writer as mail_app
-from mailfathom.backends.places import open_place
-from mailfathom.index.mirror import drafts
-from mailfathom.index.mirror.drafts import DraftRecord
-from mailfathom.index.mirror.store import MailDatabase
+from mailfathom.api.writing.requests import DraftRequest, Recipient, UpdateRequest
+from mailfathom.backends.common.writer import Writer
+from mailfathom.backends.registry import backend_for
+from mailfathom.index.mirror.drafts import find_draft, record_draft
 from mailfathom.model import addresses
+from mailfathom.model.draft import ComposedDraft, Draft, DraftRecord, File
 from mailfathom.model.errors import MailFathomError, Refused
 from mailfathom.model.message import Person
-from mailfathom.model.request import Request
-from mailfathom.query.filter.filters import Filters
+from mailfathom.query.filter.filters import Scoped
 from mailfathom.query.filter.selection import select
 from mailfathom.system.locks import job_lock
-from mailfathom.workspace import Library
+from mailfathom.workspace import Workspace
 
-_SYNC_HEADER = re.compile(rb"^X-TUID:.*", re.M)
-
-
-class Recipient(Request):
-    address: str
-    name: str = ""
-
-
-def _listed(value: object) -> object:
-    return value if isinstance(value, list) else [value]
-
-
-Recipients = Annotated[list[str | Recipient], Field(max_length=500), BeforeValidator(_listed)]
-
-
-class CreateRequest(Request):
-    to: Recipients = []
-    cc: Recipients = []
-    bcc: Recipients = []
-    subject: str = Field("", max_length=900)
-    body: str = Field("", max_length=1_000_000, description="Plain text")
-    attachments: list[str] = Field([], max_length=100, description="Full paths of the user's files")
-    sender: str = Field("", description="One of the user's addresses")
-    in_reply_to: str = Field(
-        "", description="A storedEmailId; sets account, sender, recipients and subject"
-    )
-    mode: reply.Mode = "reply"
-    quote_original: bool = True
-    include_signature: bool = True
-    account: str = ""
-    open_compose_window: bool = Field(True, description="Apple Mail only")
-
-
-class UpdateRequest(CreateRequest):
-    draft_id: str
+_SYNC_HEADER = re.compile(rb"^X-TUID:.*", re.M)  # mbsync adds it to a mail that it uploads.
+_DECIDE_THE_BODY = ("body", "in_reply_to", "mode", "quote_original", "include_signature")
 
 
 class Saved(NamedTuple):
@@ -71,51 +37,31 @@ class Saved(NamedTuple):
     notices: list[str]
 
 
-def create(library: Library, request: CreateRequest) -> Saved:
-    name, draft = _draft(library, request)
-    account, draft_id = library.config.accounts[name], f"draft-{secrets.token_hex(5)}"
-    if account.kind == "applemail":
-        notices = mail_app.save(draft, request.open_compose_window, library.home)
-        _record(library, DraftRecord(draft_id, name, "", "", "", "{}"))
-        return Saved(draft_id, name, "Drafts in Mail", draft, [*notices, *draft.notices])
-    return _save(library, draft_id, name, draft, request)
+def create(workspace: Workspace, request: DraftRequest) -> Saved:
+    account, draft = _draft(workspace, request)
+    with closing(_writer(workspace, account)) as writer:
+        return _save(workspace, writer, f"draft-{secrets.token_hex(5)}", account, draft, request)
 
 
-def update(library: Library, request: UpdateRequest) -> Saved:
-    """What the request does not give stays as it was."""
-    with job_lock(library.home, "drafts"):
-        with closing(MailDatabase(library.home)) as db:
-            old = drafts.find(db, request.draft_id)
-        if not old or not (account := library.config.accounts.get(old.account)):
-            raise Refused(
-                "No draft that MailFathom made has this draftId. Only those can be updated."
-            )
-        if account.kind == "applemail":
-            raise Refused(
-                "Drafts in Apple Mail cannot be updated. Edit it in Mail, or create a new one."
-            )
-        if request.account and library.config.account_id(request.account) != old.account:
-            raise Refused("A draft cannot move to another account. Create a new one there.")
-        given = request.model_dump(by_alias=True, exclude_unset=True, exclude={"draft_id"})
-        merged = CreateRequest.model_validate(
-            json.loads(old.request) | given | {"account": old.account}
-        )
-        with closing(open_place(old.account, account)) as place:
-            held = place.read_draft(old.place, old.message_id)
-            if (
-                not held
-                or {_digest(raw) for raw in held} != {old.digest}
-                or _was_sent(library, old)
-            ):
+def update(workspace: Workspace, request: UpdateRequest) -> Saved:
+    """Replace a draft. What the request does not give stays as it was."""
+    with job_lock(workspace.home, "drafts"):
+        old = _updatable(workspace, request)
+        earlier = {to_snake(name): value for name, value in json.loads(old.request).items()}
+        arguments: dict[str, Any] = {**earlier, **_given(request), "account": old.account}
+        merged = DraftRequest(**arguments)
+        with closing(_writer(workspace, old.account)) as writer:
+            held = writer.read_draft(old.key, old.message_id)
+            if set(map(_digest, held)) != {old.digest} or _was_sent(workspace, old):
                 raise Refused(
                     "The draft has been edited, sent or deleted since, so it is left alone."
                     " Create a new one."
                 )
-            draft = _updated(library, merged, request.model_fields_set, held[0])
+            draft = _updated(workspace, merged, set(_given(request)), compose.read_back(held[0]))
             # The new version is saved first, so that one always exists.
-            saved = _save(library, old.id, old.account, draft, merged)
+            saved = _save(workspace, writer, old.id, old.account, draft, merged)
             try:
-                place.delete_draft(old.place, old.message_id)
+                writer.delete_draft(old.key, old.message_id)
             except (MailFathomError, OSError):
                 saved.notices.append(
                     "The earlier version could not be removed, and is still among the drafts."
@@ -123,122 +69,133 @@ def update(library: Library, request: UpdateRequest) -> Saved:
     return saved
 
 
-def _updated(library: Library, request: CreateRequest, given: set[str], old: bytes) -> Draft:
-    """Take what is not given from the old draft, since its files may have changed on disk."""
-    body, files = compose.read_back(old)
-    own_files = None if "attachments" in given else files[len(files) - len(request.attachments) :]
-    _, draft = _draft(library, request, own_files)
-    if given.isdisjoint(("body", "in_reply_to", "mode", "quote_original", "include_signature")):
-        draft.body = body
+def _updatable(workspace: Workspace, request: UpdateRequest) -> DraftRecord:
+    old, config = find_draft(workspace.home, request.draft_id), workspace.config
+    if not old or old.account not in config.accounts:
+        raise Refused("No draft that MailFathom made has this draftId. Only those can be updated.")
+    if not backend_for(config.accounts[old.account]).can_update_drafts:
+        raise Refused(
+            f"Drafts in {old.account!r} cannot be updated. Edit it in your mail program, or"
+            " create a new one."
+        )
+    if request.account and config.account_id(request.account) != old.account:
+        raise Refused("A draft cannot move to another account. Create a new one there.")
+    return old
+
+
+def _updated(workspace: Workspace, request: DraftRequest, given: set[str], old: Draft) -> Draft:
+    """Take what is not given from the old draft, since files and settings may have changed."""
+    own_files = old.files[len(old.files) - len(request.attachments or ()) :]
+    _, draft = _draft(workspace, request, None if "attachments" in given else own_files)
+    if given.isdisjoint(_DECIDE_THE_BODY):
+        draft.body = old.body
+    if given.isdisjoint(("sender", "in_reply_to")):
+        draft.sender = old.sender
     return draft
 
 
+def _given(request: DraftRequest) -> dict[str, Any]:
+    values = {field.name: getattr(request, field.name) for field in fields(DraftRequest)}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _writer(workspace: Workspace, name: str) -> Writer:
+    account = workspace.config.accounts[name]
+    return backend_for(account).open_writer(name, account)
+
+
 def _save(
-    library: Library, draft_id: str, name: str, draft: Draft, request: CreateRequest
+    workspace: Workspace,
+    writer: Writer,
+    draft_id: str,
+    account: str,
+    draft: Draft,
+    request: DraftRequest,
 ) -> Saved:
     raw, message_id = compose.compose(draft)
-    account = library.config.accounts[name]
-    with closing(open_place(name, account)) as place:
-        folder, where = place.save_draft(raw)
-    arguments = request.model_dump_json(by_alias=True, exclude_unset=True)
-    _record(library, DraftRecord(draft_id, name, where, message_id, _digest(raw), arguments))
-    upload = (
-        "It is on the server now."
-        if account.is_remote
-        else "If a program syncs this folder, it will upload the draft."
+    composed = ComposedDraft(draft, raw, message_id, request.open_compose_window is not False)
+    place = writer.save_draft(composed, workspace.home.attached_folder)
+    arguments = {to_camel(name): value for name, value in _given(request).items()}
+    if not backend_for(workspace.config.accounts[account]).can_update_drafts:
+        arguments = {}
+    record = DraftRecord(
+        draft_id, account, place.key, message_id, _digest(raw), to_json(arguments).decode()
     )
-    return Saved(
-        draft_id,
-        name,
-        folder,
-        draft,
-        [f"Saved, not sent: the user sends it from their mail program. {upload}", *draft.notices],
-    )
-
-
-def _record(library: Library, record: DraftRecord) -> None:
-    with closing(MailDatabase(library.home)) as db:
-        drafts.keep(db, record)
+    record_draft(workspace.home, record)
+    return Saved(draft_id, account, place.folder, draft, [*place.notices, *draft.notices])
 
 
 def _digest(raw: bytes) -> str:
     return sha256(b"".join(_SYNC_HEADER.sub(b"", raw).split())).hexdigest()
 
 
-def _was_sent(library: Library, record: DraftRecord) -> bool:
-    """Some mail programs leave the draft behind."""
-    with library.view() as view:
-        sent = Filters.model_construct(scope="all", filter=f'id:"{record.message_id}" and tag:sent')
-        return bool(select(view, sent).messages.any())
+def _was_sent(workspace: Workspace, record: DraftRecord) -> bool:
+    """Some mail programs leave the draft behind when they send it."""
+    sent = Scoped(scope="all", filter=f'id:"{record.message_id}" and tag:sent')
+    with workspace.snapshot() as snapshot:
+        return bool(select(snapshot, sent).messages.any())
 
 
 def _draft(
-    library: Library, request: CreateRequest, own_files: list[File] | None = None
+    workspace: Workspace, request: DraftRequest, own_files: list[File] | None = None
 ) -> tuple[str, Draft]:
-    given, settings = request.model_fields_set, library.config.drafts
-    if "mode" in given and not request.in_reply_to:
-        raise Refused("Invalid argument 'mode': it needs inReplyTo.")
+    """Return the account that is to hold the draft, and the draft."""
     if own_files is None:
-        own_files = attach.read_files(
-            [
-                attach.permitted_path(p, settings.attach_from, library.home.data)
-                for p in request.attachments
-            ]
-        )
-    original = (
-        reply.prepare(library, request.in_reply_to, request.mode) if request.in_reply_to else None
-    )
-    if original and not all(file.content for file in original.files):
-        raise Refused(
-            "The original's attachments were never downloaded, so a forward would lack them."
-        )
+        allowed, home = workspace.config.drafts.attach_from, workspace.home.data
+        paths = [attach.permitted_path(path, allowed, home) for path in request.attachments or ()]
+        own_files = attach.read_files(paths)
+    original = _original(workspace, request)
     asked = recipients.one_person(request.sender, "sender") if request.sender else None
-    name = senders.choose_account(library, request.account, asked, original)
-    draft = Draft(senders.choose_sender(library, name, asked, original))
+    account = senders.choose_account(workspace, request.account or "", asked, original)
+    draft = Draft(senders.choose_sender(workspace, account, asked, original))
     if original:
+        cc = [p for p in original.cc if not addresses.reaches(p.address, draft.sender.address)]
         draft = replace(
             draft,
             to=original.to,
-            cc=[p for p in original.cc if not addresses.reaches(p.address, draft.sender.address)],
+            cc=cc,
             subject=original.subject,
             references=original.references,
             files=original.files,
         )
-    for field in given & {"to", "cc", "bcc"}:
-        setattr(
-            draft,
-            field,
-            [
-                person
-                for item in getattr(request, field)
-                for person in _people(item, field, draft.notices)
-            ],
-        )
-    draft.subject = recipients.single_line(request.subject, "subject") or draft.subject
-    signature = (
-        f"-- \n{settings.signature.strip()}"
-        if settings.signature and request.include_signature
-        else ""
-    )
-    quotation = original.quotation if original and request.quote_original else ""
-    draft.body = "\n\n".join(
-        filter(None, (request.body.replace("\0", "").rstrip(), signature, quotation))
-    )
+    for name in ("to", "cc", "bcc"):
+        if (items := getattr(request, name)) is not None:
+            setattr(draft, name, [p for item in items for p in _people(item, name, draft.notices)])
+    draft.subject = recipients.single_line(request.subject or "", "subject") or draft.subject
+    draft.body = _body(request, workspace.config.drafts.signature, original)
     draft.files = [*draft.files, *own_files]
+    attach.check_size(draft.files)
     if not (draft.to or draft.cc or draft.bcc or draft.subject or draft.body or draft.files):
         raise Refused("The draft would be empty. Give to, subject and body, or inReplyTo.")
-    return name, draft
+    return account, draft
+
+
+def _original(workspace: Workspace, request: DraftRequest) -> reply.Reply | None:
+    if not request.in_reply_to:
+        if request.mode:
+            raise Refused("Invalid argument 'mode': it needs inReplyTo.")
+        return None
+    original = reply.prepare(workspace, request.in_reply_to, request.mode or "reply")
+    if not all(file.content for file in original.files):
+        raise Refused(
+            "The original's attachments were never downloaded, so a forward would lack them."
+        )
+    return original
+
+
+def _body(request: DraftRequest, signature: str, original: reply.Reply | None) -> str:
+    blocks = [(request.body or "").replace("\0", "").rstrip()]
+    if signature and request.include_signature is not False:
+        blocks.append(f"-- \n{signature.strip()}")
+    if original and request.quote_original is not False:
+        blocks.append(original.quotation)
+    return "\n\n".join(filter(None, blocks))
 
 
 def _people(item: str | Recipient, argument: str, notices: list[str]) -> list[Person]:
     if isinstance(item, str):
         return recipients.people_in(item, argument, notices)
-    return [
-        recipients.checked(
-            Person(
-                recipients.single_line(item.address, argument).strip(),
-                recipients.single_line(item.name, argument),
-            ),
-            argument,
-        )
-    ]
+    address, name = (
+        recipients.single_line(text, argument) for text in (item.address, item.name or "")
+    )
+    return [recipients.checked(Person(address.strip(), name), argument)]

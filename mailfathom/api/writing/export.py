@@ -1,27 +1,23 @@
 """Writes attachments, original mail and Gource logs into one folder, and never over anything."""
 
 import colorsys
-import os
 import re
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
-from itertools import count
 from pathlib import Path
 
 import numpy as np
 
-from mailfathom.index.messages import StoredMail
+from mailfathom.index.snapshot import Snapshot
 from mailfathom.model.errors import MailFathomError, Refused, UnreadableMail, reason_for
+from mailfathom.model.stored import StoredMail
 from mailfathom.query.filter.selection import Selection, everything
-from mailfathom.sync.originals import Originals
-from mailfathom.system.home import create_file
-from mailfathom.text.invisible import one_line
-from mailfathom.workspace import Library, View
+from mailfathom.system.files import safe_name, under_free_name, write_new
+from mailfathom.workspace import Workspace
 
 _GOURCE_TEXT = str.maketrans({"|": "¦", "/": "∕"})
-_LONGEST_NAME = 200  # bytes
 
 
 def given_name(name: str) -> str:
@@ -34,34 +30,13 @@ def given_name(name: str) -> str:
     return name
 
 
-def safe_name(name: str) -> str:
-    stem, suffix = os.path.splitext(
-        re.sub(r"[/\\:]", "_", one_line(name)).lstrip(". ") or "unnamed"
-    )
-    return stem.encode()[:_LONGEST_NAME].decode(errors="ignore") + suffix[:12]
-
-
-def write_new(folder: Path, name: str, content: bytes) -> Path:
-    return _under_free_name(folder, name, lambda path: create_file(path, content, is_durable=False))
-
-
-def _under_free_name(folder: Path, name: str, make: Callable[[Path], None]) -> Path:
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    stem, suffix = os.path.splitext(safe_name(name))
-    for number in count(1):
-        try:
-            make(path := folder / f"{stem}{f'-{number}' if number > 1 else ''}{suffix}")
-            break
-        except FileExistsError:
-            continue
-    return path
-
-
-def export_mails(library: Library, folder: Path, rows: list[int]) -> tuple[Path, list[str]]:
+def export_mails(workspace: Workspace, folder: Path, rows: list[int]) -> tuple[Path, list[str]]:
     """Into a new folder. Returns it, and the ids of the mails whose originals are gone."""
-    target = _under_free_name(folder, "emails", lambda path: path.mkdir(mode=0o700))
-    originals, missing, written = Originals(library), [], 0
-    for mail in _in_turns(library, rows):
+    from mailfathom.sync.originals import Originals  # It brings the whole parser along.
+
+    target = under_free_name(folder, "emails", lambda path: path.mkdir(mode=0o700))
+    originals, missing, written = Originals(workspace), [], 0
+    for mail in _in_turns(workspace, rows):
         day = (
             time.strftime("%Y-%m-%d", time.localtime(mail.received_at))
             if mail.received_at
@@ -81,25 +56,27 @@ def export_mails(library: Library, folder: Path, rows: list[int]) -> tuple[Path,
     return target, missing
 
 
-def _in_turns(library: Library, rows: list[int]) -> Iterator[StoredMail]:
-    """Other calls get the index between the batches."""
+def _in_turns(workspace: Workspace, rows: list[int]) -> Iterator[StoredMail]:
+    """Load the mails in batches, so that no snapshot stays open while files are written."""
     for start in range(0, len(rows), 500):
-        with library.view() as view:
-            served = everything(view).messages
-            mails = view.reader.mails([row for row in rows[start : start + 500] if served[row]])
+        with workspace.snapshot() as snapshot:
+            served = everything(snapshot).messages
+            mails = snapshot.messages.load(
+                [row for row in rows[start : start + 500] if served[row]]
+            )
         yield from mails
 
 
-def gource_log(view: View, selection: Selection) -> list[str]:
+def gource_log(snapshot: Snapshot, selection: Selection) -> list[str]:
     """Lines of timestamp|sender|type|folder/subject|colour, oldest first, without undated mail."""
-    catalog, places = view.catalog, view.catalog.locations
-    received = catalog.messages("received_at")
+    places = snapshot.locations
+    received = snapshot.messages.received_at
     rows = np.flatnonzero(selection.messages & (received > 0))
     rows = rows[np.argsort(received[rows], kind="stable")]
-    folders = np.zeros(catalog.size, np.int64)
+    folders = np.zeros(len(snapshot.messages), np.int64)
     folders[places.message[selection.locations][::-1]] = places.folder[selection.locations][::-1]
-    senders, subjects = catalog.messages("sender")[rows], view.reader.subjects(rows)
-    people = view.reader.people(np.unique(senders))
+    senders, subjects = snapshot.messages.sender[rows], snapshot.messages.subjects(rows)
+    people = snapshot.people.load(np.unique(senders))
     threads: dict[int, str] = {}  # each stays where its first mail is
     lines = []
     columns = (
@@ -108,14 +85,14 @@ def gource_log(view: View, selection: Selection) -> list[str]:
             rows,
             received[rows],
             senders,
-            catalog.messages("thread")[rows],
+            snapshot.messages.thread[rows],
             folders[rows],
         )
     )
     for row, moment, sender, thread, folder in zip(*columns, strict=True):
         kind = "M" if thread in threads else "A"
         if kind == "A":
-            path = view.folders[folder].path
+            path = snapshot.folders[folder].path
             subject = (subjects[row] or "(no subject)").translate(_GOURCE_TEXT)
             threads[thread] = f"{path.replace('|', '¦')}/{subject}|{_colour(path)}"
         name = (people[sender].name or people[sender].address or "unknown").replace("|", "¦")

@@ -12,6 +12,8 @@ from mailfathom.model.message import Person
 _LOCAL_PART = re.compile(r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+(\.[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+)*")
 _ASCII_DOMAIN = re.compile(r"[\w-]{1,63}(\.[\w-]{1,63})*", re.ASCII)
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9'_-]+( [A-Za-z0-9'_-]+)*")
+_QUOTED_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|\([^()]*\)')
+_AFTER_ADDRESS = re.compile(r">\s*([^\s,;][^,;]*)")
 _LONGEST_NAME = 200
 
 
@@ -26,6 +28,11 @@ def single_line(text: str, argument: str) -> str:
 def people_in(text: str, argument: str, notices: list[str]) -> list[Person]:
     """Return the people in "Kim <kim@example.org>", or in several of those with commas."""
     pieces = headers.pieces_of(single_line(text, argument))
+    if trailing := _AFTER_ADDRESS.search(_QUOTED_OR_COMMENT.sub("", text)):
+        raise Refused(
+            f"Invalid argument {argument!r}: {trailing[1].strip()[:80]!r} must be an address"
+            " such as kim@example.org, after a comma."
+        )
     for piece, following in zip(pieces, [*pieces[1:], None], strict=False):
         if piece.address or not piece.name:
             continue

@@ -3,22 +3,20 @@
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
 
-from mailfathom.api.writing.compose import File
-from mailfathom.mail import headers, links, mailing_lists, mime, subjects
+from mailfathom.api.writing.requests import ReplyMode
+from mailfathom.mail import headers, mailing_lists, mime, subjects
 from mailfathom.mail.contents import contents_of
 from mailfathom.mail.headers import Headers
 from mailfathom.mail.parse import parse
-from mailfathom.model import addresses
+from mailfathom.model import addresses, links
+from mailfathom.model.draft import File
 from mailfathom.model.errors import Refused, UnreadableMail
 from mailfathom.model.message import Field, Message, Person
 from mailfathom.query.filter.me import my_identities
 from mailfathom.query.read import lookup
 from mailfathom.sync.originals import Originals
-from mailfathom.workspace import Library
-
-Mode = Literal["reply", "replyAll", "forward"]
+from mailfathom.workspace import Workspace
 
 
 @dataclass
@@ -33,12 +31,12 @@ class Reply:
     files: list[File]
 
 
-def prepare(library: Library, stored_id: str, mode: Mode) -> Reply:
-    with library.view() as view:
-        mail, _, folder, _ = lookup.find(view, stored_id)
-        mine = my_identities(view)
+def prepare(workspace: Workspace, stored_id: str, mode: ReplyMode) -> Reply:
+    with workspace.snapshot() as snapshot:
+        mail, _, folder, _ = lookup.find(snapshot, stored_id)
+        mine = my_identities(snapshot)
     try:
-        raw = Originals(library).read(mail)
+        raw = Originals(workspace).read(mail)
     except UnreadableMail as error:
         raise Refused(f"The original cannot be read: {error}.") from None
     message, (fields, root) = parse(raw), mime.open_mail(raw)
@@ -70,7 +68,7 @@ def prepare(library: Library, stored_id: str, mode: Mode) -> Reply:
 
 
 def _audience(
-    message: Message, fields: Headers, mode: Mode, is_mine: bool
+    message: Message, fields: Headers, mode: ReplyMode, is_mine: bool
 ) -> tuple[list[Person], list[Person]]:
     if is_mine:  # following up on my own mail
         return _recipients(message, Field.TO), _recipients(

@@ -2,33 +2,32 @@
 
 from mailfathom.api.writing import recipients
 from mailfathom.api.writing.reply import Reply
-from mailfathom.backends.applemail.source import login_of
-from mailfathom.backends.places import WRITABLE
+from mailfathom.backends.registry import backend_for
 from mailfathom.config.settings import Config
 from mailfathom.model.errors import Refused
 from mailfathom.model.message import Person
 from mailfathom.query.filter.me import my_identities
-from mailfathom.workspace import Library
+from mailfathom.workspace import Workspace
 
 
 def choose_account(
-    library: Library, asked: str, sender: Person | None, original: Reply | None
+    workspace: Workspace, asked: str, sender: Person | None, original: Reply | None
 ) -> str:
-    config = library.config
-    able = [name for name, a in config.accounts.items() if a.kind in (*WRITABLE, "applemail")]
+    config = workspace.config
+    able = [name for name, a in config.accounts.items() if backend_for(a).can_save_drafts]
     if asked:
         if (name := config.account_id(asked)) not in able:
             raise Refused(
                 f"The account {name!r} cannot hold drafts. These can: {', '.join(able) or 'none'}."
             )
         return name
-    sending = [name for name in able if sender and _sends_as(library, name, sender)]
+    sending = [name for name in able if sender and _sends_as(workspace, name, sender)]
     choices = [*sending, _default_account(config)]
     if original and (not sending or original.account in sending):
         choices.insert(0, original.account)
-    if len(able) == 1 or all(config.accounts[name].kind == "applemail" for name in able):
+    if len(able) == 1 or all(_picks_by_sender(config, name) for name in able):
         choices += [
-            name for name in able for p in _configured(config) if _sends_as(library, name, p)
+            name for name in able for p in _configured(config) if _sends_as(workspace, name, p)
         ]
         choices += able[:1]
     if chosen := next((name for name in choices if name in able), None):
@@ -40,17 +39,17 @@ def choose_account(
 
 
 def choose_sender(
-    library: Library, account: str, asked: Person | None, original: Reply | None
+    workspace: Workspace, account: str, asked: Person | None, original: Reply | None
 ) -> Person:
-    config, configured = library.config, _configured(library.config)
-    with library.view() as view:
-        of_any_account = my_identities(view)
-    own = _addresses_of(library, account)
+    config, configured = workspace.config, _configured(workspace.config)
+    with workspace.snapshot() as snapshot:
+        of_any_account = my_identities(snapshot)
+    own = _addresses_of(workspace, account)
     is_default = _default_account(config) in ("", account)
     known = [*(configured if is_default else ()), *own, *configured, *of_any_account]
     answering = [original.sender] if original and original.sender else []
     choices = [asked] if asked else [*answering, *known]
-    if others := _other_apple_accounts(config, account):
+    if others := _rival_accounts(config, account):
         # Mail picks the account by the sender, so another account's address would move the draft.
         vouched_for = [
             asked,
@@ -61,8 +60,8 @@ def choose_sender(
         choices = [
             person
             for person in choices
-            if _sends_as(library, account, person)
-            or (person in vouched_for and not any(_sends_as(library, o, person) for o in others))
+            if _sends_as(workspace, account, person)
+            or (person in vouched_for and not any(_sends_as(workspace, o, person) for o in others))
         ]
         if not choices:
             raise Refused(
@@ -84,21 +83,20 @@ def _configured(config: Config) -> list[Person]:
     return [recipients.one_person(sender, "drafts.from")] if sender else []
 
 
-def _other_apple_accounts(config: Config, account: str) -> list[str]:
-    apple = [name for name, other in config.accounts.items() if other.kind == "applemail"]
-    return [name for name in apple if name != account] if account in apple else []
+def _picks_by_sender(config: Config, account: str) -> bool:
+    return backend_for(config.accounts[account]).picks_account_by_sender
 
 
-def _addresses_of(library: Library, name: str) -> list[Person]:
-    with library.view() as view:
-        found = list(my_identities(view, name))
-    account = library.config.accounts[name]
-    if account.kind == "applemail" and "@" in (
-        login := login_of(account.path, account.mail_account)
-    ):
-        found.append(Person(login.lower(), ""))
-    return found
+def _rival_accounts(config: Config, account: str) -> list[str]:
+    """Return the other accounts to which a draft would go if it had one of their addresses."""
+    picking = [name for name in config.accounts if _picks_by_sender(config, name)]
+    return [name for name in picking if name != account] if account in picking else []
 
 
-def _sends_as(library: Library, account: str, person: Person) -> bool:
-    return any(own.address == person.address for own in _addresses_of(library, account))
+def _addresses_of(workspace: Workspace, account: str) -> list[Person]:
+    with workspace.snapshot() as snapshot:
+        return my_identities(snapshot, account)
+
+
+def _sends_as(workspace: Workspace, account: str, person: Person) -> bool:
+    return any(own.address == person.address for own in _addresses_of(workspace, account))

@@ -4,24 +4,21 @@ import re
 from collections import defaultdict
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
-from pydantic import Field, model_validator
 
-from mailfathom.backends.common.source import FLAG_NAMES, FLAG_TAGS, Flag
-from mailfathom.backends.common.writer import Change
-from mailfathom.backends.places import WRITABLE, open_place
-from mailfathom.index.database import Database
-from mailfathom.index.messages import Location
-from mailfathom.index.mirror.store import MailDatabase, MirrorStore
-from mailfathom.index.writing.sync_state import set_flags
+from mailfathom.api.writing.requests import TagRequest
+from mailfathom.backends.common.writer import Change, Writer
+from mailfathom.backends.registry import backend_for
+from mailfathom.index.mirror.store import MirrorStore, place_of
+from mailfathom.index.snapshot import Snapshot
 from mailfathom.model.errors import MailFathomError, Refused, reason_for
-from mailfathom.query.filter.filters import Scoped
+from mailfathom.model.location import FLAG_NAMES, FLAG_TAGS, Flag, Location
+from mailfathom.model.stored import StoredMail
 from mailfathom.query.filter.selection import everything, select
 from mailfathom.query.read import lookup
-from mailfathom.sync.mirror import place_of
-from mailfathom.workspace import Library
+from mailfathom.workspace import Workspace
 
 MOST_WITHOUT_COUNT = 500
 _AT_ONCE = 200
@@ -29,88 +26,69 @@ _FLAGS = FLAG_NAMES | FLAG_TAGS | {"read": Flag.SEEN}
 _HIDING = {"deleted", "delete", "trash", "trashed", "spam", "junk", "phishing", "killed"}
 
 
-class TagRequest(Scoped):
-    stored_email_ids: list[str] = Field([], max_length=5000)
-    add: list[str] = Field(
-        [], max_length=32, description="flagged, unread, seen, answered, or any keyword"
-    )
-    remove: list[str] = Field([], max_length=32)
-    expected_count: int | None = Field(
-        None, ge=0, description="Needed past 500 mails; count_emails tells it"
-    )
-
-    @model_validator(mode="after")
-    def _check_choice(self) -> Self:
-        if bool(self.stored_email_ids) == bool(self.filter.strip()):
-            raise ValueError("Give either storedEmailIds or a filter that is not empty")
-        if self.stored_email_ids and self.scope:
-            raise ValueError("scope goes with filter, not with storedEmailIds")
-        if not self.add and not self.remove:
-            raise ValueError("Give add or remove")
-        return self
-
-
 @dataclass
 class Tagged:
-    matched: int
+    matched_count: int
     notices: list[str]
-    changed: set[str] = field(default_factory=set)
-    failed: dict[str, str] = field(default_factory=dict)  # why, by stored id
+    changed_ids: set[str] = field(default_factory=set)
+    failures: dict[str, str] = field(default_factory=dict)  # It gives the reason for each id.
 
 
-def tag(library: Library, request: TagRequest) -> Tagged:
+class _Target(NamedTuple):
+    stored_id: str
+    location: Location  # Its feed and key are the source's own, also for a remote account.
+
+
+def tag(workspace: Workspace, request: TagRequest) -> Tagged:
     change = _change(request)
-    by_account, result = _targets(library, request)
+    with workspace.snapshot() as snapshot:
+        by_account, result = _targets(snapshot, request)
+        accounts = snapshot.config.accounts
     with ExitStack() as stack:
-        places = {
-            name: stack.enter_context(closing(open_place(name, library.config.accounts[name])))
+        writers = {
+            name: stack.enter_context(
+                closing(backend_for(accounts[name]).open_writer(name, accounts[name]))
+            )
             for name in by_account
         }
-        for place in places.values():
-            place.check(change)  # all of them, before any is changed
-        db = stack.enter_context(library.writer())
+        for writer in writers.values():  # All accounts are checked before any is changed.
+            writer.check(change)
         for name, targets in by_account.items():
-            place = places[name]
-            wanted = [
-                target
-                for target in targets
-                if place.after(change, target[1]) != (target[1].flags, target[1].keywords)
-            ]
-            problem = None
-            for start in range(0, len(wanted), _AT_ONCE):
-                batch = wanted[start : start + _AT_ONCE]
-                locations = [location for _, location in batch]
-                try:
-                    failures = (
-                        dict.fromkeys((p.key for p in locations), problem)
-                        if problem
-                        else place.retag(locations, change)
-                    )
-                except (MailFathomError, OSError) as error:
-                    failures = dict.fromkeys(
-                        (p.key for p in locations), problem := reason_for(error)
-                    )
-                _record(
-                    library,
-                    db,
-                    name,
-                    [(p, *place.after(change, p)) for p in locations if p.key not in failures],
-                )
-                result.changed |= {stored_id for stored_id, p in batch if p.key not in failures}
-                result.failed |= {
-                    stored_id: failures[p.key] for stored_id, p in batch if p.key in failures
-                }
+            _retag(workspace, writers[name], targets, change, result)
     return result
 
 
-def _record(
-    library: Library, db: Database, account: str, states: list[tuple[Location, int, list[str]]]
+def _retag(
+    workspace: Workspace, writer: Writer, targets: list[_Target], change: Change, result: Tagged
 ) -> None:
-    if library.config.accounts[account].is_remote:
-        with closing(MailDatabase(library.home)) as copies, copies.writing():
+    """Change one account's mail in batches. After a batch has failed as a whole, none is tried."""
+    states = {location.id: writer.after(change, location) for _, location in targets}
+    wanted = [
+        t for t in targets if states[t.location.id] != (t.location.flags, t.location.keywords)
+    ]
+    for start in range(0, len(wanted), _AT_ONCE):
+        batch = wanted[start : start + _AT_ONCE]
+        try:
+            failures = writer.retag([location for _, location in batch], change)
+        except (MailFathomError, OSError) as error:
+            result.failures |= {stored_id: reason_for(error) for stored_id, _ in wanted[start:]}
+            return
+        done = [target for target in batch if target.location.id not in failures]
+        _record(workspace, [(location, *states[location.id]) for _, location in done])
+        result.changed_ids |= {stored_id for stored_id, _ in done}
+        result.failures |= {id_: failures[place.id] for id_, place in batch if place.id in failures}
+
+
+def _record(workspace: Workspace, states: list[tuple[Location, int, list[str]]]) -> None:
+    if not states:
+        return
+    account = states[0][0].account
+    if workspace.config.accounts[account].is_remote:
+        with closing(MirrorStore(workspace.home, account)) as mirror, mirror.transaction():
             for location, flags, keywords in states:
-                MirrorStore(copies, account).set_flags(*place_of(location.key), flags, keywords)
-    set_flags(db, [(location.id, flags, keywords) for location, flags, keywords in states])
+                mirror.set_flags(location.feed, location.key, flags, keywords)
+    with workspace.index.writer() as index:
+        index.set_flags([(location.id, flags, keywords) for location, flags, keywords in states])
 
 
 def _change(request: TagRequest) -> Change:
@@ -135,47 +113,43 @@ def _change(request: TagRequest) -> Change:
     return Change(flags[True], flags[False], keywords[True], keywords[False])
 
 
-def _targets(
-    library: Library, request: TagRequest
-) -> tuple[dict[str, list[tuple[str, Location]]], Tagged]:
-    """For each account, stored ids and their locations there; and the result so far."""
-    with library.view() as view:
-        if request.stored_email_ids:
-            selection = everything(view)
-            rows = list(
-                {
-                    lookup.find(view, stored_id).mail.row: None
-                    for stored_id in request.stored_email_ids
-                }
-            )
-        else:
-            selection = select(view, request)
-            rows = np.flatnonzero(selection.messages).tolist()
-        if request.expected_count != len(rows) and (
-            request.expected_count is not None or len(rows) > MOST_WITHOUT_COUNT
-        ):
-            raise Refused(
-                f"This would tag {len(rows)} mails, so nothing was changed. If that is meant,"
-                f" give expectedCount {len(rows)}."
-            )
-        chosen = set(view.catalog.locations.id[selection.locations].tolist())
-        by_account = defaultdict(list)
-        for mail in view.reader.each_mail(rows):
-            places = [place for place in mail.locations if place.id in chosen]
-            accounts = {
-                place.account
-                for place in places
-                if view.config.accounts[place.account].kind in WRITABLE
-            }
-            if not accounts:
-                kind = view.config.accounts[places[0].account].kind
-                raise Refused(
-                    f"The account {places[0].account!r} ({kind}) has no tags, so nothing was"
-                    " changed."
-                )
-            # An entry has a location in each of its folders, and they share its flags.
-            entries = {(place.account, place.feed, place.key) for place in places}
-            for place in mail.locations:
-                if place.account in accounts and (place.account, place.feed, place.key) in entries:
-                    by_account[place.account].append((mail.stored_id, place))
+def _targets(snapshot: Snapshot, request: TagRequest) -> tuple[dict[str, list[_Target]], Tagged]:
+    """Return what is to be changed in each account, and the result so far."""
+    if request.stored_email_ids:
+        selection = everything(snapshot)
+        rows = list(
+            dict.fromkeys(lookup.find(snapshot, id_).mail.row for id_ in request.stored_email_ids)
+        )
+    else:
+        selection = select(snapshot, request)
+        rows = np.flatnonzero(selection.messages).tolist()
+    needs_count = request.expected_count is not None or len(rows) > MOST_WITHOUT_COUNT
+    if needs_count and request.expected_count != len(rows):
+        raise Refused(
+            f"This would tag {len(rows)} mails, so nothing was changed. If that is meant,"
+            f" give expectedCount {len(rows)}."
+        )
+    chosen = set(snapshot.locations.id[selection.locations].tolist())
+    by_account = defaultdict(list)
+    for mail in snapshot.messages.load_each(rows):
+        for location in _taggable(snapshot, mail, chosen):
+            if snapshot.config.accounts[location.account].is_remote:
+                feed, key = place_of(location.key)
+                location = location._replace(feed=feed, key=key)
+            by_account[location.account].append(_Target(mail.stored_id, location))
     return by_account, Tagged(len(rows), list(selection.notices))
+
+
+def _taggable(snapshot: Snapshot, mail: StoredMail, chosen: set[int]) -> list[Location]:
+    accounts = snapshot.config.accounts
+    places = [place for place in mail.locations if place.id in chosen]
+    entries = {
+        (p.account, p.feed, p.key) for p in places if backend_for(accounts[p.account]).can_tag
+    }
+    if not entries:
+        name = places[0].account
+        raise Refused(
+            f"The account {name!r} ({accounts[name].kind}) has no tags, so nothing was changed."
+        )
+    # An entry has a location in each of its folders, and they all share its flags.
+    return [p for p in mail.locations if (p.account, p.feed, p.key) in entries]

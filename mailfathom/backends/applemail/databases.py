@@ -11,8 +11,8 @@ from urllib.parse import unquote, urlsplit
 import apsw
 
 from mailfathom.backends.applemail.emlx import flags_of
-from mailfathom.backends.common.source import Flag
 from mailfathom.model.errors import SourceUnavailable
+from mailfathom.model.location import Flag
 from mailfathom.text.invisible import one_line
 
 

@@ -11,8 +11,9 @@ from pathlib import Path
 import fast_mail_parser
 
 from mailfathom.backends.common import files
-from mailfathom.backends.common.source import Flag, too_large
+from mailfathom.backends.common.source import too_large
 from mailfathom.model.errors import UnreadableMail
+from mailfathom.model.location import Flag
 
 _FRAME = re.compile(rb"\s*(\d{1,12})[ \t]*\r?\n")
 _PROPERTY = re.compile(rb"<key>(flags|date-received)</key>\s*<(?:integer|real)>(\d+)")

@@ -15,8 +15,9 @@ from mailfathom.backends.applemail import databases, emlx
 from mailfathom.backends.applemail.databases import Envelope, Mailbox
 from mailfathom.backends.common import files
 from mailfathom.backends.common.roles import with_roles
-from mailfathom.backends.common.source import ABSENT, Changes, Entry, Flag, Folder, listing
+from mailfathom.backends.common.source import ABSENT, Changes, listing
 from mailfathom.model.errors import NotDownloaded, SourceUnavailable
+from mailfathom.model.location import Entry, Flag, Folder
 
 _VERSION = re.compile(r"V(\d+)")
 _SECONDS_BETWEEN_SCANS = 2

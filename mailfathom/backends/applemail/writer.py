@@ -6,10 +6,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from mailfathom.api.writing.compose import MAX_ATTACHED_BYTES, Draft, too_much_attached
-from mailfathom.api.writing.export import write_new
+from mailfathom.backends.common.writer import Writer
+from mailfathom.model.draft import ComposedDraft, Draft, DraftPlace
 from mailfathom.model.errors import MailFathomError, Refused
-from mailfathom.system.home import Home, private_folder
+from mailfathom.system.files import private_folder, write_new
 
 # After the first four, the arguments come in threes: a kind, an address or a path, and a name.
 SCRIPT = """on run argv
@@ -53,12 +53,22 @@ _LONGEST_BODY = 120_000  # bytes, since it is one argument
 _SECONDS = 50
 
 
-def save(draft: Draft, open_window: bool, home: Home) -> list[str]:
-    """Returns what the caller should know."""
+class MailAppWriter(Writer):
+    def save_draft(self, composed: ComposedDraft, scratch: Path) -> DraftPlace:
+        _run_script(composed.draft, composed.opens_window, scratch)
+        notices = [
+            "Saved in Mail, not sent. Mail uploads it if the account is synced. It cannot be"
+            " updated from here.",
+            "iOS may show a scripted draft as a quotation; an IMAP or JMAP account avoids that.",
+        ]
+        if composed.draft.references:
+            notices.append("Mail does not link a scripted draft to the thread that it answers.")
+        return DraftPlace("Drafts in Mail", "", notices)
+
+
+def _run_script(draft: Draft, open_window: bool, scratch: Path) -> None:
     if draft.files and not open_window:
         raise Refused("Apple Mail takes attachments only with openComposeWindow true.")
-    if sum(len(file.content) for file in draft.files) > MAX_ATTACHED_BYTES:
-        raise too_much_attached()
     if len(draft.body.encode()) > _LONGEST_BODY:
         raise Refused(
             f"Apple Mail takes a body of at most {_LONGEST_BODY:,} bytes. Set quoteOriginal"
@@ -70,7 +80,7 @@ def save(draft: Draft, open_window: bool, home: Home) -> list[str]:
     for kind, people in (("to", draft.to), ("cc", draft.cc), ("bcc", draft.bcc)):
         arguments += [value for person in people for value in (kind, *person)]
     # Mail may read a file as late as when the window is closed, so copies stay for a day.
-    folder = _fresh_folder(home)
+    folder = _fresh_folder(scratch)
     arguments += [
         value
         for file in draft.files
@@ -96,19 +106,10 @@ def save(draft: Draft, open_window: bool, home: Home) -> list[str]:
         raise MailFathomError(
             "Mail could not make the draft. Check that it is set up with the sender's address."
         )
-    threading = ["Mail does not link a scripted draft to the thread that it answers."] * bool(
-        draft.references
-    )
-    return [
-        "Saved in Mail, not sent. Mail uploads it if the account is synced. It cannot be updated"
-        " from here.",
-        "iOS may show a scripted draft as a quotation; an IMAP or JMAP account avoids that.",
-        *threading,
-    ]
 
 
-def _fresh_folder(home: Home) -> Path:
-    parent = private_folder(home.data / "attached")
+def _fresh_folder(scratch: Path) -> Path:
+    parent = private_folder(scratch)
     for old in parent.iterdir():
         if old.stat().st_mtime < time.time() - 86_400:
             shutil.rmtree(old)

@@ -1,7 +1,6 @@
 """What the sources that read a tree of files have in common."""
 
 import os
-import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
@@ -10,19 +9,19 @@ from pathlib import Path
 from threading import Event
 
 from mailfathom.backends.common.roles import with_roles
-from mailfathom.backends.common.source import MAX_MAIL_BYTES, Folder, Source, Watched, too_large
+from mailfathom.backends.common.source import MAX_MAIL_BYTES, Source, Watchable, too_large
 from mailfathom.mail import compression
 from mailfathom.mail.charsets import decode
 from mailfathom.model.errors import SourceUnavailable, UnreadableMail
+from mailfathom.model.location import Folder
 from mailfathom.text.invisible import one_line
 
 POLL_SECONDS = 300
 _NOT_MAIL = {"lost+found", ".notmuch", ".git", ".Trashes", ".Spotlight-V100", ".fseventsd"}
 _MAILDIR_PARTS = {"cur", "new", "tmp"}
-_MODIFIED_UTF7 = re.compile(r"&([A-Za-z0-9+,]{3,})?-")
 
 
-class FileSource(Source, Watched):
+class FileSource(Source, Watchable):
     """A source that is a file, or a tree of files, at `root`."""
 
     def __init__(self, root: Path) -> None:
@@ -126,15 +125,22 @@ def to_key(name: str) -> str:
 
 def folder_name(name: str) -> str:
     """A folder's name on disk as people know it."""
+    name = decode(os.fsencode(name))
+    if "&" in name and _is_modified_utf7(name):
+        from imapclient import imap_utf7
 
-    def decoded(found: re.Match[str]) -> str:
-        try:
-            return f"+{found[1].replace(',', '/')}-".encode().decode("utf-7") if found[1] else "&"
-        except UnicodeDecodeError:
-            return found[0]
-
-    name = _MODIFIED_UTF7.sub(decoded, decode(os.fsencode(name)))
+        name = imap_utf7.decode(name.encode())
     return one_line(unicodedata.normalize("NFC", name))
+
+
+def _is_modified_utf7(name: str) -> bool:
+    """Tell whether a name is in IMAP's encoding, which "R&D" and "Q&A-list" are not."""
+    from imapclient import imap_utf7
+
+    try:
+        return bool(imap_utf7.encode(imap_utf7.decode(name.encode())) == name.encode())
+    except UnicodeError:
+        return False
 
 
 def read_mail(path: str | Path) -> bytes | Exception:

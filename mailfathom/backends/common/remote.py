@@ -9,9 +9,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Protocol
 
-from mailfathom.backends.common.source import Entry, Watched
-from mailfathom.config.settings import Account
+from mailfathom.backends.common.source import Watchable
+from mailfathom.model.account import Account
 from mailfathom.model.errors import Refused, ServerUnavailable
+from mailfathom.model.location import Entry
 
 TIMEOUT_SECONDS = 45  # of silence, after which a server counts as stalled
 MOST_TEXT_BYTES = 4 * 1024 * 1024  # of each text part of a mail that is too large
@@ -30,7 +31,7 @@ class Throttled(ServerUnavailable):
         self.seconds = min(seconds, 86_400)
 
 
-class Remote(Watched, Protocol):
+class Remote(Watchable, Protocol):
     """A mail has the same stamp anywhere in the account, so a move is no download."""
 
     daily_bytes: int | None = None  # how much the provider lets us download

@@ -6,14 +6,13 @@ from collections.abc import Collection, Iterable
 from itertools import accumulate
 from pathlib import Path
 
-from mailfathom.backends.common.source import Folder
+from mailfathom.model.location import Folder
 from mailfathom.text.words import tokens
 
 # For each role, and for the states that Google Takeout writes as labels, their usual names.
 _NAMES: dict[str, dict[str, str]] = tomllib.loads(
     Path(__file__).with_name("folder_names.toml").read_text("utf-8")
 )
-ROLES = tuple(_NAMES["roles"])
 
 
 def _by_name(table: dict[str, str]) -> dict[tuple[str, ...], str]:

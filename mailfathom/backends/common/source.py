@@ -1,103 +1,48 @@
-"""The protocol between a mail store and the sync loop.
+"""The protocol between a mail store and the sync.
 
-A source is read in *feeds*: the units that it can list and keep a cursor for. A feed is one
-folder of a Maildir or an IMAP account, but a whole JMAP account, Gmail's All Mail or a Takeout
-file, where each entry names the folders that it is in.
+A source is read in *feeds*, which are the units that it can list and keep a cursor for. A feed is
+one folder of a Maildir or of an IMAP account. It can also be a whole JMAP account, Gmail's All Mail
+or a Takeout file, where each entry names the folders that it is in.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from enum import IntFlag
 from threading import Event
 from typing import NamedTuple, Protocol
 
 from mailfathom.model.errors import UnreadableMail
+from mailfathom.model.location import Entry, Folder, Reach
 
 MAX_MAIL_BYTES = 100 * 1024 * 1024
 PAGE_SIZE = 1000
 ABSENT = "absent"  # This is the stamp of a mail that is listed, but has not been downloaded.
 
 
-class Flag(IntFlag):
-    SEEN = 1
-    FLAGGED = 2
-    ANSWERED = 4
-    DRAFT = 8
-    DELETED = 16
-    JUNK = 32
-    PARTIAL = 64  # only its headers and text were downloaded
-
-
-# The flags that a person sets, by our names and by notmuch's tags, which have none for "seen".
-FLAG_NAMES = {
-    "seen": Flag.SEEN,
-    "flagged": Flag.FLAGGED,
-    "answered": Flag.ANSWERED,
-    "draft": Flag.DRAFT,
-}
-FLAG_TAGS = {"flagged": Flag.FLAGGED, "replied": Flag.ANSWERED, "draft": Flag.DRAFT}
-
-
-class Folder(NamedTuple):
-    path: str  # with "/" between the levels
-    role: str = ""
-
-
-class Entry(NamedTuple):
-    """What a source can say about a mail without reading it."""
-
-    key: str  # unique in its feed; it stays when flags change
-    stamp: str  # changes when the bytes do
-    folders: tuple[Folder, ...]
-    size: int
-    flags: int = 0
-    keywords: tuple[str, ...] = ()
-    arrived_at: int | None = None  # never the time of copying a file
-    remote_id: str = ""
-
-
-class Known(NamedTuple):
-    """An entry as it was when it was last seen."""
-
-    entry: Entry
-    is_skipped: bool = False  # It has failed, or it or a copy of it is excluded.
-    is_excluded: bool = False
-
-
 class Page(NamedTuple):
-    """Is committed as a whole, with its cursor."""
+    """A part of a feed's changes. It is committed as a whole, with its cursor."""
 
-    entries: Sequence[Entry] = ()  # new or changed, or in a listing all of them
+    entries: Sequence[Entry] = ()  # These are new or changed. A listing names all entries.
     removed: Sequence[str] = ()
-    cursor: str | None = None  # None leaves the cursor where it was
-    unchanged: Sequence[str] = ()  # keys that are still there
-    ends_listing: bool = False  # every key that no page of these Changes named is gone
+    cursor: str | None = None  # None leaves the cursor where it was.
+    unchanged: Sequence[str] = ()  # These keys are still there.
+    ends_listing: bool = False  # Every key that no page of these changes has named is gone.
     covers: Callable[[str], bool] | None = None  # If it is set, only such keys can be gone.
 
 
 class Changes(NamedTuple):
-    folders: Sequence[Folder]  # those known before any page is read, empty ones too
+    folders: Sequence[Folder]  # These are all the feed's folders, even if nothing has changed.
     pages: Iterable[Page] = ()
-    total: int = 0  # about how many entries the pages hold
+    total: int = 0  # The pages hold about this many entries.
 
 
-class Horizon(NamedTuple):
-    """How far a source reaches, if it is a copy."""
-
-    as_of: int | None = None  # when it last agreed with the original: None for now, 0 for never
-    complete_since: int | None = None
-    is_live: bool = True  # whether the original was asked
-    notices: Sequence[str] = ()  # These sentences say what the source is known not to show.
-
-
-class Listed(Protocol):
-    """Raises SourceUnavailable or OSError when it cannot tell what is there."""
+class Listable(Protocol):
+    """It raises SourceUnavailable or OSError when it cannot tell what is there."""
 
     def feeds(self) -> list[str]:
-        """Names with "/" between levels. A level that cannot be entered is listed too."""
+        """Return names with "/" between levels. A level that cannot be entered is listed too."""
 
     def changes(self, feed: str, cursor: str | None) -> Changes:
-        """What happened since `cursor`, or else a full listing. The pages may be lazy."""
+        """Return what has happened since `cursor`, or else a listing. The pages may be lazy."""
 
     def identities(self) -> dict[str, str]:
         """Return for each folder's path a text that changes if another folder takes its name."""
@@ -111,7 +56,7 @@ class Listed(Protocol):
         return None
 
 
-class Watched(Listed, Protocol):
+class Watchable(Listable, Protocol):
     def watch(self, wake: Callable[[], None]) -> AbstractContextManager[object]:
         """Call `wake` when something may have changed. It is only a hint."""
         return nullcontext()
@@ -120,14 +65,14 @@ class Watched(Listed, Protocol):
         """Return when `woken` is set, or when it is time to look for changes again."""
 
 
-class Source(Listed, Protocol):
-    """Mail on this machine. A server becomes one through ingest/mirror.py."""
+class Source(Listable, Protocol):
+    """Mail on this machine. A server becomes one through sync/mirror.py."""
 
     def fetch(self, feed: str, keys: Sequence[str]) -> Iterator[bytes | Exception]:
-        """For each key its mail, or why not: FileNotFoundError says that it has just gone."""
+        """Yield each key's mail, or why not. FileNotFoundError says that it has just gone."""
 
-    def horizon(self) -> Horizon:
-        return Horizon()
+    def reach(self) -> Reach:
+        return Reach()
 
 
 def listing(

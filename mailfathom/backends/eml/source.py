@@ -8,8 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from mailfathom.backends.common import files
-from mailfathom.backends.common.source import Changes, Entry, listing
+from mailfathom.backends.common.source import Changes, listing
 from mailfathom.mail.headers import Headers
+from mailfathom.model.location import Entry
 
 _FIELD = re.compile(rb"[!-9;-~]+:")
 

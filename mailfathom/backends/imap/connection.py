@@ -12,7 +12,7 @@ from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, LoginEr
 from mailfathom import __version__
 from mailfathom.backends.common import remote
 from mailfathom.backends.imap.replies import PAUSE_SECONDS, pause_asked_for, translating
-from mailfathom.config.settings import Account, is_loopback
+from mailfathom.model.account import Account, is_loopback
 from mailfathom.model.errors import Refused
 
 logging.getLogger("imapclient").disabled = True

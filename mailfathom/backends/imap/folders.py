@@ -7,8 +7,8 @@ from typing import NamedTuple
 from imapclient import IMAPClient
 
 from mailfathom.backends.common.roles import proton_labels, with_roles
-from mailfathom.backends.common.source import Flag, Folder
 from mailfathom.backends.imap import protocol
+from mailfathom.model.location import Flag, Folder
 from mailfathom.text.invisible import one_line
 
 SYSTEM_FLAGS = {

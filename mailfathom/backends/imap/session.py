@@ -11,7 +11,7 @@ from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 from mailfathom.backends.common.remote import Unreachable
 from mailfathom.backends.imap import protocol, replies
 from mailfathom.backends.imap.connection import connect, disconnect
-from mailfathom.config.settings import Account
+from mailfathom.model.account import Account
 from mailfathom.model.errors import Interrupted
 
 _MOST_AT_ONCE = 4000

@@ -10,14 +10,15 @@ from typing import Any, NamedTuple
 from imapclient import imap_utf7
 
 from mailfathom.backends.common.remote import Remote
-from mailfathom.backends.common.source import Changes, Entry, Flag, Folder, Page
+from mailfathom.backends.common.source import Changes, Page
 from mailfathom.backends.imap import large, protocol
 from mailfathom.backends.imap.folders import Mailbox, list_mailboxes, meaning
 from mailfathom.backends.imap.idle import idle
 from mailfathom.backends.imap.replies import translating
 from mailfathom.backends.imap.session import Session, Status
-from mailfathom.config.settings import Account
+from mailfathom.model.account import Account
 from mailfathom.model.errors import Interrupted, SourceUnavailable
+from mailfathom.model.location import Entry, Flag, Folder
 from mailfathom.text.invisible import one_line
 
 _POLL_SECONDS = 120

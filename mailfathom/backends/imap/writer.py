@@ -2,25 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 
-from mailfathom.backends.common.writer import GONE, Change, Place
+from mailfathom.backends.common.writer import GONE, Change, Writer, saved_in
 from mailfathom.backends.imap.folders import SYSTEM_FLAGS, list_mailboxes
 from mailfathom.backends.imap.replies import translating
 from mailfathom.backends.imap.session import Session
-from mailfathom.config.settings import Account
-from mailfathom.index.messages import Location
+from mailfathom.model.account import Account
+from mailfathom.model.draft import ComposedDraft, DraftPlace
 from mailfathom.model.errors import MailFathomError, Refused
-from mailfathom.sync.mirror import place_of
+from mailfathom.model.location import Location
 
 
-class ImapPlace(Place):
+class ImapWriter(Writer):
     def __init__(self, name: str, account: Account) -> None:
         self._session = Session(name, account)
 
     def close(self) -> None:
         self._session.close()
 
-    def save_draft(self, raw: bytes) -> tuple[str, str]:
+    def save_draft(self, composed: ComposedDraft, scratch: Path) -> DraftPlace:
         with translating("save the draft"):
             client = self._session.client
             drafts = [
@@ -29,8 +30,8 @@ class ImapPlace(Place):
             if not drafts:
                 client.create_folder("Drafts")
             folder, name = drafts[0] if drafts else ("Drafts", "Drafts")
-            client.append(name, raw, ["\\Draft", "\\Seen"])
-        return folder, name
+            client.append(name, composed.raw, ["\\Draft", "\\Seen"])
+        return saved_in(folder, name, is_on_server=True)
 
     def _draft_uids(self, folder: str, message_id: str, readonly: bool) -> list[int]:
         self._session.client.select_folder(folder, readonly)
@@ -38,15 +39,15 @@ class ImapPlace(Place):
             self._session.client.search(["UNDELETED", "HEADER", "Message-ID", f"<{message_id}>"])
         )
 
-    def read_draft(self, where: str, message_id: str) -> list[bytes]:
+    def read_draft(self, key: str, message_id: str) -> list[bytes]:
         with translating("read the draft"):
-            uids = self._draft_uids(where, message_id, readonly=True)
+            uids = self._draft_uids(key, message_id, readonly=True)
             return [data[b"BODY[]"] for _, data in self._session.fetch_each(uids, ["BODY.PEEK[]"])]
 
-    def delete_draft(self, where: str, message_id: str) -> None:
+    def delete_draft(self, key: str, message_id: str) -> None:
         with translating("remove the draft"):
             client = self._session.client
-            uids = self._draft_uids(where, message_id, readonly=False)
+            uids = self._draft_uids(key, message_id, readonly=False)
             client.delete_messages(uids, silent=True)
             if uids and client.has_capability(
                 "UIDPLUS"
@@ -67,20 +68,19 @@ class ImapPlace(Place):
                 "That is a Gmail label. Labels are folders there, and mail is never moved."
             )
 
-    def retag(self, locations: Sequence[Location], change: Change) -> dict[str, str]:
-        by_folder: dict[tuple[str, int], dict[int, str]] = defaultdict(dict)
+    def retag(self, locations: Sequence[Location], change: Change) -> dict[int, str]:
+        by_folder: dict[tuple[str, int], dict[int, int]] = defaultdict(dict)
         for location in locations:
-            feed, key = place_of(location.key)
-            validity, uid = map(int, key.split(":"))
-            by_folder[feed, validity][uid] = location.key
-        failures: dict[str, str] = {}
-        for (feed, validity), keys in by_folder.items():
+            validity, uid = map(int, location.key.split(":"))
+            by_folder[location.feed, validity][location.id] = uid
+        failures: dict[int, str] = {}
+        for (feed, validity), uids in by_folder.items():
             try:
                 with translating("change the flags"):
-                    changed = self._store(feed, validity, list(keys), change)
-                failures |= {key: GONE for uid, key in keys.items() if uid not in changed}
+                    changed = self._store(feed, validity, sorted(set(uids.values())), change)
+                failures |= {id_: GONE for id_, uid in uids.items() if uid not in changed}
             except MailFathomError as error:
-                failures |= dict.fromkeys(keys.values(), str(error))
+                failures |= dict.fromkeys(uids, str(error))
         return failures
 
     def _store(self, feed: str, validity: int, uids: list[int], change: Change) -> list[int]:

@@ -13,7 +13,7 @@ from urllib.parse import quote, urljoin, urlsplit
 import httpx2
 
 from mailfathom.backends.common import remote
-from mailfathom.config.settings import Account, is_loopback
+from mailfathom.model.account import Account, is_loopback
 from mailfathom.model.errors import Interrupted, Refused, ServerUnavailable
 
 Json = dict[str, Any]

@@ -9,11 +9,12 @@ from hashlib import sha256
 from threading import Event
 
 from mailfathom.backends.common.remote import MOST_TEXT_BYTES, Outline, Remote
-from mailfathom.backends.common.roles import ROLES, with_roles
-from mailfathom.backends.common.source import Changes, Entry, Flag, Folder, Page
+from mailfathom.backends.common.roles import with_roles
+from mailfathom.backends.common.source import Changes, Page
 from mailfathom.backends.jmap.client import Client, Json, MethodError
-from mailfathom.config.settings import Account
+from mailfathom.model.account import Account
 from mailfathom.model.errors import Interrupted, ServerUnavailable
+from mailfathom.model.location import ROLES, Entry, Flag, Folder
 from mailfathom.text.invisible import one_line
 
 FLAG_KEYWORDS = {

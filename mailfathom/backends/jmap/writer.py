@@ -1,15 +1,17 @@
 """Drafts by Email/import, and keywords by Email/set."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
-from mailfathom.backends.common.writer import GONE, Change, Place
+from mailfathom.backends.common.writer import GONE, Change, Writer, saved_in
 from mailfathom.backends.jmap.source import FLAG_KEYWORDS, Jmap
-from mailfathom.config.settings import Account
-from mailfathom.index.messages import Location
+from mailfathom.model.account import Account
+from mailfathom.model.draft import ComposedDraft, DraftPlace
 from mailfathom.model.errors import MailFathomError, Refused
+from mailfathom.model.location import Location
 
 
-class JmapPlace(Place):
+class JmapWriter(Writer):
     def __init__(self, name: str, account: Account) -> None:
         self._jmap = Jmap(name, account)
 
@@ -22,10 +24,10 @@ class JmapPlace(Place):
                 return id_, folder.path
         raise Refused("The account has no drafts folder. Make one in your mail program.")
 
-    def save_draft(self, raw: bytes) -> tuple[str, str]:
+    def save_draft(self, composed: ComposedDraft, scratch: Path) -> DraftPlace:
         client, (mailbox, path) = self._jmap.client, self._drafts_mailbox()
         draft = {
-            "blobId": client.upload(raw),
+            "blobId": client.upload(composed.raw),
             "mailboxIds": {mailbox: True},
             "keywords": {"$draft": True, "$seen": True},
         }
@@ -35,20 +37,20 @@ class JmapPlace(Place):
                 "The server did not take the draft"
                 f" ({answer['notCreated']['draft']['type'][:40]!r})."
             )
-        return path, answer["created"]["draft"]["id"]
+        return saved_in(path, answer["created"]["draft"]["id"], is_on_server=True)
 
-    def read_draft(self, where: str, message_id: str) -> list[bytes]:
+    def read_draft(self, key: str, message_id: str) -> list[bytes]:
         client, (mailbox, _) = self._jmap.client, self._drafts_mailbox()
         emails = client.call(
-            "Email/get", ids=[where], properties=["blobId", "mailboxIds", "keywords"]
+            "Email/get", ids=[key], properties=["blobId", "mailboxIds", "keywords"]
         )["list"]
         drafts = [
             e for e in emails if list(e["mailboxIds"]) == [mailbox] and "$draft" in e["keywords"]
         ]
         return [raw for draft in drafts if (raw := client.download(draft["blobId"]))]
 
-    def delete_draft(self, where: str, message_id: str) -> None:
-        if not self._jmap.client.call("Email/set", destroy=[where]).get("destroyed"):
+    def delete_draft(self, key: str, message_id: str) -> None:
+        if not self._jmap.client.call("Email/set", destroy=[key]).get("destroyed"):
             raise MailFathomError("The server did not remove the draft.")
 
     def check(self, change: Change) -> None:
@@ -57,7 +59,7 @@ class JmapPlace(Place):
         if set("".join(change.add + change.remove)) & set("/~"):
             raise Refused("A keyword for a JMAP server cannot hold / or ~.")
 
-    def retag(self, locations: Sequence[Location], change: Change) -> dict[str, str]:
+    def retag(self, locations: Sequence[Location], change: Change) -> dict[int, str]:
         client = self._jmap.client
         patch = {
             f"keywords/{keyword.lower()}": value
@@ -70,21 +72,16 @@ class JmapPlace(Place):
                 *(name for name, flag in FLAG_KEYWORDS.items() if flags & flag),
             )
         }
-        keys = {location.remote_id: location.key for location in locations}
-        failures: dict[str, str] = {}
-        for start in range(0, len(keys), client.most_changed):
-            ids = list(keys)[start : start + client.most_changed]
+        emails = list(dict.fromkeys(location.key for location in locations))
+        reasons: dict[str, str] = {}
+        for start in range(0, len(emails), client.most_changed):
+            batch = emails[start : start + client.most_changed]
             try:
-                refusals = (
-                    client.call("Email/set", update=dict.fromkeys(ids, patch)).get("notUpdated")
-                    or {}
-                )
+                answer = client.call("Email/set", update=dict.fromkeys(batch, patch))
             except MailFathomError as error:
-                failures |= {keys[id_]: str(error) for id_ in ids}
+                reasons |= dict.fromkeys(batch, str(error))
                 continue
-            for id_, refusal in refusals.items():
+            for email, refusal in (answer.get("notUpdated") or {}).items():
                 kind = refusal["type"][:40]
-                failures[keys[id_]] = (
-                    GONE if kind == "notFound" else f"The server refused ({kind!r})."
-                )
-        return failures
+                reasons[email] = GONE if kind == "notFound" else f"The server refused ({kind!r})."
+        return {place.id: reasons[place.key] for place in locations if place.key in reasons}

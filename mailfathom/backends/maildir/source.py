@@ -8,7 +8,8 @@ from pathlib import Path
 
 from mailfathom.backends.common import files
 from mailfathom.backends.common.roles import role_named
-from mailfathom.backends.common.source import Changes, Entry, Flag, Folder, listing
+from mailfathom.backends.common.source import Changes, listing
+from mailfathom.model.location import Entry, Flag, Folder
 
 Keywords = tuple[tuple[str, str], ...]  # letters, and the keywords that they stand for
 

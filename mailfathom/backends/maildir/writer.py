@@ -6,11 +6,12 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from mailfathom.backends.common.writer import GONE, Change, Place
+from mailfathom.backends.common.writer import GONE, Change, Writer, saved_in
 from mailfathom.backends.maildir.source import FLAG_LETTERS, INFO, Maildir, files_of
-from mailfathom.index.messages import Location
+from mailfathom.model.draft import ComposedDraft, DraftPlace
 from mailfathom.model.errors import MailFathomError, Refused, reason_for
-from mailfathom.system.home import create_file
+from mailfathom.model.location import Location
+from mailfathom.system.files import create_file
 
 
 def drafts_folder(root: Path) -> tuple[str, str]:
@@ -23,12 +24,12 @@ def drafts_folder(root: Path) -> tuple[str, str]:
     return "Drafts", ".Drafts" if is_plus_plus else "Drafts"
 
 
-class MaildirPlace(Place):
+class MaildirWriter(Writer):
     def __init__(self, root: Path) -> None:
         self._root = root
         self._files: dict[str, dict[str, Path]] = {}
 
-    def save_draft(self, raw: bytes) -> tuple[str, str]:
+    def save_draft(self, composed: ComposedDraft, scratch: Path) -> DraftPlace:
         folder, relative = drafts_folder(self._root)
         directory, name = (
             self._root / relative,
@@ -37,24 +38,24 @@ class MaildirPlace(Place):
         for part in ("", "cur", "new", "tmp"):
             (directory / part).mkdir(mode=0o700, exist_ok=True)
         try:
-            create_file(directory / "tmp" / name, raw.replace(b"\r\n", b"\n"))
+            create_file(directory / "tmp" / name, composed.raw.replace(b"\r\n", b"\n"))
         except OSError as error:
             raise MailFathomError(f"The draft was not saved. {reason_for(error)}") from None
         (directory / "tmp" / name).rename(directory / "cur" / f"{name}:2,DS")
-        return folder, f"{relative}/{name}"
+        return saved_in(folder, f"{relative}/{name}", is_on_server=False)
 
-    def _draft_files(self, where: str) -> list[Path]:
-        relative, _, key = where.rpartition("/")
+    def _draft_files(self, key: str) -> list[Path]:
+        relative, _, key = key.rpartition("/")
         path = (
             files_of(self._root / relative).get(key) if (self._root / relative).is_dir() else None
         )
         return [path] if path and "T" not in _letters(path.name) else []
 
-    def read_draft(self, where: str, message_id: str) -> list[bytes]:
-        return [path.read_bytes() for path in self._draft_files(where)]
+    def read_draft(self, key: str, message_id: str) -> list[bytes]:
+        return [path.read_bytes() for path in self._draft_files(key)]
 
-    def delete_draft(self, where: str, message_id: str) -> None:
-        for path in self._draft_files(where):
+    def delete_draft(self, key: str, message_id: str) -> None:
+        for path in self._draft_files(key):
             path.unlink()
 
     def check(self, change: Change) -> None:
@@ -63,7 +64,7 @@ class MaildirPlace(Place):
                 "A Maildir has only the standard flags: seen, unread, flagged, answered and draft."
             )
 
-    def retag(self, locations: Sequence[Location], change: Change) -> dict[str, str]:
+    def retag(self, locations: Sequence[Location], change: Change) -> dict[int, str]:
         failures = {}
         for location in locations:
             try:
@@ -75,9 +76,9 @@ class MaildirPlace(Place):
                         raise FileExistsError(errno.EEXIST, "Another file has the new name")
                     path.rename(target)
             except (KeyError, FileNotFoundError):
-                failures[location.key] = GONE
+                failures[location.id] = GONE
             except OSError as error:
-                failures[location.key] = reason_for(error)
+                failures[location.id] = reason_for(error)
         return failures
 
 

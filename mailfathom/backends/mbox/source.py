@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from mailfathom.backends.common import files
-from mailfathom.backends.common.source import PAGE_SIZE, Changes, Entry, Folder, Page, too_large
+from mailfathom.backends.common.source import PAGE_SIZE, Changes, Page, too_large
 from mailfathom.backends.eml.source import has_eml_name
 from mailfathom.backends.mbox import mbox_file
 from mailfathom.backends.mbox.stored_state import stored_state
 from mailfathom.backends.thunderbird import imap_cache
 from mailfathom.mail.headers import timestamp
 from mailfathom.model.errors import SourceUnavailable
+from mailfathom.model.location import Entry, Folder
 
 _CHECKED_BYTES = 32 * 1024 * 1024
 _SUFFIX = re.compile(r"\.(mbox|mbx|sbd|txt)$", re.I)

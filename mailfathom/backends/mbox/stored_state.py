@@ -7,8 +7,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from mailfathom.backends.common.roles import role_named, state_named
-from mailfathom.backends.common.source import Flag, Folder
 from mailfathom.mail import headers
+from mailfathom.model.location import Flag, Folder
 
 _FIELD = re.compile(
     rb"\n(Status|X-Status|X-Keywords|X-Mozilla-(?:Status2?|Keys)|X-Gmail-Labels):(.*(?:\n["

@@ -12,10 +12,11 @@ from itertools import count
 from pathlib import Path
 
 from mailfathom.backends.common import files
-from mailfathom.backends.common.source import FLAG_TAGS, Changes, Entry, Flag, Folder, listing
+from mailfathom.backends.common.source import Changes, listing
 from mailfathom.backends.common.watching import watching
 from mailfathom.backends.maildir.source import Maildir, folder_paths, key_of
 from mailfathom.model.errors import Interrupted, SourceUnavailable
+from mailfathom.model.location import FLAG_TAGS, Entry, Flag, Folder
 from mailfathom.text.invisible import one_line
 
 _SECONDS = 600

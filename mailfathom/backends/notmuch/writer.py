@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from mailfathom.backends.common.source import FLAG_TAGS, Flag
-from mailfathom.backends.common.writer import GONE, Change, Place
+from mailfathom.backends.common.writer import GONE, Change, Writer, saved_in
 from mailfathom.backends.maildir.writer import drafts_folder
 from mailfathom.backends.notmuch.source import Notmuch, term
-from mailfathom.index.messages import Location
+from mailfathom.model.draft import ComposedDraft, DraftPlace
 from mailfathom.model.errors import Refused
+from mailfathom.model.location import FLAG_TAGS, Flag, Location
 
 
 def _tags(change: Change) -> tuple[list[str], list[str]]:
@@ -25,26 +25,31 @@ def _tags(change: Change) -> tuple[list[str], list[str]]:
     )
 
 
-class NotmuchPlace(Place):
+class NotmuchWriter(Writer):
     def __init__(self, root: Path, config: Path | None) -> None:
         self._notmuch = Notmuch(root, config)
 
-    def save_draft(self, raw: bytes) -> tuple[str, str]:
+    def save_draft(self, composed: ComposedDraft, scratch: Path) -> DraftPlace:
         folder, relative = drafts_folder(self._notmuch.root)
         options = f"--folder={relative}", "--create-folder", "--no-hooks"
         self._notmuch.run(
-            "insert", *options, "+draft", "-inbox", "-unread", given=raw.replace(b"\r\n", b"\n")
+            "insert",
+            *options,
+            "+draft",
+            "-inbox",
+            "-unread",
+            given=composed.raw.replace(b"\r\n", b"\n"),
         )
-        return folder, ""
+        return saved_in(folder, "", is_on_server=False)
 
     def _draft_files(self, message_id: str) -> list[Path]:
         query = f"{term('id', message_id)} and tag:draft and not tag:deleted and not tag:sent"
         return [path for path in map(Path, self._notmuch.search("files", query)) if path.exists()]
 
-    def read_draft(self, where: str, message_id: str) -> list[bytes]:
+    def read_draft(self, key: str, message_id: str) -> list[bytes]:
         return [path.read_bytes() for path in self._draft_files(message_id)]
 
-    def delete_draft(self, where: str, message_id: str) -> None:
+    def delete_draft(self, key: str, message_id: str) -> None:
         for path in self._draft_files(message_id):
             path.unlink()
         # Not `notmuch new`, which would take in other mail behind the back of the user's hooks.
@@ -62,7 +67,7 @@ class NotmuchPlace(Place):
             {*location.keywords, *added}.difference(removed)
         )
 
-    def retag(self, locations: Sequence[Location], change: Change) -> dict[str, str]:
+    def retag(self, locations: Sequence[Location], change: Change) -> dict[int, str]:
         added, removed = _tags(change)
         operations = " ".join(
             sign + quote(tag, safe="")
@@ -76,4 +81,4 @@ class NotmuchPlace(Place):
             "--batch",
             given="".join(f"{operations} -- {query}\n" for query in queries).encode(),
         )
-        return {location.key: GONE for location in locations if location.remote_id not in held}
+        return {location.id: GONE for location in locations if location.remote_id not in held}

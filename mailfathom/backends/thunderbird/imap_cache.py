@@ -13,21 +13,13 @@ from pathlib import Path
 from typing import BinaryIO
 
 from mailfathom.backends.common import files
-from mailfathom.backends.common.source import (
-    ABSENT,
-    MAX_MAIL_BYTES,
-    Changes,
-    Entry,
-    Flag,
-    Folder,
-    listing,
-    too_large,
-)
+from mailfathom.backends.common.source import ABSENT, MAX_MAIL_BYTES, Changes, listing, too_large
 from mailfathom.backends.mbox import mbox_file
 from mailfathom.backends.mbox.stored_state import MOZILLA_EXPUNGED, mozilla_flags, mozilla_keyword
 from mailfathom.backends.thunderbird import mork
 from mailfathom.mail import headers
 from mailfathom.model.errors import NotDownloaded, SourceUnavailable
+from mailfathom.model.location import Entry, Flag, Folder
 from mailfathom.text.invisible import one_line
 
 _SCOPE = "ns:msg:db:row:scope:msgs:all"

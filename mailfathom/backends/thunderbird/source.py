@@ -8,10 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from mailfathom.backends.common import files
-from mailfathom.backends.common.source import Changes, Entry, listing
+from mailfathom.backends.common.source import Changes, listing
 from mailfathom.backends.mbox.source import Mbox, folder_path, is_mailbox
 from mailfathom.backends.mbox.stored_state import stored_state
 from mailfathom.backends.thunderbird import imap_cache
+from mailfathom.model.location import Entry
 
 STORES = ("ImapMail", "Mail")
 _SERVER_PREFERENCE = re.compile(

@@ -1,25 +1,18 @@
-"""The drafts that we made, which are the only ones that we may replace."""
+"""The records of the drafts that we made."""
 
-from typing import NamedTuple
+from contextlib import closing
 
-from mailfathom.index.database import Database
-
-
-class DraftRecord(NamedTuple):
-    id: str
-    account: str
-    place: str
-    message_id: str
-    digest: str
-    request: str
+from mailfathom.index.mirror.database import MailDatabase
+from mailfathom.model.draft import DraftRecord
+from mailfathom.system.home import Home
 
 
-def find(db: Database, draft_id: str) -> DraftRecord | None:
-    return next(
-        (DraftRecord(*row) for row in db.rows("SELECT * FROM drafts WHERE id = ?", draft_id)), None
-    )
+def find_draft(home: Home, draft_id: str) -> DraftRecord | None:
+    with closing(MailDatabase(home)) as db:
+        rows = db.rows("SELECT * FROM drafts WHERE id = ?", draft_id)
+    return DraftRecord(*rows[0]) if rows else None
 
 
-def keep(db: Database, record: DraftRecord) -> None:
-    with db.writing():
+def record_draft(home: Home, record: DraftRecord) -> None:
+    with closing(MailDatabase(home)) as db, db.writing():
         db.rows("INSERT OR REPLACE INTO drafts VALUES (?, ?, ?, ?, ?, ?)", *record)

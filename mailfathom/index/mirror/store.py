@@ -1,4 +1,4 @@
-"""mail.db, which holds the copy of each remote account.
+"""The copy of one remote account in mail.db.
 
 Queries name their index, since SQLite would rather walk all of an account's entries.
 """
@@ -6,16 +6,14 @@ Queries name their index, since SQLite would rather walk all of an account's ent
 import json
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from mailfathom.backends.common.source import Entry, Flag, Folder, Known
-from mailfathom.index.database import IN, MIGRATIONS, Database, among
-from mailfathom.index.faults import DAMAGE
+from mailfathom.index.database import IN, among
+from mailfathom.index.mirror.database import MailDatabase, naming_damage
 from mailfathom.index.records import compress, decompress
-from mailfathom.index.writing import upkeep
-from mailfathom.model.errors import DamagedMirror
+from mailfathom.model.location import Entry, Flag, Folder, Known
 from mailfathom.system.home import Home
 
 _PARTIAL = f"(flags & {Flag.PARTIAL:d} > 0)"
@@ -36,32 +34,15 @@ class State(NamedTuple):
     pause_reason: str
 
 
-@contextmanager
-def _naming_damage() -> Iterator[None]:
-    try:
-        yield
-    except DAMAGE:
-        raise DamagedMirror from None
+def key_of(feed: str, key: str) -> str:
+    """Return the key under which the index has an entry of one of the server's feeds."""
+    return f"{key} {feed}"
 
 
-class MailDatabase(Database):
-    """SQLite's errors do not say which file is damaged, and the remedies differ."""
-
-    @_naming_damage()
-    def __init__(self, home: Home) -> None:
-        super().__init__(home.mail_file, MIGRATIONS / "mail")
-
-    @_naming_damage()
-    def rows(self, sql: str, *parameters: Any) -> list[Any]:
-        return super().rows(sql, *parameters)
-
-    def values(self, sql: str, *parameters: Any) -> list[Any]:
-        return [row[0] for row in self.rows(sql, *parameters)]
-
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        with _naming_damage(), super().writing():
-            yield
+def place_of(key: str) -> tuple[str, str]:
+    """Return the feed and the key on the server."""
+    key, _, feed = key.partition(" ")
+    return feed, key
 
 
 def _filed(row: Sequence[Any]) -> Filed:
@@ -79,8 +60,18 @@ def _folders(text: str) -> tuple[Folder, ...]:
 class MirrorStore:
     """The copy of one account. Its methods that write run inside the caller's transaction."""
 
-    def __init__(self, database: Database, account: str) -> None:
-        self._db, self._account = database, account
+    def __init__(self, home: Home, account: str) -> None:
+        self._db, self._account = MailDatabase(home), account
+
+    def close(self) -> None:
+        self._db.close()
+
+    def transaction(self) -> AbstractContextManager[None]:
+        return self._db.writing()
+
+    def erase_deleted(self) -> None:
+        """Leave no trace in the files of what has been deleted."""
+        self._db.checkpoint()
 
     def begin(self, settings: str) -> bool:
         """Returns whether the settings differ from the last sync's."""
@@ -273,7 +264,7 @@ class MirrorStore:
             )
         )
 
-    @_naming_damage()
+    @naming_damage()
     def read(self, feed: str, key: str) -> bytes | None:
         raw = self._db.value(
             f"SELECT raw FROM entries JOIN mails ON {_MAIL_OF_ENTRY} WHERE entries.account = ?"
@@ -292,56 +283,6 @@ class MirrorStore:
             self._account,
         )
         self._db.rows("DELETE FROM downloads WHERE hour < ?", _hour() - 24)
-
-    def discard(self) -> None:
-        """Delete the copy, so that the next sync downloads it again."""
-        for table in ("cursors", "entries", "mails"):
-            self._db.rows(f"DELETE FROM {table} WHERE account = ?", self._account)
-        self._db.rows("DELETE FROM accounts WHERE id = ?", self._account)
-
-
-def stored_accounts(home: Home, index: Database) -> set[str]:
-    """Return the accounts of which either database holds something."""
-    names = set(index.values("SELECT id FROM accounts"))
-    if home.mail_file.exists():
-        with suppress(DamagedMirror), closing(MailDatabase(home)) as db:
-            names.update(db.values("SELECT id FROM accounts UNION SELECT account FROM drafts"))
-    return names
-
-
-def discard_downloads(home: Home, names: Iterable[str]) -> bool:
-    """Delete these accounts' copies. Return true if the file was damaged, and all had to go."""
-    if not home.mail_file.exists():
-        return False
-    if not upkeep.is_sound(home.mail_file):
-        _start_afresh(home)
-        return True
-    with closing(MailDatabase(home)) as db, db.writing():
-        for name in names:
-            MirrorStore(db, name).discard()
-    return False
-
-
-def forget_account(home: Home, name: str) -> bool:
-    """Leave no trace of an account. Return true if the file was damaged, and all had to go."""
-    was_damaged = discard_downloads(home, [name])
-    if home.mail_file.exists():
-        with closing(MailDatabase(home)) as db:
-            with db.writing():
-                for table in ("drafts", "downloads"):
-                    db.rows(f"DELETE FROM {table} WHERE account = ?", name)
-            db.scrub()
-    return was_damaged
-
-
-def _start_afresh(home: Home) -> None:
-    """Empty the file, but keep the records of drafts if they can still be read."""
-    drafts = []
-    with suppress(DamagedMirror), closing(MailDatabase(home)) as db:
-        drafts = db.rows("SELECT * FROM drafts")
-    upkeep.reset(home.mail_file)
-    with closing(MailDatabase(home)) as db, db.writing():
-        db.executemany("INSERT INTO drafts VALUES (?, ?, ?, ?, ?, ?)", drafts)
 
 
 def _hour() -> int:

@@ -8,8 +8,9 @@ import numpy as np
 
 from mailfathom.index.database import IN, Database, among
 from mailfathom.index.records import FIELD_BITS, PACKED, PIPELINE, Record
-from mailfathom.index.writing import backlog as vectors
-from mailfathom.index.writing import merged, people, threads
+from mailfathom.index.writing import people, threads
+from mailfathom.index.writing.backlog import Backlog
+from mailfathom.index.writing.merged import MergedMessages
 from mailfathom.model.message import split_digests
 from mailfathom.text.words import indexed_text
 
@@ -56,7 +57,7 @@ class MessageWriter:
         self._clear([row for row in to_write if row < first_new])
         self._insert([(row, *to_write[row]) for row in sorted(to_write)])
         if repeated or completed:
-            merged.add(self._db, [*self._differing(repeated), *completed])
+            MergedMessages(self._db).add([*self._differing(repeated), *completed])
         return rows
 
     def replace(self, row: int, stored_id: str, record: Record) -> None:
@@ -191,7 +192,7 @@ def collect(db: Database) -> int:
             _hand_on_ids(db, among(rows))
             thread_keys = db.values(f"SELECT thread FROM messages WHERE id {IN}", among(rows))
             _delete_text(db, among(rows))
-            vectors.forget(db, rows)
+            Backlog(db).forget(rows)
             for table in ("former_ids", "merged_messages"):
                 db.rows(f"DELETE FROM {table} WHERE message {IN}", among(rows))
             db.rows(

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from mailfathom.index.database import IN, Database, among
+from mailfathom.index.people import key_of_address
 from mailfathom.index.records import FIELD_BITS, PACKED, PIPELINE
 from mailfathom.model import addresses
 from mailfathom.model.ids import key_of
@@ -13,10 +14,6 @@ from mailfathom.text.words import spellings
 
 _MOST_REMEMBERED = 300_000
 _DERIVED = "address_key, mailbox_key, domain_key, is_robot, words"
-
-
-def address_key(address: str) -> int:
-    return key_of(addresses.canonical(address))
 
 
 class PeopleWriter:
@@ -35,7 +32,7 @@ class PeopleWriter:
         unknown = [person for person in dict.fromkeys(people) if person not in self._rows]
         held = self._db.rows(
             f"SELECT address, name, id FROM people WHERE address_key {IN}",
-            among(address_key(address) for address, _ in unknown),
+            among(key_of_address(address) for address, _ in unknown),
         )
         self._rows |= {(address, name): row for address, name, row in held}
         missing = (person for person in unknown if person not in self._rows)

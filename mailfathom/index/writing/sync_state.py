@@ -5,10 +5,11 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
 
-from mailfathom.backends.common.source import Entry, Folder, Horizon, Known
 from mailfathom.index.database import IN, Database, among
 from mailfathom.index.records import PIPELINE
-from mailfathom.index.writing import merged, people
+from mailfathom.index.writing import people
+from mailfathom.index.writing.merged import MergedMessages
+from mailfathom.model.location import Entry, Folder, Known, Reach
 
 _OWN_FEEDS = "IN (SELECT id FROM feeds WHERE account = ?)"
 
@@ -193,13 +194,13 @@ class SyncState:
         folders: Iterable[Folder],
         failed_feeds: Iterable[str],
         problem: str | None,
-        horizon: Horizon,
+        reach: Reach,
     ) -> None:
         """Note the end of a sync, and drop the folders that are gone."""
-        now = int(time.time()) if horizon.as_of is None else horizon.as_of or None
-        self.set_complete_since(horizon.complete_since)
-        if horizon.is_live:
-            self._set_column("notices", "\n".join(horizon.notices))
+        now = int(time.time()) if reach.as_of is None else reach.as_of or None
+        self.set_complete_since(reach.complete_since)
+        if reach.is_live:
+            self._set_column("notices", "\n".join(reach.notices))
         else:  # Reading a copy mends nothing.
             problem = problem or self._column("problem")
         self._keep_only(folders)
@@ -296,7 +297,7 @@ class SyncState:
             f"DELETE FROM locations WHERE {condition} RETURNING feed, key, message", *parameters
         )
         if deleted:
-            merged.outdate(self._db, [message for *_, message in deleted])
+            MergedMessages(self._db).outdate([message for *_, message in deleted])
             self._db.announce("mail", "locations", "may_have_orphans")
         return len({(feed, key) for feed, key, _ in deleted})
 

@@ -5,13 +5,9 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from mailfathom.model.errors import Refused, nearest
+from mailfathom.query.filter.terms import TERMS, Term
 
-FIELDS = (
-    *("from", "to", "with", "subject", "body", "tag", "folder", "account", "id", "thread"),
-    *("attachment", "mimetype", "date", "is", "list", "deliveredto"),
-)
 MAX_NESTING = 30
-_SYNONYMS = {"mid": "id"}
 # People know these from Gmail. For each, this is the nearest term that we have.
 _IN_PLACE_OF = {
     "after": "date:2026-03-01..",
@@ -27,17 +23,10 @@ _IN_PLACE_OF = {
     "rfc822msgid": "id:",
 }
 _NAME = r"[^\W\d][\w.-]*+"
-_ONE_OF = ("folder", "account", "id", "thread")  # side by side they mean "or", as in notmuch
 _AS_TYPED = str.maketrans("“”„：", '""":')
 _TOKEN = re.compile(
     rf'\s*(?:(\))|(-)(?=[^\s)])|(?:({_NAME}):)?(?:(\()|"((?:[^"]|"")*)"|([^\s()"]+)))'
 )
-
-
-class Term(NamedTuple):
-    field: str  # "" for words anywhere
-    value: str
-    is_quoted: bool = False
 
 
 class Group(NamedTuple):
@@ -49,7 +38,7 @@ Expression = Term | Group
 
 
 class _Token(NamedTuple):
-    kind: str  # "(", ")", "and", "or", "not" or "term"
+    kind: str  # It is "(", ")", "and", "or", "not" or "term".
     field: str = ""
     value: str = ""
     is_quoted: bool = False
@@ -75,7 +64,7 @@ def operators_in(query_text: str) -> list[str]:
     """Return the words of a query that were probably meant as filters."""
     unquoted = re.sub(r'(?<!:)"[^"]*"', " ", query_text)
     found = re.findall(rf"(?<!\S)-?(({_NAME}):\S+)", unquoted)
-    return [word[:60] for word, name in found if name.lower() in (*FIELDS, *_IN_PLACE_OF)]
+    return [word[:60] for word, name in found if name.lower() in (*TERMS, *_IN_PLACE_OF)]
 
 
 def _tokens(text: str) -> list[_Token]:
@@ -85,8 +74,8 @@ def _tokens(text: str) -> list[_Token]:
             raise Refused("filter: a quotation mark is not closed.")
         position = found.end()
         closing, minus, field, opening, quoted, bare = found.groups()
-        field = _SYNONYMS.get((field or "").lower(), (field or "").lower())
-        if field and field not in FIELDS:
+        field = (field or "").lower()
+        if field not in TERMS:
             raise _unknown(field)
         if closing or minus or opening:
             tokens.append(_Token(closing or opening or "not", field))
@@ -101,7 +90,9 @@ def _tokens(text: str) -> list[_Token]:
 
 
 def _unknown(field: str) -> Refused:
-    instead = repr(_IN_PLACE_OF[field]) if field in _IN_PLACE_OF else nearest(field, FIELDS)
+    instead = (
+        repr(_IN_PLACE_OF[field]) if field in _IN_PLACE_OF else nearest(field, filter(None, TERMS))
+    )
     return Refused(
         f"filter: {field[:40]}: is not supported; the nearest is {instead}. "
         "To look for that text, put it in quotation marks."
@@ -110,13 +101,13 @@ def _unknown(field: str) -> Refused:
 
 def _check_bare(field: str, word: str) -> None:
     if not field and re.fullmatch(f"{_NAME}:", word):
-        if word[:-1].lower() not in FIELDS:
+        if word[:-1].lower() not in TERMS:
             raise _unknown(word[:-1].lower())
         raise Refused(f"filter: {word} needs a value right after the colon.")
     if not field and re.fullmatch(r"(?i:xor)|(NEAR|ADJ)(/\d+)?", word):
         raise Refused(f"filter: {word} is not supported. Use and, or, not, or a phrase.")
     if word.startswith(("/", "{")) or (
-        word.endswith("*") and word != "*" and field not in ("folder", "mimetype")
+        word.endswith("*") and word != "*" and not TERMS[field].takes_wildcard
     ):
         raise Refused(f"filter: {word[:60]} is a pattern, which is not supported. Use whole words.")
 
@@ -137,12 +128,12 @@ def _all(tokens: list[_Token], field: str, depth: int) -> Expression:
             tokens.pop()
             alternatives = {}
         member = _one(tokens, field, depth)
-        if not (isinstance(member, Term) and member.field in _ONE_OF):
+        if not (isinstance(member, Term) and TERMS[member.name].repeats_mean_or):
             members.append(member)
-        elif member.field in alternatives:
-            alternatives[member.field].members.append(member)
+        elif member.name in alternatives:
+            alternatives[member.name].members.append(member)
         else:
-            members.append(alternatives.setdefault(member.field, Group("or", [member])))
+            members.append(alternatives.setdefault(member.name, Group("or", [member])))
     return Group("and", members)
 
 

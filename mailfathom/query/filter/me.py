@@ -4,59 +4,47 @@ from collections import Counter
 
 import numpy as np
 
-from mailfathom.index.database import Mask
-from mailfathom.index.writing.people import address_key
-from mailfathom.model.addresses import has_tag, mailbox_of
-from mailfathom.model.ids import key_of
+from mailfathom.backends.registry import backend_for
+from mailfathom.index.snapshot import Snapshot
+from mailfathom.model.arrays import Mask
 from mailfathom.model.message import Person
-from mailfathom.workspace import View
 
-_LEAST_SHARE = 0.02  # of a Sent folder; less is someone else's mail, filed there by mistake
-
-
-def my_identities(view: View, account: str | None = None) -> list[Person]:
-    """The addresses that I use, in one account or in any: the most used first, with my name."""
-    return view.catalog.until_mail_changes(("me", account), lambda: _identities(view, account))
+_LEAST_SHARE = 0.02  # A sender of less of a Sent folder is someone else, filed there by mistake.
 
 
-def is_me(view: View) -> Mask:
+def my_identities(snapshot: Snapshot, account: str | None = None) -> list[Person]:
+    """Return the addresses that I use in one account or in any, the most used first."""
+    return snapshot.until_mail_changes(("me", account), lambda: _identities(snapshot, account))
+
+
+def is_me(snapshot: Snapshot) -> Mask:
     """Return a mask over people."""
-    return people_reached(view, [person.address for person in my_identities(view)])
+    return snapshot.people.reaching([person.address for person in my_identities(snapshot)])
 
 
-def people_reached(view: View, owners: list[str]) -> Mask:
-    """Return a mask over people: these addresses, and those that add a +tag to them."""
-    untagged = [key_of(mailbox_of(owner)) for owner in owners if not has_tag(owner)]
-    is_owner = np.isin(view.catalog.people("address_key"), list(map(address_key, owners)))
-    return is_owner | np.isin(view.catalog.people("mailbox_key"), untagged)
-
-
-def _identities(view: View, account: str | None) -> list[Person]:
-    catalog, config = view.catalog, view.config
-    uses: Counter[Person] = Counter()
-    for folder in view.folders.values():
-        if folder.role == "Sent" and account in (None, folder.account):
-            rows = catalog.locations.message[catalog.locations.folder == folder.id]
-            senders, counts = np.unique(catalog.messages("sender")[rows], return_counts=True)
-            people = view.reader.people(senders[counts >= _LEAST_SHARE * len(rows)])
-            uses.update(
-                {
-                    people[s]: n
-                    for s, n in zip(senders.tolist(), counts.tolist(), strict=True)
-                    if s in people
-                }
-            )
-    names = {person.address: person.name for person, _ in reversed(uses.most_common())}
-    logins = [a.user.lower() for name, a in config.accounts.items() if account in (None, name)]
-    learnt = [person.address for person, _ in uses.most_common()] + logins
-    if configured := config.identity.addresses:
-        learnt = (
-            [address for address in learnt if address in configured]
-            if account
-            else list(configured)
-        )
-    return [
-        Person(address, names.get(address, ""))
-        for address in dict.fromkeys(learnt)
-        if "@" in address
+def _identities(snapshot: Snapshot, account: str | None) -> list[Person]:
+    config = snapshot.config
+    senders = [person for person, _ in _senders_of_sent_mail(snapshot, account).most_common()]
+    names = {person.address: person.name for person in reversed(senders)}
+    logins = [
+        backend_for(settings).login_of(settings).lower()
+        for name, settings in config.accounts.items()
+        if account in (None, name)
     ]
+    addresses = [person.address for person in senders] + logins
+    if configured := config.identity.addresses:
+        addresses = [a for a in addresses if a in configured] if account else list(configured)
+    return [Person(a, names.get(a, "")) for a in dict.fromkeys(addresses) if "@" in a]
+
+
+def _senders_of_sent_mail(snapshot: Snapshot, account: str | None) -> Counter[Person]:
+    uses: Counter[Person] = Counter()
+    for folder in snapshot.folders.values():
+        if folder.role == "Sent" and account in (None, folder.account):
+            rows = snapshot.locations.message[snapshot.locations.folder == folder.id]
+            senders, counts = np.unique(snapshot.messages.sender[rows], return_counts=True)
+            is_frequent = counts >= _LEAST_SHARE * len(rows)
+            people = snapshot.people.load(senders[is_frequent])
+            for sender, count in zip(senders[is_frequent], counts[is_frequent], strict=True):
+                uses[people[sender]] += int(count)
+    return uses

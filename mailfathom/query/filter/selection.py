@@ -1,151 +1,124 @@
-"""The mail that a request's filters leave. Every tool starts from one of these."""
+"""The mail that a request's filters leave. Every tool starts from such a selection."""
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, fields
 
 import numpy as np
 
-from mailfathom.backends.common.source import Flag
-from mailfathom.index.database import Mask
-from mailfathom.index.messages import Location, StoredFolder, StoredMail
-from mailfathom.index.records import Trait
+from mailfathom.index.snapshot import Snapshot
+from mailfathom.model.arrays import Mask
 from mailfathom.model.errors import Refused
-from mailfathom.model.message import Field
+from mailfathom.model.location import Flag
+from mailfathom.model.message import Field, Trait
 from mailfathom.query.filter.conditions import Conditions
-from mailfathom.query.filter.dates import instant
-from mailfathom.query.filter.expression import parse_filter
-from mailfathom.query.filter.filters import Filters, Scoped, filters_in
-from mailfathom.workspace import View
+from mailfathom.query.filter.expression import Expression, parse_filter
+from mailfathom.query.filter.filters import Filters, Scoped
+from mailfathom.query.filter.terms import TERMS, Term
 
-# Of the places that hold a mail, the one that says most about it is reported.
-_ROLE_ORDER = {
-    "Inbox": -2,
-    "Sent": -1,
-    "Flagged": 1,
-    "Important": 1,
-    "All": 2,
-    "Trash": 3,
-    "Junk": 4,
-}
-
-
-class Shown(NamedTuple):
-    """A mail, with the location that passed the filters."""
-
-    mail: StoredMail
-    location: Location
-    folder: StoredFolder
-    other_folders: list[StoredFolder]
-
-    @property
-    def is_draft(self) -> bool:
-        return bool(self.location.flags & Flag.DRAFT)
+_FILTER_NAMES = [field.name for field in fields(Filters)]
 
 
 @dataclass(frozen=True)
 class Selection:
-    locations: Mask  # over the catalog's locations
-    messages: Mask  # by row
-    folders: frozenset[int]  # those that the filters do not rule out by name
+    locations: Mask
+    messages: Mask
+    folders: frozenset[int]  # The filters do not rule these out by name.
     notices: tuple[str, ...]
 
-    def show(self, view: View, rows: list[int]) -> list[Shown]:
-        folders, ids = view.folders, view.catalog.locations.id
-        shown = []
-        for mail in view.reader.mails(rows):
-            places = [
-                p
-                for p in mail.locations
-                if p.folder in folders and not p.flags & Flag.DELETED.value
-            ]
-            if len(places) > 1:
-                places.sort(
-                    key=lambda p: (
-                        not self.locations[np.searchsorted(ids, p.id)],
-                        _ROLE_ORDER.get(folders[p.folder].role, 0),
-                        folders[p.folder][1:3],
-                    )
-                )
-            first, *others = dict.fromkeys(folders[place.folder] for place in places)
-            place = places[0]
-            if first.role == "Drafts" and Conditions(view).drafts()[np.searchsorted(ids, place.id)]:
-                place = place._replace(flags=place.flags | Flag.DRAFT.value)
-            shown.append(Shown(mail, place, first, others))
-        return shown
+
+def select(snapshot: Snapshot, filters: Scoped) -> Selection:
+    if snapshot.accounts.withheld:
+        raise Refused(" ".join(snapshot.accounts.withheld.values()))
+    values = repr([getattr(filters, name, None) for name in _FILTER_NAMES])
+    minute = int(time.time() / 60)  # A filter such as "date:1h.." moves with the clock.
+    return snapshot.until_mail_changes((values, minute), lambda: _select(snapshot, filters))
 
 
-def everything(view: View) -> Selection:
-    """For look-ups by id, which no scope and no junk folder hides."""
-    return _remembered(view, Filters.model_construct(scope="all", include_junk_mail=True))
+def everything(snapshot: Snapshot) -> Selection:
+    """Return all that may be served. No scope and no junk folder hides a mail that is asked for."""
+
+    def compute() -> Selection:
+        where = Conditions(snapshot)
+        served = where.served()
+        return Selection(served, where.messages_in(served), frozenset(snapshot.folders), ())
+
+    return snapshot.until_mail_changes("everything", compute)
 
 
-def select(view: View, request: Scoped) -> Selection:
-    if view.withheld_accounts:
-        raise Refused(" ".join(view.withheld_accounts.values()))
-    return _remembered(view, filters_in(request))
+def matching(where: Conditions, expression: Expression) -> Mask:
+    """Return the locations that an expression of the filter language selects."""
+    if isinstance(expression, Term):
+        return TERMS[expression.name].match(where, expression)
+    masks = [matching(where, member) for member in expression.members]
+    if expression.operator == "not":  # "not folder:Inbox" means in no inbox, wherever else.
+        return ~where.of_same_messages(masks[0] & where.served())
+    combine = np.all if expression.operator == "and" else np.any
+    return np.asarray(combine(masks, axis=0))
 
 
-def _remembered(view: View, filters: Filters) -> Selection:
-    key = repr(filters.__dict__), int(time.time() / 60)  # "date:1h.." moves with the clock
-    return view.catalog.until_mail_changes(key, lambda: _select(view, filters))
-
-
-def _select(view: View, filters: Filters) -> Selection:
-    where = Conditions(view)
-    notices = where.notices
-    folders = where.folders_of(filters.accounts or view.config.accounts)
-    if filters.folders:
-        folders &= {folder for name in filters.folders for folder in where.folders_named(name)}
+def _select(snapshot: Snapshot, filters: Scoped) -> Selection:
+    where = Conditions(snapshot)
+    accounts, names = (
+        (filters.accounts, filters.folders) if isinstance(filters, Filters) else ([], [])
+    )
+    folders = where.folders_of(accounts or snapshot.config.accounts)
+    if names:
+        folders &= {folder for name in names for folder in where.folders_named(name)}
     locations = where.served() & where.in_folders(folders)
     for condition in _conditions(where, filters):
         locations &= condition
-    if (scope := filters.scope or view.config.search.default_scope or "all") != "all":
-        locations &= _scope(view, where, scope)
-        notices.append(f'Only mail in the scope "{scope}" was considered; scope "all" lifts that.')
     if not filters.include_junk_mail:
-        junk = {folder for folder in folders if view.folders[folder].role == "Junk"}
-        is_only_junk = locations.any() and not (locations & ~where.junk()).any()
-        if is_only_junk or (junk and filters.folders):
-            notices.append(
+        junk_folders = {folder for folder in folders if snapshot.folders[folder].role == "Junk"}
+        without_junk = locations & ~where.junk()
+        if (locations.any() and not without_junk.any()) or (junk_folders and names):
+            where.notices.append(
                 "Junk mail was left out. Naming its folder does not include it;"
                 " includeJunkMail does."
             )
-        locations &= ~where.junk()
-        folders -= junk
-    messages = view.catalog.mask(view.catalog.locations.message[locations])
-    return Selection(locations, messages, frozenset(folders), tuple(notices))
+        locations, folders = without_junk, folders - junk_folders
+    return Selection(
+        locations, where.messages_in(locations), frozenset(folders), tuple(where.notices)
+    )
 
 
-def _conditions(where: Conditions, filters: Filters) -> Iterator[Mask]:
+def _conditions(where: Conditions, filters: Scoped) -> Iterator[Mask]:
+    if isinstance(filters, Filters):
+        yield from _of_arguments(where, filters)
+    if filters.filter.strip():
+        yield matching(where, parse_filter(filters.filter))
+    if (scope := filters.scope or where.snapshot.config.search.default_scope or "all") != "all":
+        yield _in_scope(where, scope)
+        where.notices.append(
+            f'Only mail in the scope "{scope}" was considered; scope "all" lifts that.'
+        )
+
+
+def _of_arguments(where: Conditions, filters: Filters) -> Iterator[Mask]:
+    people = where.snapshot.people
     if filters.sender_address:
-        yield where.sent_by(where.person(filters.sender_address))
+        yield where.sent_by(people.with_address(filters.sender_address))
     if filters.recipient_address:
-        yield where.sent_to(where.person(filters.recipient_address), Field.TO, Field.CC)
+        yield where.sent_to(people.with_address(filters.recipient_address), Field.TO, Field.CC)
     if filters.subject_fragment:
-        yield where.with_subject(filters.subject_fragment)
+        yield where.of_rows(where.snapshot.messages.with_subject_fragment(filters.subject_fragment))
     if filters.keyword:
         yield where.with_keyword(filters.keyword)
-    if any(dates := (filters.received_on_or_after, filters.received_before)):
-        yield where.received(*(instant(date) if date else None for date in dates))
+    if filters.received_on_or_after or filters.received_before:
+        yield where.received(*filters.period)
     if filters.is_remotely_seen is not None:
         yield where.flagged(Flag.SEEN) == filters.is_remotely_seen
     if filters.is_remotely_flagged is not None:
         yield where.flagged(Flag.FLAGGED) == filters.is_remotely_flagged
     if filters.has_attachments is not None:
         yield where.with_trait(Trait.HAS_ATTACHMENTS) == filters.has_attachments
-    if filters.filter.strip():
-        yield where.matching(parse_filter(filters.filter))
 
 
-def _scope(view: View, where: Conditions, name: str) -> Mask:
-    if name not in view.config.scopes:
-        raise Refused(
-            f"There is no scope {name[:80]!r}. There are:"
-            f" {', '.join(['all', *view.config.scopes])}."
-        )
+def _in_scope(where: Conditions, name: str) -> Mask:
+    scopes = where.snapshot.config.scopes
+    if name not in scopes:
+        raise Refused(f"There is no scope {name[:80]!r}. There are: {', '.join(['all', *scopes])}.")
     try:
-        return where.matching(parse_filter(view.config.scopes[name].filter))
+        return matching(where, parse_filter(scopes[name].filter))
     except Refused as error:
         raise Refused(f"The scope {name!r} in the config cannot be applied. {error}") from None

@@ -1,67 +1,49 @@
-"""Puts each leg in order, and fuses the two by reciprocal rank."""
+"""The stage of a search that joins its legs by reciprocal rank fusion."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mailfathom.index.database import Integers
-from mailfathom.workspace import View
-
-DEPTH = 100  # how many of each leg take part
+from mailfathom.model.arrays import Integers
+from mailfathom.query.rank.retrieval import Retrieved
 
 
-@dataclass
-class Candidate:
-    """A mail and its copies, with what each stage found."""
+class Candidate(NamedTuple):
+    """A mail that stands for its copies too, with the score that gave it its place."""
 
     row: int
     received_at: int
-    fused: float = 0
-    bm25: float = 0  # as a share of the best
-    nearness: float = 0  # by cosine: 0 is unrelated, 1 is close
-    coverage: float = 0
-    is_named: bool = False  # "from karen", and it is
-    blend: float = 0
-    relevance: float = 0  # as reported
-    answers: float | None = None  # the reranker's logit that it answers the query
+    score: float
+    reranker_logit: float | None = None  # It says how sure the reranker is that this is an answer.
 
 
-def in_order(
-    view: View, rows: Integers, scores: NDArray[np.floating], depth: int, by_thread: bool
-) -> Integers:
-    """Positions of the best rows, one for each set of copies or thread.
-
-    Ties go to the newest. Both legs do this alike before fusion, or they
-    would split their votes among the copies.
-    """
-    copy_keys, received = view.catalog.messages("copy_key"), view.catalog.messages("received_at")
-    enough = 4 * depth
-    while True:
-        top = np.arange(len(rows))
-        if len(rows) > enough:
-            top = np.flatnonzero(scores >= np.partition(scores, -enough)[-enough])
-        top = top[np.lexsort((rows[top], -received[rows[top]], -scores[top]))]
-        firsts = np.sort(np.unique(copy_keys[rows[top]], return_index=True)[1])
-        if by_thread:
-            threads = view.catalog.messages("thread")[rows[top[firsts]]]
-            firsts = firsts[np.sort(np.unique(threads, return_index=True)[1])]
-        if len(firsts) >= depth or len(top) == len(rows):
-            return top[firsts[:depth]]
-        enough *= 8
-
-
-def fuse(view: View, legs: list[tuple[Integers, float]], k: int) -> list[Candidate]:
-    """Each leg is its rows in order, and its weight."""
-    copy_keys, received = view.catalog.messages("copy_key"), view.catalog.messages("received_at")
-    by_copy: dict[int, Candidate] = {}
-    total = sum(weight for rows, weight in legs if len(rows))
+def fuse(retrieved: Retrieved) -> list[Candidate]:
+    """The more of the query some mail holds, the more the leg by words counts."""
+    ranking, messages = retrieved.ranking, retrieved.snapshot.messages
+    legs = [
+        (
+            retrieved.by_words.rows,
+            float(np.interp(retrieved.trust, (0, 1), ranking.lexical_weights)),
+        )
+    ]
+    if retrieved.by_meaning:
+        legs.append((retrieved.by_meaning.rows, 1.0))
+    total_weight, k = sum(weight for rows, weight in legs if len(rows)), ranking.rrf_k
+    row_of_copy: dict[int, int] = {}
+    scores: dict[int, float] = {}
     for rows, weight in legs:
-        columns = zip(rows.tolist(), copy_keys[rows].tolist(), received[rows].tolist(), strict=True)
-        for rank, (row, copy_key, received_at) in enumerate(columns, 1):
-            if copy_key not in by_copy:
-                by_copy[copy_key] = Candidate(row, received_at)
-            by_copy[copy_key].fused += weight / total * (k + 1) / (k + rank)
-    return sorted(
-        by_copy.values(), key=lambda candidate: (-candidate.fused, -candidate.received_at)
-    )
+        copies = zip(rows.tolist(), messages.copy_key[rows].tolist(), strict=True)
+        for rank, (row, copy_key) in enumerate(copies, 1):
+            first = row_of_copy.setdefault(copy_key, row)
+            scores[first] = scores.get(first, 0) + weight / total_weight * (k + 1) / (k + rank)
+    times = messages.received_at[list(scores)].tolist()
+    return best_first(list(map(Candidate, scores, times, scores.values())))
+
+
+def best_first(candidates: list[Candidate]) -> list[Candidate]:
+    """Sort by score. Ties go to the newest."""
+    return sorted(candidates, key=lambda candidate: (-candidate.score, -candidate.received_at))
+
+
+def rows_of(candidates: list[Candidate]) -> Integers:
+    return np.array([candidate.row for candidate in candidates], np.int64)

@@ -1,58 +1,39 @@
-"""The lexical leg: BM25 over any of the query's words."""
+"""The lexical leg of a search: BM25 over any of the query's words."""
 
 import math
-from collections.abc import Callable
 from itertools import pairwise, product
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mailfathom.index.database import Integers, Mask
-from mailfathom.index.words import Phrase
-from mailfathom.query.parsing import Query, Term
+from mailfathom.index.snapshot import Snapshot
+from mailfathom.model.arrays import Floats, Integers, Mask
+from mailfathom.query.parsing import QueryTerm
 from mailfathom.query.rank.ranking import Ranking
-from mailfathom.workspace import View
 
 _CANDIDATES = 400
 _MOST_CANDIDATES = 3000
 _MOST_TERMS = 32
 
 
-def holding(view: View, phrase: Phrase, column: str = "") -> Integers:
-    return view.catalog.postings((phrase, column), lambda: view.words.holding(phrase, column))
-
-
-def allowed_by(query: Query, selected: Mask, holders: Callable[[Phrase], Integers]) -> Mask:
-    """What is left of `selected` after the query's phrases and exclusions."""
-    allowed = selected.copy()
-    for phrases in query.required:
-        has_one = np.zeros_like(allowed)
-        has_one[np.concatenate([holders(phrase) for phrase in phrases.in_index])] = True
-        allowed &= has_one
-    for phrase in query.excluded:
-        allowed[holders(phrase)] = False
-    return allowed
-
-
-class Lexical:
+class Postings:
     """Which mail holds which of a query's terms."""
 
-    def __init__(self, view: View, terms: list[Term]) -> None:
-        self._view = view
+    def __init__(self, snapshot: Snapshot, terms: list[QueryTerm]) -> None:
+        self._snapshot = snapshot
         self.terms = terms
         self.holders = [self._holders(term) for term in terms]
-        total = max(view.catalog.message_count, 1)
+        total = max(snapshot.message_count, 1)
         self.idf = np.array(
             [math.log(1 + (total - len(rows) + 0.5) / (len(rows) + 0.5)) for rows in self.holders]
         )
         self._essential = np.array([term.is_essential for term in terms], bool)
 
-    def _holders(self, term: Term) -> Integers:
-        each = [holding(self._view, spelling) for spelling in term.spellings]
+    def _holders(self, term: QueryTerm) -> Integers:
+        each = [self._snapshot.words.holding(spelling) for spelling in term.spellings]
         return each[0] if len(each) == 1 else np.unique(np.concatenate(each))
 
     @property
-    def knows_no_word(self) -> bool:
+    def are_empty(self) -> bool:
         return not any(map(len, self.holders))
 
     def held_by(self, rows: Integers) -> Mask:
@@ -61,7 +42,7 @@ class Lexical:
             len(self.terms), len(rows)
         )
 
-    def coverage(self, rows: Integers) -> NDArray[np.float64]:
+    def coverage(self, rows: Integers) -> Floats:
         """The share of the query's information that each row holds."""
         weights = self.idf * self._essential
         return np.asarray(weights @ self.held_by(rows) / (weights.sum() or 1))
@@ -73,7 +54,7 @@ class Lexical:
             for column in lacking.T.tolist()
         ]
 
-    def scores(self, allowed: Mask, ranking: Ranking) -> tuple[Integers, NDArray[np.float64]]:
+    def scores(self, allowed: Mask, ranking: Ranking) -> tuple[Integers, Floats]:
         """The most promising rows, and their scores."""
         used = [i for i in np.argsort(-self.idf).tolist() if len(self.holders[i])][:_MOST_TERMS]
         rows = self._candidates(used, allowed)
@@ -81,12 +62,12 @@ class Lexical:
         if not len(rows) or not (used := sorted(i for i in used if self._essential[i])):
             return rows, scores
         phrases = [spelling for i in used for spelling in self.terms[i].spellings]
-        scored, bm25 = self._view.words.bm25(
-            phrases, ranking.field_weights, self._view.catalog.mask(rows)
+        scored, bm25 = self._snapshot.words.bm25(
+            phrases, ranking.field_weights, self._snapshot.messages.mask(rows)
         )
         scores[np.searchsorted(rows, scored)] += bm25
         for (first, second), (gap, bonus) in product(pairwise(used), ranking.near_bonuses):
-            near = self._view.words.near(
+            near = self._snapshot.words.near(
                 self.terms[first].likeliest, self.terms[second].likeliest, gap
             )
             scores += _among(rows, near) * bonus * min(self.idf[first], self.idf[second])
@@ -96,8 +77,8 @@ class Lexical:
         """Whether each row is from, or to, someone whom the query names as such."""
         named = np.zeros(len(rows), bool)
         for term in self.terms:
-            if term.column and term.is_essential:
-                named |= _among(rows, holding(self._view, term.likeliest, term.column))
+            if term.part and term.is_essential:
+                named |= _among(rows, self._snapshot.words.holding(term.likeliest, term.part))
         return named
 
     def _candidates(self, used: list[int], allowed: Mask) -> Integers:
@@ -109,10 +90,7 @@ class Lexical:
         if len(rows) > _CANDIDATES:
             rows = rows[mass[rows] >= np.partition(mass[rows], -_CANDIDATES)[-_CANDIDATES]]
         if len(rows) > _MOST_CANDIDATES:  # a word that much mail holds: the newest will do
-            order = (
-                mass[rows].astype(np.float64) * 1e13
-                + self._view.catalog.messages("received_at")[rows]
-            )
+            order = mass[rows].astype(np.float64) * 1e13 + self._snapshot.messages.received_at[rows]
             rows = np.sort(rows[np.argpartition(-order, _MOST_CANDIDATES)[:_MOST_CANDIDATES]])
         return rows
 

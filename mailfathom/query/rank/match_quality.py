@@ -1,46 +1,37 @@
-"""Whether the matches are answers, and which are good enough to be sorted by date."""
+"""The stage of a search that judges whether its matches are answers."""
 
 from typing import Literal
 
-from mailfathom.query.rank.fusion import Candidate
+from mailfathom.query.rank.fusion import Candidate, rows_of
+from mailfathom.query.rank.retrieval import Retrieved
+from mailfathom.query.rank.signals import closeness
+from mailfathom.query.rank.understanding import Understood
 
-Quality = Literal["strong", "weak", "none"]
+MatchQuality = Literal["strong", "weak", "none"]
 
-_ENOUGH_COVERAGE, _ENOUGH_WITHOUT_STEMMING = 0.7, 0.55
+ENOUGH_COVERAGE, _ENOUGH_WITHOUT_STEMMING = 0.7, 0.55
 _JUDGED = 5
-_SURELY_ANSWERS, _ANSWERS, _DOES_NOT_ANSWER = 3, 0, -5  # the reranker's logits
-_NEARLY_AS_COVERING, _NEARLY_AS_NEAR = 0.85, 0.2
+_SURELY_ANSWERS, _ANSWERS, _DOES_NOT_ANSWER = 3, 0, -5  # These are logits of the reranker.
 
 
-def quality(candidates: list[Candidate], is_english: bool, was_respelt: bool) -> Quality:
-    if not candidates:
+def judge(ordered: list[Candidate], retrieved: Retrieved, understood: Understood) -> MatchQuality:
+    if not ordered:
         return "none"
-    enough = _ENOUGH_COVERAGE if is_english else _ENOUGH_WITHOUT_STEMMING
-    was_reranked = candidates[0].answers is not None
+    if understood.has_ignored_operators:
+        return "weak"
+    best, was_reranked = ordered[:_JUDGED], ordered[0].reranker_logit is not None
+    enough = ENOUGH_COVERAGE if retrieved.is_english else _ENOUGH_WITHOUT_STEMMING
 
-    def is_answer(candidate: Candidate) -> bool:
-        has_the_words = candidate.coverage >= enough
-        if candidate.answers is None:
-            return has_the_words or (not was_reranked and candidate.nearness >= 1)
-        # The reranker is easily pleased by a mail that lacks just the rare name that was asked
-        # for. And words that were guessed count for less than words that were typed.
+    def is_answer(candidate: Candidate, coverage: float, close: float) -> bool:
+        has_the_words, logit = coverage >= enough, candidate.reranker_logit
+        if logit is None:
+            return has_the_words or (not was_reranked and close >= 1)
+        # The reranker is easily pleased by a mail that lacks just the rare name that was asked for.
         if not has_the_words:
-            return candidate.answers > _SURELY_ANSWERS
-        return candidate.answers > (_ANSWERS if was_respelt else _DOES_NOT_ANSWER)
+            return logit > _SURELY_ANSWERS
+        # Words that were guessed count for less than words that were typed.
+        return logit > (_ANSWERS if understood.was_respelt else _DOES_NOT_ANSWER)
 
-    return "strong" if any(map(is_answer, candidates[:_JUDGED])) else "weak"
-
-
-def good_coverage(candidates: list[Candidate], has_vectors: bool) -> float | None:
-    """How much of the query a good match holds; None if the matches are by meaning."""
-    best = max((candidate.coverage for candidate in candidates), default=0)
-    return (
-        best * _NEARLY_AS_COVERING
-        if best >= _ENOUGH_COVERAGE or (best and not has_vectors)
-        else None
-    )
-
-
-def good_by_meaning(candidates: list[Candidate]) -> list[Candidate]:
-    least = max((candidate.nearness for candidate in candidates), default=0) - _NEARLY_AS_NEAR
-    return [candidate for candidate in candidates if candidate.nearness >= least]
+    rows = rows_of(best)
+    coverages = retrieved.by_words.postings.coverage(rows)
+    return "strong" if any(map(is_answer, best, coverages, closeness(retrieved, rows))) else "weak"

@@ -1,4 +1,4 @@
-"""Ranked candidates as matches: with snippets, missing words and their number of copies."""
+"""The last stage of a search, which gives each match its snippets, missing words and copies."""
 
 from collections import Counter
 from itertools import islice
@@ -6,82 +6,68 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mailfathom.index.database import Mask
 from mailfathom.mail.passages import passages_of
 from mailfathom.model.message import Body
-from mailfathom.query.filter.selection import Selection, Shown
-from mailfathom.query.rank.fusion import Candidate
-from mailfathom.query.rank.lexical import Lexical
-from mailfathom.query.rank.semantic import Semantic
+from mailfathom.model.snippet import Snippet
+from mailfathom.model.stored import StoredMail
+from mailfathom.query.located import LocatedMail, MailLoader
+from mailfathom.query.rank.fusion import Candidate, rows_of
+from mailfathom.query.rank.retrieval import Retrieved
 from mailfathom.query.snippets import Highlighter
-from mailfathom.workspace import View
 
 _MOST_SNIPPETS = 3
-_WITH_ALL_SNIPPETS = 5  # matches; those after them have one
+_WITH_ALL_SNIPPETS = 5  # The matches after so many have one snippet each.
 
 
-class Match(NamedTuple):
-    shown: Shown
-    relevance: float
-    snippets: list[str]
+class Found(NamedTuple):
+    located: LocatedMail
+    score: float
+    snippets: list[Snippet]
     missing_words: list[str]
-    copies: int  # how many messages it stands for
+    copies: int  # It stands for so many messages.
 
 
-class Presenter:
-    """Loads each mail once, whether for the reranker or for the result."""
+def present(chosen: list[Candidate], retrieved: Retrieved, mails: MailLoader) -> list[Found]:
+    rows, copy_key = rows_of(chosen), retrieved.snapshot.messages.copy_key
+    located = mails.load(rows.tolist())
+    copies = Counter(
+        copy_key[np.isin(copy_key, copy_key[rows]) & retrieved.by_words.allowed].tolist()
+    )
+    columns = (
+        located,
+        [candidate.score for candidate in chosen],
+        _snippets([found.mail for found in located], retrieved),
+        retrieved.by_words.postings.missing_words(rows),
+        [copies[key] for key in copy_key[rows].tolist()],
+    )
+    return list(map(Found, *columns))
 
-    def __init__(self, view: View, selection: Selection, lexical: Lexical) -> None:
-        self._view, self._selection, self._lexical = view, selection, lexical
-        self._shown: dict[int, Shown] = {}
-        self.highlighter = Highlighter(lexical.terms, lexical.idf.tolist())
 
-    def show(self, rows: list[int]) -> list[Shown]:
-        if new := [row for row in rows if row not in self._shown]:
-            self._shown.update(zip(new, self._selection.show(self._view, new), strict=True))
-        return [self._shown[row] for row in rows]
+def _snippets(mails: list[StoredMail], retrieved: Retrieved) -> list[list[Snippet]]:
+    """Show where the query's words stand or, for a match by meaning, its nearest passage."""
+    highlighter, by_meaning = retrieved.highlighter, retrieved.by_meaning
+    found = {}
+    for number, mail in enumerate(mails):
+        most = _MOST_SNIPPETS if number < _WITH_ALL_SNIPPETS else 1
+        found[mail.row] = highlighter.snippets_of_body(
+            mail.body, most, f"{mail.subject} {mail.sender}"
+        )
 
-    def matches(
-        self, candidates: list[Candidate], allowed: Mask, semantic: Semantic | None
-    ) -> list[Match]:
-        rows = [candidate.row for candidate in candidates]
-        copy_keys = self._view.catalog.messages("copy_key")
-        copies = Counter(copy_keys[np.isin(copy_keys, copy_keys[rows]) & allowed].tolist())
-        missing = self._lexical.missing_words(np.array(rows, np.int64))
-        columns = candidates, self.show(rows), self._snippets(candidates, semantic), missing
-        return [
-            Match(
-                shown, candidate.relevance, snippets, words, copies[int(copy_keys[candidate.row])]
-            )
-            for candidate, shown, snippets, words in zip(*columns, strict=True)
-        ]
+    def needs_passage(row: int) -> bool:
+        """A hit in the sender's own words says more than any passage."""
+        was_found_by_meaning = by_meaning and not retrieved.by_words.bm25[row]
+        return not found[row] or bool(was_found_by_meaning and found[row][0].is_quoted)
 
-    def _snippets(self, candidates: list[Candidate], semantic: Semantic | None) -> list[list[str]]:
-        """Where the query's words stand or, in a match by meaning, its nearest passage."""
-        mails = {s.mail.row: s.mail for s in self.show([c.row for c in candidates])}
-        found = {
-            row: self.highlighter.snippets_of_body(
-                mail.body,
-                _MOST_SNIPPETS if i < _WITH_ALL_SNIPPETS else 1,
-                f"{mail.subject} {mail.sender}",
-            )
-            for i, (row, mail) in enumerate(mails.items())
-        }
-        # A hit in the sender's own words says more than any passage.
-        by_meaning = [
-            c.row
-            for c in candidates
-            if not found[c.row] or (semantic and not c.bm25 and found[c.row][0].startswith(">"))
-        ]
-        positions = semantic.best_passages(by_meaning) if semantic and by_meaning else {}
-        for row in by_meaning:
-            found[row] = self._passage(mails[row].body, positions.get(row, 0))
-        return list(found.values())
+    rows = list(filter(needs_passage, found))
+    positions = by_meaning.nearness.best_passages(rows) if by_meaning and rows else {}
+    for mail in mails:
+        if mail.row in rows:
+            found[mail.row] = _passage(mail.body, positions.get(mail.row, 0), highlighter)
+    return list(found.values())
 
-    def _passage(self, body: Body, position: int) -> list[str]:
-        found = list(islice(passages_of(body), position + 1))
-        if not found:
-            return []
-        if found[-1].own_text:
-            return self.highlighter.opening(found[-1].own_text)
-        return [f"> {snippet}" for snippet in self.highlighter.opening(found[-1].text)]
+
+def _passage(body: Body, position: int, highlighter: Highlighter) -> list[Snippet]:
+    if not (passages := list(islice(passages_of(body), position + 1))):
+        return []
+    text, own_text = passages[-1]
+    return highlighter.opening(own_text or text, is_quoted=not own_text)

@@ -1,113 +1,129 @@
-"""Runs the two legs for one query, and fuses them."""
+"""The stage of a search that runs its two legs, by words and by meaning."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mailfathom.index.database import Integers, Mask
+from mailfathom.index.snapshot import Snapshot
+from mailfathom.inference.engines import Engines
+from mailfathom.model.arrays import Integers, Mask
+from mailfathom.query.located import MailLoader
 from mailfathom.query.parsing import Query
-from mailfathom.query.phrases import holds_verbatim
-from mailfathom.query.rank import fusion, ordering
-from mailfathom.query.rank.fusion import Candidate
-from mailfathom.query.rank.lexical import Lexical, allowed_by, holding
+from mailfathom.query.rank.lexical import Postings
 from mailfathom.query.rank.ranking import Ranking
-from mailfathom.query.rank.semantic import Semantic
-from mailfathom.workspace import View
+from mailfathom.query.rank.semantic import Nearness, is_gibberish, nearness_to
+from mailfathom.query.rank.shortlist import DEPTH, Shortlister
+from mailfathom.query.read.attachment_words import count_holding_all
+from mailfathom.query.snippets import Highlighter
+from mailfathom.text.language import is_foreign, is_foreign_query
 
-_TOP = 5
+_SOME_COVERAGE = 0.3
+_TRUSTED_ROWS = 5
+_EMBEDDING_THREADS = ThreadPoolExecutor(4)
 
 
-class Retrieval:
-    def __init__(
-        self, view: View, query: Query, selected: Mask, ranking: Ranking, by_thread: bool
-    ) -> None:
-        """Runs the lexical leg."""
-        self._view, self._query, self.ranking, self._by_thread = view, query, ranking, by_thread
-        self.allowed = allowed_by(query, selected, lambda phrase: holding(view, phrase))
-        self.lexical = Lexical(view, query.terms)
-        self._checked = np.zeros(len(selected), bool)
-        self._lacks_phrase = np.zeros(len(selected), bool)
-        self._rank_by_words()
-        if query.required and len(self.lexical_rows) < fusion.DEPTH:
-            # Mail that has only the stems of a phrase may have crowded out the mail that has it.
-            rows = np.flatnonzero(self.allowed)
-            if len(rows) > len(self.lexical_rows):
-                self.allowed = view.catalog.mask(self._with_phrases(rows))
-                self._rank_by_words()
-        self._coverage = self.lexical.coverage(self.lexical_rows[:_TOP]).max(initial=0)
+@dataclass(frozen=True)
+class ByWords:
+    postings: Postings
+    allowed: Mask  # This is the selection, less what the phrases and exclusions rule out.
+    rows: Integers  # These are the best rows, in order.
+    bm25: NDArray[np.float32]  # This is each message's score as a share of the best, by row.
 
-    def _rank_by_words(self) -> None:
-        rows, scores = self.lexical.scores(self.allowed & self.ranking.lexical, self.ranking)
-        self._bm25 = np.zeros(len(self.allowed), np.float32)
-        self._bm25[rows] = scores / (scores.max(initial=0) or 1)
-        self.lexical_rows = self._leg(rows, scores)
 
-    @property
-    def trust(self) -> float:
-        """When some mail holds most of the query, its words are the writer's own: BM25 is right."""
-        return float(np.interp(self._coverage, self.ranking.coverage_range, (0, 1)))
+@dataclass(frozen=True)
+class ByMeaning:
+    nearness: Nearness
+    rows: Integers
 
-    def _leg(self, rows: Integers, scores: NDArray[np.floating]) -> Integers:
-        """Return the best rows in order, looking as deep as it takes to find the phrases."""
-        depth = fusion.DEPTH
-        if not self._query.required:
-            return rows[fusion.in_order(self._view, rows, scores, depth, self._by_thread)]
-        while True:
-            allowed = np.flatnonzero(~self._lacks_phrase[rows])
-            order = fusion.in_order(
-                self._view, rows[allowed], scores[allowed], depth, self._by_thread
-            )
-            best = rows[allowed[order]]
-            if len(self._with_phrases(best)) == len(best):
-                return best[: fusion.DEPTH]
-            if self._lacks_phrase[best].mean() > 0.5:
-                depth *= 2
 
-    def _with_phrases(self, rows: Integers) -> Integers:
-        """Return the rows that have the required phrases word for word. Each is read only once."""
-        unchecked = rows[~self._checked[rows]]
-        self._checked[unchecked] = True
-        for phrases in self._query.required:
-            holds = holds_verbatim(self._view, unchecked, phrases)
-            self._lacks_phrase[unchecked[~holds]] = True
-            unchecked = unchecked[holds]
-        return rows[~self._lacks_phrase[rows]]
+@dataclass(frozen=True)
+class Retrieved:
+    snapshot: Snapshot
+    query: Query
+    ranking: Ranking  # It suits the query's language.
+    shortlister: Shortlister
+    highlighter: Highlighter
+    by_words: ByWords
+    by_meaning: ByMeaning | None
+    is_english: bool
+    used_vectors: bool
+    trust: float  # It is 1 if some mail holds most of the query, whose words are then the writer's.
+    notices: list[str]
 
-    def candidates(self, semantic: Semantic | None) -> list[Candidate]:
-        ranking = self.ranking
-        legs = [(self.lexical_rows, float(np.interp(self.trust, (0, 1), ranking.lexical_weights)))]
-        if semantic:
-            rows = np.flatnonzero(self.allowed & (semantic.best >= self._view.embedder.related))
-            legs.append((self._leg(rows, semantic.cosines[rows]), 1))
-        candidates = fusion.fuse(self._view, legs, ranking.rrf_k)
-        rows = np.array([candidate.row for candidate in candidates], np.int64)
-        columns = (
-            self._bm25[rows],
-            self.lexical.coverage(rows),
-            self._nearness(semantic, rows),
-            self.lexical.named(rows),
+
+def retrieve(
+    mails: MailLoader, query: Query, engines: Engines, ranking: Ranking, by_thread: bool
+) -> Retrieved:
+    snapshot, embedder, notices = mails.snapshot, engines.embedder, []
+    vectors = snapshot.vectors if ranking.semantic and embedder else None
+    if vectors and embedder:  # The query is embedded on another core while the words are looked up.
+        embedding = _EMBEDDING_THREADS.submit(
+            embedder.run, [snapshot.embedder.query_prefix + query.text]
         )
-        for candidate, *values in zip(
-            candidates, *(column.tolist() for column in columns), strict=True
-        ):
-            candidate.bm25, candidate.coverage, candidate.nearness, candidate.is_named = values
-        return ordering.by_scores(candidates, self.trust if semantic else None, ranking)
-
-    def _nearness(self, semantic: Semantic | None, rows: Integers) -> NDArray[np.float32]:
-        """A mail that has no vector yet is given a typical one, so as not to be passed over."""
-        if not semantic:
-            return np.zeros(len(rows), np.float32)
-        model, cosines = self._view.embedder, semantic.cosines[rows]
-        known = cosines[cosines > -1][:_TOP]
-        cosines = np.where(cosines > -1, cosines, known.mean() if len(known) else model.related)
-        return np.asarray((cosines - model.related) / (model.close - model.related), np.float32)
-
-    def newest_covering(self, least: float, ranked: list[Candidate]) -> list[Candidate]:
-        """The newest mail that holds this share of the query, however low its score."""
-        received = self._view.catalog.messages("received_at")
-        rows = np.flatnonzero(
-            self.allowed & self._view.catalog.mask(np.concatenate(self.lexical.holders))
+    shortlister = Shortlister(snapshot, query, by_thread)
+    by_words = _by_words(snapshot, query, mails.selection.messages, shortlister, ranking)
+    is_english = _is_english(query, by_words, mails)
+    can_read = is_english or snapshot.embedder.multilingual or not len(by_words.rows)
+    by_meaning = None
+    if vectors and not can_read:
+        notices.append("The model reads only English, so this search is by words only.")
+    elif (
+        vectors
+        and embedder
+        and not (by_words.postings.are_empty and is_gibberish(embedder, query.text))
+    ):
+        wanted = by_words.rows[: ranking.final_depth]
+        nearness = nearness_to(
+            embedding.result()[0], vectors, by_words.allowed, wanted, ranking.best_passage_share
         )
-        rows = rows[self.lexical.coverage(rows) >= least]
-        known = {candidate.row: candidate for candidate in ranked}
-        newest = self._leg(rows, received[rows].astype(np.float64)).tolist()
-        return [known.get(row) or Candidate(row, int(received[row]), bm25=1) for row in newest]
+        related = np.flatnonzero(
+            by_words.allowed & (nearness.best_cosines >= snapshot.embedder.related)
+        )
+        by_meaning = ByMeaning(nearness, shortlister.best(related, nearness.cosines[related]))
+    if count := count_holding_all(snapshot, query, mails.selection.messages):
+        notices.append(f"{count} attachments hold these words; find_attachments shows them.")
+    ranking = ranking if is_english else ranking.for_other_languages()
+    best_coverage = by_words.postings.coverage(by_words.rows[:_TRUSTED_ROWS]).max(initial=0)
+    return Retrieved(
+        *(snapshot, query, ranking, shortlister),
+        highlighter=Highlighter(query.terms, by_words.postings.idf.tolist()),
+        by_words=by_words,
+        by_meaning=by_meaning,
+        is_english=is_english,
+        used_vectors=bool(vectors) and can_read,
+        trust=float(np.interp(best_coverage, ranking.coverage_range, (0, 1))),
+        notices=notices,
+    )
+
+
+def _by_words(
+    snapshot: Snapshot, query: Query, selected: Mask, shortlister: Shortlister, ranking: Ranking
+) -> ByWords:
+    postings = Postings(snapshot, query.terms)
+
+    def among(allowed: Mask) -> ByWords:
+        rows, scores = postings.scores(allowed & ranking.lexical, ranking)
+        bm25 = np.zeros(len(allowed), np.float32)
+        bm25[rows] = scores / (scores.max(initial=0) or 1)
+        return ByWords(postings, allowed, shortlister.best(rows, scores), bm25)
+
+    found = among(query.restrict(selected, snapshot.words))
+    # Mail that has only the stems of a phrase may have crowded out the mail that has the phrase.
+    if query.required and len(found.rows) < min(DEPTH, int(found.allowed.sum())):
+        return among(
+            snapshot.messages.mask(shortlister.with_phrases(np.flatnonzero(found.allowed)))
+        )
+    return found
+
+
+def _is_english(query: Query, by_words: ByWords, mails: MailLoader) -> bool:
+    """A few words say little about their language, so the mail that holds them decides."""
+    if is_foreign_query(query.text):
+        return False
+    best = by_words.rows[:3]
+    if by_words.postings.coverage(best).max(initial=0) < _SOME_COVERAGE:
+        return True
+    texts = [found.mail.body.without_boilerplate().text for found in mails.load(best.tolist())]
+    return 2 * sum(map(is_foreign, texts)) <= len(texts)

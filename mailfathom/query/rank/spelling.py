@@ -1,55 +1,69 @@
 """Widens a mistyped word to its near spellings in the mailbox's own vocabulary."""
 
+import re
 import string
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from rapidfuzz.distance import OSA
 
-from mailfathom.index.database import Mask
-from mailfathom.index.words import stems
-from mailfathom.query.parsing import Query, Term
-from mailfathom.query.rank.lexical import holding
+from mailfathom.index.snapshot import Snapshot
+from mailfathom.inference.engine import Engine
+from mailfathom.query.filter.selection import everything
+from mailfathom.query.parsing import Query, QueryTerm
 from mailfathom.query.snippets import Highlighter
+from mailfathom.text.stems import stems
 from mailfathom.text.words import fold
-from mailfathom.workspace import View
 
-_SHORTEST, _LONGEST = 4, 30  # letters
-_RARE = 3  # mails; a word in no more than these may be a slip that someone else made too
+_FEWEST_LETTERS, _MOST_LETTERS = 4, 30
+_RARE = 3  # A word in no more mails than this may be a slip that someone else has made too.
 _TIMES_MORE_COMMON = 30
 _MOST_SPELLINGS = 3
 _MAILS_READ = 8
 
 
-def widen(
-    view: View, query: Query, served: Mask, may_be_slip: Callable[[str], bool]
-) -> dict[str, str]:
-    """Add spellings to the query's terms. Returns the likeliest one for each unknown word."""
-    likeliest = {}
-    for term in query.terms:
-        word = term.spellings[0][0]
-        if term.is_literal or not word.isalpha() or not _SHORTEST <= len(word) <= _LONGEST:
-            continue
-        count = sum(len(holding(view, spelling)) for spelling in term.spellings)
-        if count > _RARE or not may_be_slip(word):
-            continue
-        near = _near_spellings(view, word, least=count * _TIMES_MORE_COMMON)
-        # The vocabulary spans all accounts; a word of one that is not served must not show.
-        near = [spelling for spelling in near if (spelling,) not in term.spellings]
-        near = [spelling for spelling in near if served[holding(view, (spelling,))].any()]
-        if near := _by_context(view, query, word, near)[:_MOST_SPELLINGS]:
-            term.spellings += [(spelling,) for spelling in near]
-            term.correction = (near[0],)
-            likeliest[term.word] = _as_written(view, served, word, near[0])
-    return likeliest
+def respell(
+    snapshot: Snapshot, query: Query, embedder: Engine | None
+) -> tuple[Query, dict[str, str]]:
+    """Return the query with further spellings, and for each mistyped word the likeliest one."""
+    terms, text, corrections = list(query.terms), query.text, {}
+    for number, term in enumerate(terms):
+        if near := _likely_spellings(snapshot, term, terms, embedder):
+            spellings = [*term.spellings, *((spelling,) for spelling in near)]
+            terms[number] = replace(term, spellings=spellings, correction=(near[0],))
+            corrections[term.word] = _as_written(snapshot, term.spellings[0][0], near[0])
+            text = re.sub(rf"\b{re.escape(term.word)}\b", corrections[term.word], text)
+    return replace(query, text=text, terms=terms), corrections
 
 
-def _as_written(view: View, served: Mask, typed: str, spelling: str) -> str:
+def _likely_spellings(
+    snapshot: Snapshot, term: QueryTerm, terms: list[QueryTerm], embedder: Engine | None
+) -> list[str]:
+    word, words = term.spellings[0][0], snapshot.words
+    if term.is_literal or not word.isalpha() or not _FEWEST_LETTERS <= len(word) <= _MOST_LETTERS:
+        return []
+    count = sum(len(words.holding(spelling)) for spelling in term.spellings)
+    # A word that the model knows is no slip, however rare it is in this mail.
+    if count > _RARE or (embedder and embedder.count_tokens(word) <= 1):
+        return []
+    # The vocabulary spans all accounts, and a word of one that is not served must not show.
+    served = everything(snapshot).messages
+    near = [
+        spelling
+        for spelling in _near_spellings(snapshot, word, least=count * _TIMES_MORE_COMMON)
+        if (spelling,) not in term.spellings and served[words.holding((spelling,))].any()
+    ]
+    return _by_context(snapshot, terms, word, near)[:_MOST_SPELLINGS]
+
+
+def _as_written(snapshot: Snapshot, typed: str, spelling: str) -> str:
     """Return a word that the mail really has. "companis" only shares its stem with one."""
-    rows = holding(view, (spelling,))
-    highlighter = Highlighter([Term(spelling, [(spelling,)])], [1])
+    rows = snapshot.words.holding((spelling,))
+    rows = rows[everything(snapshot).messages[rows]]
+    highlighter = Highlighter([QueryTerm(spelling, [(spelling,)])], [1])
     written: dict[str, None] = {}
-    for mail in view.reader.mails(rows[served[rows]][-_MAILS_READ:].tolist()):
+    for mail in snapshot.messages.load(rows[-_MAILS_READ:].tolist()):
         names = [mail.sender, *mail.first_to, *mail.attachment_names]
         text = "\n".join([mail.subject, mail.body.text, *map(str, names)])
         written |= dict.fromkeys(
@@ -58,7 +72,7 @@ def _as_written(view: View, served: Mask, typed: str, spelling: str) -> str:
     return min(written, key=lambda word: OSA.distance(fold(word), typed), default=spelling)
 
 
-def _near_spellings(view: View, word: str, least: int) -> list[str]:
+def _near_spellings(snapshot: Snapshot, word: str, least: int) -> list[str]:
     """The index holds stems, so each word that one slip leads to is stemmed and looked up."""
     words = sorted(
         set(_one_slip_away(word)) - {word}, key=lambda near: (abs(len(near) - len(word)), near)
@@ -67,7 +81,7 @@ def _near_spellings(view: View, word: str, least: int) -> list[str]:
     for near, stem in zip(words, stems(words), strict=True):
         by_stem.setdefault(stem, near)
     by_stem.pop(stems([word])[0], None)
-    counts = view.words.frequencies(by_stem)
+    counts = snapshot.words.frequencies(by_stem)
     return [
         by_stem[stem]
         for stem in sorted(counts, key=lambda stem: -counts[stem])[:8]
@@ -94,13 +108,19 @@ def _alphabet_of(letter: str) -> str:
     return "".join(map(chr, range(ord("α"), ord("ω") + 1))) if "α" <= letter <= "ω" else ""
 
 
-def _by_context(view: View, query: Query, word: str, near: list[str]) -> list[str]:
-    """The spelling that shares most mail with the query's other words comes first."""
+def _by_context(
+    snapshot: Snapshot, terms: list[QueryTerm], word: str, near: list[str]
+) -> list[str]:
+    """Put first the spelling that shares most mail with the query's other words."""
     if len(near) < 2:
         return near
-    shared = np.zeros(view.catalog.size)
-    for term in query.terms:
-        if term.spellings[0] != (word,) and len(rows := holding(view, term.likeliest)):
-            shared[rows] += np.log(view.catalog.message_count / len(rows) + 1)
-    fit = {s: (shared[rows].max(), len(rows)) for s in near if len(rows := holding(view, (s,)))}
-    return sorted(fit, key=fit.__getitem__, reverse=True)
+    shared = np.zeros(len(snapshot.messages))
+    for term in terms:
+        if term.spellings[0] != (word,) and len(rows := snapshot.words.holding(term.likeliest)):
+            shared[rows] += np.log(snapshot.message_count / len(rows) + 1)
+
+    def fit(spelling: str) -> tuple[float, int]:
+        rows = snapshot.words.holding((spelling,))
+        return shared[rows].max(), len(rows)
+
+    return sorted(near, key=fit, reverse=True)

@@ -3,16 +3,24 @@
 import struct
 import zlib
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
-from mailfathom.index.database import Integers
+from mailfathom.model.arrays import Integers
 from mailfathom.model.errors import Refused
-from mailfathom.model.request import Request
+from mailfathom.model.request import request
+from mailfathom.query.filter.filters import Filters
 
 _LAYOUT = struct.Struct("<Hqq")
 _MAY_CHANGE = {"cursor", "page_size", "head_chars", "around"}
+
+
+@request
+class Paged(Filters):
+    page_size: Annotated[int, Field(ge=1, le=100)] = 25
+    cursor: str = ""
 
 
 class Page(NamedTuple):
@@ -23,11 +31,11 @@ class Page(NamedTuple):
     total: int
 
 
-def page_of(request: Request, cursor: str, size: int, first: Integers, second: Integers) -> Page:
-    """The next items in ascending order of two keys, which together must be unique."""
-    fingerprint = (
-        zlib.crc32(repr([item for item in request if item[0] not in _MAY_CHANGE]).encode()) & 0xFFFF
-    )
+def page_of(request: Paged, first: Integers, second: Integers) -> Page:
+    """Return the next items in ascending order of two keys, which together must be unique."""
+    cursor, size = request.cursor, request.page_size
+    fixed = [item for item in vars(request).items() if item[0] not in _MAY_CHANGE]
+    fingerprint = zlib.crc32(repr(sorted(fixed)).encode()) & 0xFFFF
     left = np.arange(len(first))
     if cursor:
         last_first, last_second = _decode(cursor, fingerprint)

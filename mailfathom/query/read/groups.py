@@ -5,20 +5,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mailfathom.index.database import Integers
-from mailfathom.workspace import View
+from mailfathom.index.snapshot import Snapshot
+from mailfathom.model.arrays import Integers
 
 
-def first_with_address(view: View) -> Integers:
+def first_with_address(snapshot: Snapshot) -> Integers:
     """For each person, one that stands for all who have that address under any name."""
 
     def compute() -> Integers:
         _, firsts, groups = np.unique(
-            view.catalog.people("address_key"), return_index=True, return_inverse=True
+            snapshot.people.address_key, return_index=True, return_inverse=True
         )
         return firsts[groups]
 
-    return view.catalog.until_mail_changes("addresses", compute)
+    return snapshot.until_mail_changes("addresses", compute)
 
 
 def once_each(messages: NDArray[np.integer[Any]], groups: Integers) -> Integers:

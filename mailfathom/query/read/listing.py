@@ -1,46 +1,22 @@
-"""All the mail that passes some filters, by date and in pages."""
-
-from typing import Literal
+"""Lists the selected mail by date and in pages, and cuts excerpts from it."""
 
 import numpy as np
-from pydantic import Field
 
+from mailfathom.index.snapshot import Snapshot
 from mailfathom.model.message import Body, Voice
-from mailfathom.query.filter.filters import Filters
-from mailfathom.query.filter.selection import Selection, Shown
+from mailfathom.query.filter.selection import Selection
+from mailfathom.query.located import LocatedMail, locate
 from mailfathom.query.parsing import parse_query
-from mailfathom.query.read.cursors import Page, page_of
+from mailfathom.query.read.cursors import Page, Paged, page_of
 from mailfathom.query.snippets import Highlighter
-from mailfathom.workspace import View
-
-
-class Paged(Filters):
-    page_size: int = Field(25, ge=1, le=100)
-    cursor: str = ""
-
-
-class ListRequest(Paged):
-    direction: Literal["newestFirst", "oldestFirst"] = "newestFirst"
-
-
-class TriageRequest(Paged):
-    page_size: int = Field(50, ge=1, le=100)
-    head_chars: int = Field(600, ge=0, le=10_000)
-    around: str = Field("", max_length=100, description="Take the text at this word, such as Total")
 
 
 def list_mail(
-    view: View, selection: Selection, request: Paged, oldest_first: bool = False
-) -> tuple[list[Shown], Page]:
+    snapshot: Snapshot, selection: Selection, request: Paged, oldest_first: bool = False
+) -> tuple[list[LocatedMail], Page]:
     rows, sign = np.flatnonzero(selection.messages), 1 if oldest_first else -1
-    page = page_of(
-        request,
-        request.cursor,
-        request.page_size,
-        sign * view.catalog.messages("received_at")[rows],
-        sign * rows,
-    )
-    return selection.show(view, rows[page.positions].tolist()), page
+    page = page_of(request, sign * snapshot.messages.received_at[rows], sign * rows)
+    return locate(snapshot, selection, rows[page.positions].tolist()), page
 
 
 class Excerpts:

@@ -2,38 +2,40 @@
 
 import math
 import time
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
-from mailfathom.backends.common.source import Flag
-from mailfathom.index.database import Integers, Mask
-from mailfathom.index.records import Trait
+from mailfathom.index.snapshot import Snapshot
 from mailfathom.model import message
+from mailfathom.model.arrays import Integers, Mask
 from mailfathom.model.errors import Refused
+from mailfathom.model.location import Flag
+from mailfathom.model.message import Trait
+from mailfathom.model.request import request
 from mailfathom.query.filter.conditions import Conditions
 from mailfathom.query.filter.dates import ago
 from mailfathom.query.filter.expression import parse_filter, terms_in
 from mailfathom.query.filter.me import is_me
 from mailfathom.query.filter.selection import Selection
-from mailfathom.query.read.listing import Paged
-from mailfathom.workspace import View
+from mailfathom.query.read.cursors import Paged
 
 DEFAULT_DAYS = 30
 _MOST_RECIPIENTS = 25  # a mail to more is an announcement
 
 
+@request
 class PendingRequest(Paged):
     direction: Literal["owed", "waiting"] = "owed"
-    older_than: str = Field("", description="Such as 3d, 2w, 1m")
+    older_than: Annotated[str, Field(description="Such as 3d, 2w, 1m")] = ""
 
 
 def pending(
-    view: View, selection: Selection, request: PendingRequest
+    snapshot: Snapshot, selection: Selection, request: PendingRequest
 ) -> tuple[Integers, list[str]]:
     """The last mail of each pending thread, and notices."""
-    exchange = _Exchange(view)
+    exchange = _Exchange(snapshot)
     notices = []
     if not exchange.mine.any():
         notices.append(
@@ -43,13 +45,12 @@ def pending(
     if not exchange.me.any():
         notices.append("Your addresses are unknown. Set identity.addresses in the config.")
     is_owed = request.direction == "owed"
-    rows = view.catalog.until_mail_changes(
-        ("pending", is_owed), lambda: exchange.unanswered(is_owed)
+    rows = snapshot.until_mail_changes(("pending", is_owed), lambda: exchange.unanswered(is_owed))
+    selected = snapshot.messages.mask(
+        snapshot.locations.message[selection.locations & ~exchange.trash]
     )
-    catalog = view.catalog
-    selected = catalog.mask(catalog.locations.message[selection.locations & ~exchange.trash])
     rows = rows[selected[rows]]
-    received = catalog.messages("received_at")[rows]
+    received = snapshot.messages.received_at[rows]
     start, end = _window(request)
     if older := int(((received < start) & (received > 0)).sum()):
         since = time.strftime("%Y-%m-%d", time.localtime(start))
@@ -74,60 +75,60 @@ def _window(request: PendingRequest) -> tuple[float, float]:
 
 def _has_date_term(text: str) -> bool:
     terms = terms_in(parse_filter(text)) if text.strip() else ()
-    return any(term.field == "date" for term in terms)
+    return any(term.name == "date" for term in terms)
 
 
 class _Exchange:
     """Who wrote to whom, over all mail: a reply counts wherever it is filed."""
 
-    def __init__(self, view: View) -> None:
-        self._catalog = catalog = view.catalog
-        where = Conditions(view)
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        where = Conditions(snapshot)
 
         def messages(locations: Mask) -> Mask:
-            return catalog.mask(catalog.locations.message[locations & where.served()])
+            return where.messages_in(locations & where.served())
 
-        self.me = is_me(view)
+        self.me = is_me(snapshot)
         self.trash = where.with_role("Trash")
         unsent = where.flagged(Flag.DRAFT) | where.with_role("Drafts", "Outbox")
         real = (messages(~unsent) & ~messages(unsent)) | messages(where.with_role("Sent") & ~unsent)
-        from_me = self.me[catalog.messages("sender")]
+        from_me = self.me[snapshot.messages.sender]
         self._answered = messages(where.flagged(Flag.ANSWERED))
         self.mine = real & from_me
         self._theirs = real & ~from_me & messages(~where.junk())
 
     def unanswered(self, is_owed: bool) -> Integers:
-        catalog, recipients = self._catalog, self._catalog.recipients
-        traits = catalog.messages("traits")
+        snapshot, recipients = self._snapshot, self._snapshot.recipients
+        traits = snapshot.messages.traits
         addressed, to_me = recipients.field <= message.Field.CC, self.me[recipients.person]
         personal = traits & (Trait.LIST | Trait.AUTOMATIC) == 0
         if is_owed:
             asking = self._theirs & personal
             answering = self.mine & (traits & Trait.FORWARD == 0)
             asking &= (
-                np.bincount(recipients.message[addressed], minlength=catalog.size)
+                np.bincount(recipients.message[addressed], minlength=len(snapshot.messages))
                 <= _MOST_RECIPIENTS
             )
             if self.me.any():
-                asking &= catalog.mask(recipients.message[addressed & to_me])
+                asking &= snapshot.messages.mask(recipients.message[addressed & to_me])
             asking |= self._asking_me_on_a_list()
         else:
-            to_person = addressed & ~to_me & (catalog.people("is_robot") == 0)[recipients.person]
-            asking = self.mine & personal & catalog.mask(recipients.message[to_person])
+            to_person = addressed & ~to_me & (snapshot.people.is_robot == 0)[recipients.person]
+            asking = self.mine & personal & snapshot.messages.mask(recipients.message[to_person])
             answering = self._theirs & (traits & Trait.AUTOMATIC == 0)
         rows = self._last_in_thread(np.flatnonzero(asking | answering))
         rows = rows[asking[rows] & ~self._answered[rows]]
-        rows = rows[np.unique(catalog.messages("copy_key")[rows], return_index=True)[1]]
+        rows = rows[np.unique(snapshot.messages.copy_key[rows], return_index=True)[1]]
         return np.compress(~self._answered_by_subject(rows, answering, is_owed), rows)
 
     def _asking_me_on_a_list(self) -> Mask:
         """Such mail has me in To, or answers mine. Cc says little, as replies to all pile it up."""
-        catalog, recipients = self._catalog, self._catalog.recipients
-        traits = catalog.messages("traits")
+        snapshot, recipients = self._snapshot, self._snapshot.recipients
+        traits = snapshot.messages.traits
         in_to = (recipients.field == message.Field.TO) & self.me[recipients.person]
-        is_to_me = catalog.mask(recipients.message[in_to])
+        is_to_me = snapshot.messages.mask(recipients.message[in_to])
         answers_mine = np.isin(
-            catalog.messages("parent_key"), catalog.messages("internet_key")[self.mine]
+            snapshot.messages.parent_key, snapshot.messages.internet_key[self.mine]
         )
         # A newsletter is to me as well, but it is no reply and cannot be answered on its list.
         is_conversation = traits & (Trait.DISCUSSION | Trait.REPLY) != 0
@@ -135,20 +136,20 @@ class _Exchange:
         return np.asarray(self._theirs & by_person & is_conversation & (is_to_me | answers_mine))
 
     def _last_in_thread(self, rows: Integers) -> Integers:
-        rows = rows[np.argsort(-self._catalog.messages("received_at")[rows], kind="stable")]
-        return rows[np.unique(self._catalog.messages("thread")[rows], return_index=True)[1]]
+        rows = rows[np.argsort(-self._snapshot.messages.received_at[rows], kind="stable")]
+        return rows[np.unique(self._snapshot.messages.thread[rows], return_index=True)[1]]
 
     def _answered_by_subject(self, rows: Integers, answering: Mask, is_owed: bool) -> Mask:
         """Without References, a later "Re:" between the same people counts as the answer."""
-        catalog = self._catalog
+        snapshot = self._snapshot
         loose = (
             answering
-            & (catalog.messages("parent_key") == 0)
-            & (catalog.messages("traits") & Trait.REPLY != 0)
+            & (snapshot.messages.parent_key == 0)
+            & (snapshot.messages.traits & Trait.REPLY != 0)
         )
         answers, answer_keys = self._conversations(loose, by_sender=not is_owed)
-        askers, asked_keys = self._conversations(catalog.mask(rows), by_sender=is_owed)
-        received = catalog.messages("received_at")
+        askers, asked_keys = self._conversations(snapshot.messages.mask(rows), by_sender=is_owed)
+        received = snapshot.messages.received_at
         if not len(answers):
             return np.zeros(len(rows), bool)
         order = np.lexsort((received[answers], answer_keys))
@@ -160,14 +161,14 @@ class _Exchange:
 
     def _conversations(self, messages: Mask, by_sender: bool) -> tuple[Integers, Integers]:
         """Rows, each with a key for its subject and one other party."""
-        catalog, recipients = self._catalog, self._catalog.recipients
+        snapshot, recipients = self._snapshot, self._snapshot.recipients
         if by_sender:
             rows = np.flatnonzero(messages)
-            people = catalog.messages("sender")[rows]
+            people = snapshot.messages.sender[rows]
         else:
             chosen = messages[recipients.message]
             rows, people = (
                 recipients.message[chosen].astype(np.int64),
                 recipients.person[chosen].astype(np.int64),
             )
-        return rows, catalog.messages("topic_key")[rows] ^ catalog.people("address_key")[people]
+        return rows, snapshot.messages.topic_key[rows] ^ snapshot.people.address_key[people]

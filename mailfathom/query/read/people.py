@@ -1,7 +1,8 @@
 """Finds correspondents by a part of a name or an address, even a misspelt one."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from dataclasses import field
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,26 +10,31 @@ from pydantic import Field
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from mailfathom.index.database import Integers
+from mailfathom.index.snapshot import Snapshot
 from mailfathom.model import message
+from mailfathom.model.arrays import Integers
 from mailfathom.model.errors import Refused
+from mailfathom.model.request import request
 from mailfathom.query.filter.filters import Scoped
 from mailfathom.query.filter.selection import Selection
 from mailfathom.query.read.groups import first_with_address, once_each
 from mailfathom.text.words import tokens
-from mailfathom.workspace import View
 
 
+@request
 class PeopleRequest(Scoped):
-    name: str = Field(
-        min_length=1,
-        max_length=200,
-        description="Part of a name, address or domain; may be misspelt",
-    )
-    result_limit: int = Field(10, ge=1, le=100)
+    name: Annotated[
+        str,
+        Field(
+            min_length=1,
+            max_length=200,
+            description="Part of a name, address or domain; may be misspelt",
+        ),
+    ] = field(kw_only=False)
+    limit: Annotated[int, Field(ge=1, le=100, serialization_alias="resultLimit")] = 10
 
 
-class Correspondent(NamedTuple):
+class Contact(NamedTuple):
     address: str
     names: list[str]
     sent: int  # mails from them
@@ -39,10 +45,10 @@ class Correspondent(NamedTuple):
 class _Directory:
     """The words in people's names and addresses."""
 
-    def __init__(self, view: View) -> None:
-        self._size = len(view.catalog.people("address_key"))
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._size = len(snapshot.people)
         self._people: dict[str, list[int]] = defaultdict(list)
-        for person, words in view.reader.people_words():
+        for person, words in snapshot.people.words():
             for word in words.split():
                 self._people[word].append(person)
         self._words = list(self._people)
@@ -63,27 +69,26 @@ class _Directory:
         return fit
 
 
-def find_people(
-    view: View, selection: Selection, request: PeopleRequest
-) -> tuple[list[Correspondent], int]:
+def correspondents_called(
+    snapshot: Snapshot, selection: Selection, request: PeopleRequest
+) -> tuple[list[Contact], int]:
     """The best fitting and most written with, and how many fit at all."""
     if not (words := tokens(request.name)[:12]):
         raise Refused("Invalid argument 'name': it holds no letters or digits.")
-    catalog = view.catalog
-    directory = catalog.until_mail_changes("directory", lambda: _Directory(view))
+    directory = snapshot.until_mail_changes("directory", lambda: _Directory(snapshot))
     fits = np.array([directory.fit(word) for word in words])
-    addresses = first_with_address(view)
+    addresses = first_with_address(snapshot)
     fit = np.zeros(len(addresses), np.float32)
     np.maximum.at(fit, addresses, fits.mean(axis=0) * fits.all(axis=0))
     fitting = (fit > 0)[addresses]
 
-    recipients, received_at = catalog.recipients, catalog.messages("received_at")
-    by = np.flatnonzero(selection.messages & fitting[catalog.messages("sender")])
+    recipients, received_at = snapshot.recipients, snapshot.messages.received_at
+    by = np.flatnonzero(selection.messages & fitting[snapshot.messages.sender])
     to = np.flatnonzero(fitting[recipients.person])
     to = to[
         selection.messages[recipients.message[to]] & (recipients.field[to] <= message.Field.BCC)
     ]
-    people = np.concatenate([catalog.messages("sender")[by], recipients.person[to]])
+    people = np.concatenate([snapshot.messages.sender[by], recipients.person[to]])
     sent = np.bincount(addresses[people[: len(by)]], minlength=len(fit))
     got = np.bincount(
         once_each(recipients.message[to], addresses[people[len(by) :]]), minlength=len(fit)
@@ -94,11 +99,11 @@ def find_people(
     )
 
     found = np.flatnonzero(sent + got)
-    best = found[np.lexsort((-(sent + got)[found], -fit[found].round(2)))][: request.result_limit]
+    best = found[np.lexsort((-(sent + got)[found], -fit[found].round(2)))][: request.limit]
     uses = np.bincount(people, minlength=len(fit))
     return [
-        Correspondent(
-            *_named(view, np.flatnonzero((addresses == i) & (uses > 0)), uses),
+        Contact(
+            *_named(snapshot, np.flatnonzero((addresses == i) & (uses > 0)), uses),
             int(sent[i]),
             int(got[i]),
             int(last[i]),
@@ -107,8 +112,8 @@ def find_people(
     ], len(found)
 
 
-def _named(view: View, variants: Integers, uses: Integers) -> tuple[str, list[str]]:
+def _named(snapshot: Snapshot, variants: Integers, uses: Integers) -> tuple[str, list[str]]:
     """An address, and the names that it most often goes by."""
     usual = variants[np.argsort(-uses[variants], kind="stable")][:4].tolist()
-    people = list(map(view.reader.people(usual).__getitem__, usual))
+    people = list(map(snapshot.people.load(usual).__getitem__, usual))
     return people[0].address, [person.name for person in people if person.name][:3]

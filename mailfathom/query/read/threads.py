@@ -7,36 +7,33 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mailfathom.index.database import Integers, Mask
+from mailfathom.index.snapshot import Snapshot
+from mailfathom.index.words import Part
 from mailfathom.inference.engine import quantise
 from mailfathom.mail import subjects
 from mailfathom.mail.passages import passages
+from mailfathom.model.arrays import Integers, Mask
 from mailfathom.model.message import Field
 from mailfathom.query.filter.me import is_me
 from mailfathom.query.parsing import parse_query
-from mailfathom.query.rank.lexical import Lexical, holding
-from mailfathom.query.rank.semantic import usable_vectors
+from mailfathom.query.rank.lexical import Postings
 from mailfathom.text.words import tokens
-from mailfathom.workspace import View
 
 _LEAST_RELATED = 0.3
 _PEOPLE_WEIGHT = 0.2
 
 
-def reply_tree(view: View, rows: Integers) -> list[tuple[int, int]]:
+def reply_tree(snapshot: Snapshot, rows: Integers) -> list[tuple[int, int]]:
     """Each row and its depth, every mail followed by the replies to it."""
-    own, parents = (
-        view.catalog.messages(name)[rows].tolist() for name in ("internet_key", "parent_key")
-    )
+    own = snapshot.messages.internet_key[rows].tolist()
+    parents = snapshot.messages.parent_key[rows].tolist()
     row_by_key = dict(zip(own[::-1], rows.tolist()[::-1], strict=True))
     replies: dict[int | None, list[int]] = defaultdict(list)
     for row, parent in zip(rows.tolist(), parents, strict=True):
         replies[row_by_key.get(parent)].append(row)
     depths: dict[int, int] = {}
-    for top in (
-        *replies[None],
-        *rows.tolist(),
-    ):  # the latter are left only if references form a loop
+    # If references form a loop, its mails have no top, and are reached only through `rows`.
+    for top in (*replies[None], *rows.tolist()):
         pending = [(top, 0)]
         while pending:
             row, depth = pending.pop()
@@ -52,18 +49,22 @@ class Related(NamedTuple):
     reasons: list[str]
 
 
-def related_threads(view: View, rows: Integers, selected: Mask, limit: int) -> list[Related]:
+def related_threads(
+    snapshot: Snapshot, rows: Integers, selected: Mask, limit: int, use_vectors: bool
+) -> list[Related]:
     """Subject or content must be alike. Shared people only add to that."""
-    catalog = view.catalog
-    threads, copy_keys = catalog.messages("thread"), catalog.messages("copy_key")
-    signals = {"subject": _by_subject(view, rows), "content": _by_content(view, rows, selected)}
+    threads, copy_keys = snapshot.messages.thread, snapshot.messages.copy_key
+    signals = {
+        "subject": _by_subject(snapshot, rows),
+        "content": _by_content(snapshot, rows, selected, use_vectors),
+    }
     matter = np.maximum(*signals.values()) * 0.6 + np.minimum(*signals.values()) * 0.2
-    people = _by_people(view, rows)
+    people = _by_people(snapshot, rows)
     scores = matter + _PEOPLE_WEIGHT * people
     others = np.flatnonzero(
         selected & (threads != threads[rows[0]]) & (matter > 0) & (scores >= _LEAST_RELATED)
     )
-    others = others[np.lexsort((-catalog.messages("received_at")[others], -scores[others]))]
+    others = others[np.lexsort((-snapshot.messages.received_at[others], -scores[others]))]
     found: list[Related] = []
     seen = set(copy_keys[rows].tolist())
     for row in others.tolist():
@@ -80,43 +81,49 @@ def related_threads(view: View, rows: Integers, selected: Mask, limit: int) -> l
     return found
 
 
-def _by_subject(view: View, rows: Integers) -> NDArray[np.float32]:
+def _by_subject(snapshot: Snapshot, rows: Integers) -> NDArray[np.float32]:
     """The share of the subject's information that each other subject has."""
-    (subject,) = view.reader.subjects(rows[:1]).values()
-    return _shares(view, re.sub(r'["-]', " ", subjects.topic(subject)[:120]), "subject")
+    (subject,) = snapshot.messages.subjects(rows[:1]).values()
+    return _shares(snapshot, re.sub(r'["-]', " ", subjects.topic(subject)[:120]), Part.SUBJECT)
 
 
-def _shares(view: View, text: str, column: str = "") -> NDArray[np.float32]:
+def _shares(snapshot: Snapshot, text: str, part: Part = Part.ANYWHERE) -> NDArray[np.float32]:
     terms = parse_query(text).terms
-    shares, idf = np.zeros(view.catalog.size, np.float32), Lexical(view, terms).idf
+    shares, idf = np.zeros(len(snapshot.messages), np.float32), Postings(snapshot, terms).idf
     for term, weight in zip(terms, idf.tolist(), strict=True):
-        shares[holding(view, term.spellings[0], column)] += weight / idf.sum()
+        shares[snapshot.words.holding(term.spellings[0], part)] += weight / idf.sum()
     return shares
 
 
-def _by_content(view: View, rows: Integers, selected: Mask) -> NDArray[np.float32]:
+def _by_content(
+    snapshot: Snapshot, rows: Integers, selected: Mask, use_vectors: bool
+) -> NDArray[np.float32]:
     """By vectors, or without them by the rare words of the first mail."""
-    vectors = usable_vectors(view)
+    vectors = snapshot.vectors if use_vectors else None
     if vectors and (centre := vectors.centre(rows)) is not None:
         cosines = vectors.similarities(quantise(centre), selected, rows).first
-        return np.clip((cosines - view.embedder.related) / (0.8 - view.embedder.related), 0, 1)
-    (mail,) = view.reader.mails(rows[:1].tolist())
+        return np.clip(
+            (cosines - snapshot.embedder.related) / (0.8 - snapshot.embedder.related), 0, 1
+        )
+    (mail,) = snapshot.messages.load(rows[:1].tolist())
     words = [word for word in dict.fromkeys(tokens(passages(mail.body)[0])) if len(word) > 4]
-    return _shares(view, " ".join(words[:20]))
+    return _shares(snapshot, " ".join(words[:20]))
 
 
-def _by_people(view: View, rows: Integers) -> NDArray[np.float32]:
+def _by_people(snapshot: Snapshot, rows: Integers) -> NDArray[np.float32]:
     """Half for a sender who takes part in the thread, half for such a recipient; I do not count."""
-    catalog = view.catalog
     keys, senders, recipients = (
-        catalog.people("address_key"),
-        catalog.messages("sender"),
-        catalog.recipients,
+        snapshot.people.address_key,
+        snapshot.messages.sender,
+        snapshot.recipients,
     )
     addressed = recipients.field <= Field.CC
     taking_part = np.concatenate(
-        [senders[rows], recipients.person[catalog.mask(rows)[recipients.message] & addressed]]
+        [
+            senders[rows],
+            recipients.person[snapshot.messages.mask(rows)[recipients.message] & addressed],
+        ]
     )
-    known = np.isin(keys, keys[taking_part]) & ~is_me(view)
-    received = catalog.mask(recipients.message[known[recipients.person] & addressed])
+    known = np.isin(keys, keys[taking_part]) & ~is_me(snapshot)
+    received = snapshot.messages.mask(recipients.message[known[recipients.person] & addressed])
     return np.asarray(known[senders] * 0.5 + received * 0.5, np.float32)

@@ -1,0 +1,89 @@
+"""index.db, as one process uses it: any number of snapshots, and writers."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mailfathom.config.settings import Config
+from mailfathom.index.columns import Columns
+from mailfathom.index.database import Database
+from mailfathom.index.memo import Memo
+from mailfathom.index.snapshot import Shared, Snapshot
+from mailfathom.index.vectors import VectorCache
+
+if TYPE_CHECKING:
+    from mailfathom.index.writing.writer import IndexWriter
+
+_MOST_POSTED_ROWS = 2_000_000
+_MOST_IDLE_CONNECTIONS = 3
+
+
+class Index:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = threading.Lock()  # It is held only while a snapshot begins.
+        self._idle: list[Database] = []
+        # SQLite's count of changes can be compared only on one connection, so that has its own.
+        self._observer: Database | None = None
+        self._shared: Shared | None = None
+        self._version: int | None = None
+
+    @contextmanager
+    def snapshot(self, config: Config) -> Iterator[Snapshot]:
+        with ExitStack() as stack:
+            with self._lock:
+                db = self._idle.pop() if self._idle else Database(self.path)
+                stack.callback(self._give_back, db)
+                shared = self._begin(stack, db, config)
+            yield Snapshot(db, shared)
+
+    def writer(self) -> closing["IndexWriter"]:
+        from mailfathom.index.writing.writer import IndexWriter  # Most commands only read.
+
+        return closing(IndexWriter(self.path))
+
+    def close(self) -> None:
+        with self._lock:
+            for db in filter(None, [*self._idle, self._observer]):
+                db.close()
+            self._idle, self._observer, self._shared, self._version = [], None, None, None
+
+    def _begin(self, stack: ExitStack, db: Database, config: Config) -> Shared:
+        """Begin a read transaction, and return what is known about the state that it sees."""
+        self._observer = self._observer or Database(self.path)
+        version = self._observer.value("PRAGMA data_version")
+        stack.enter_context(db.reading())
+        meta = dict(db.rows("SELECT key, value FROM meta"))
+        if self._observer.value("PRAGMA data_version") != version:
+            version = None  # A write has come in between, and may or may not be seen.
+        before = self._shared
+        if not (
+            before and before.config is config and version is not None and version == self._version
+        ):
+            before = self._shared = _next_state(db, config, meta, before)
+            self._version = version
+        return before
+
+    def _give_back(self, db: Database) -> None:
+        if len(self._idle) < _MOST_IDLE_CONNECTIONS:
+            self._idle.append(db)
+        else:
+            db.close()
+
+
+def _next_state(
+    db: Database, config: Config, meta: dict[str, object], before: Shared | None
+) -> Shared:
+    """Carry over from the state before all that is still true."""
+    has_same_vectors = before and all(
+        before.meta.get(k) == meta.get(k) for k in ("born", "vectors")
+    )
+    vectors = before.vectors if before and has_same_vectors else VectorCache()
+    if before and before.columns.is_current(meta):
+        derived = before.until_mail_changes if before.config is config else Memo()
+        return Shared(config, meta, before.columns, vectors, before.postings, derived, Memo())
+    columns = Columns(db, meta, before.columns if before else None)
+    postings = Memo(_MOST_POSTED_ROWS, size_of=lambda rows: len(rows) + 100)
+    return Shared(config, meta, columns, vectors, postings, Memo(), Memo())

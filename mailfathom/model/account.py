@@ -1,0 +1,78 @@
+"""An account as the config describes it."""
+
+import unicodedata
+from datetime import date
+from hashlib import sha256
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+
+
+def _beside_config(path: Path, info: ValidationInfo) -> Path:
+    return Path((info.context or {}).get("folder", "")) / path.expanduser()
+
+
+ConfigPath = Annotated[Path, AfterValidator(_beside_config)]
+ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def covers(name: str, folder: str) -> bool:
+    """Tell whether a folder is the one that the config names, or lies inside it."""
+    return f"{comparable(folder)}/".startswith(f"{comparable(name).strip('/')}/")
+
+
+def comparable(folder: str) -> str:
+    return unicodedata.normalize("NFC", folder).casefold()
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class Account(Table):
+    """Its backend says which of these keys an account of that kind takes."""
+
+    kind: Annotated[str, ANY_CASE]
+    display_name: str = ""
+    exclude_folders: tuple[str, ...] = ()
+    allow_folders: tuple[str, ...] = ()
+    path: ConfigPath = Path()
+    mail_account: str = ""  # This is the folder of one of Apple Mail's accounts.
+    notmuch_config: ConfigPath | None = None
+    url: str = ""
+    user: str = ""
+    auth: Annotated[Literal["password", "xoauth2"], ANY_CASE] = "password"
+    secret_env: str = Field("", pattern=r"^[A-Za-z_]\w*$")
+    secret_command: tuple[str, ...] = ()
+    ca_file: ConfigPath | None = None
+    since: date | None = None
+    max_message_mb: float = Field(25, gt=0, le=100)
+
+    @property
+    def is_remote(self) -> bool:
+        return bool(self.url)
+
+    def excludes(self, folder: str) -> bool:
+        return any(covers(exclusion, folder) for exclusion in self.exclude_folders)
+
+    def what_is_indexed(self) -> str:
+        """Return a hash that changes when the account has to be listed again."""
+        harmless = {"display_name", "secret_env", "secret_command", "ca_file"}
+        settings = self.model_dump_json(exclude=harmless, exclude_defaults=True)
+        return sha256(settings.encode()).hexdigest()
+
+
+class Found(NamedTuple):
+    """An account that could be added."""
+
+    name: str
+    keys: dict[str, Any]  # These make up its table in the config.

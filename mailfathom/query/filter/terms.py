@@ -1,0 +1,224 @@
+"""The terms of the filter language. A function with `@term` is all that a new one needs."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from mailfathom.index.snapshot import Snapshot
+from mailfathom.index.words import Part
+from mailfathom.model import addresses, ids
+from mailfathom.model.arrays import Mask
+from mailfathom.model.errors import Refused, nearest
+from mailfathom.model.location import FLAG_NAMES, FLAG_TAGS, Flag
+from mailfathom.model.message import Field, Trait
+from mailfathom.query.filter.conditions import Conditions
+from mailfathom.query.filter.dates import date_range
+from mailfathom.query.filter.me import is_me, my_identities
+from mailfathom.query.phrases import ExactPhrases, holds_verbatim
+from mailfathom.text.words import Phrase, spellings
+
+_ROLE_TAGS = {"inbox": "Inbox", "sent": "Sent", "spam": "Junk", "junk": "Junk", "trash": "Trash"}
+_FLAG_TAGS = FLAG_NAMES | FLAG_TAGS | {"read": Flag.SEEN, "starred": Flag.FLAGGED}
+_STATES = (*_FLAG_TAGS, *_ROLE_TAGS, "unread", "attachment")
+_RECIPIENT_FIELDS = (Field.TO, Field.CC, Field.BCC, Field.DELIVERED_TO)
+
+
+class Term(NamedTuple):
+    """One `name:value` of a filter. The name is empty for words that may stand anywhere."""
+
+    name: str
+    value: str
+    is_quoted: bool = False
+
+
+Matcher = Callable[[Conditions, Term], Mask]
+
+
+class TermKind(NamedTuple):
+    match: Matcher
+    repeats_mean_or: bool  # Several side by side are alternatives, as in notmuch.
+    takes_wildcard: bool
+
+
+TERMS: dict[str, TermKind] = {}
+
+
+def term(
+    *names: str, repeats_mean_or: bool = False, takes_wildcard: bool = False
+) -> Callable[[Matcher], Matcher]:
+    def register(match: Matcher) -> Matcher:
+        TERMS.update(dict.fromkeys(names, TermKind(match, repeats_mean_or, takes_wildcard)))
+        return match
+
+    return register
+
+
+@term("")
+def _anywhere(where: Conditions, term: Term) -> Mask:
+    return where.served() if term.value == "*" else _with_words(where, term, Part.ANYWHERE)
+
+
+@term("subject")
+def _subject(where: Conditions, term: Term) -> Mask:
+    return _with_words(where, term, Part.SUBJECT)
+
+
+@term("body")
+def _body(where: Conditions, term: Term) -> Mask:
+    return _with_words(where, term, Part.BODY)
+
+
+@term("attachment")
+def _attachment(where: Conditions, term: Term) -> Mask:
+    if term.value == "*":
+        return where.with_trait(Trait.HAS_ATTACHMENTS)
+    return _with_words(where, term, Part.FILE_NAMES)
+
+
+@term("mimetype", takes_wildcard=True)
+def _media_type(where: Conditions, term: Term) -> Mask:
+    return where.of_rows(
+        where.snapshot.attachments.messages_with_type(term.value.lower().strip("*"))
+    )
+
+
+@term("from")
+def _from(where: Conditions, term: Term) -> Mask:
+    found = where.sent_by(_people(where.snapshot, term))
+    if "@" in term.value:
+        # The address that really stands in From still finds a mail whose author was restored.
+        found |= where.sent_to(
+            where.snapshot.people.with_address(term.value.strip("<>")), Field.VIA
+        )
+    return found
+
+
+@term("to")
+def _to(where: Conditions, term: Term) -> Mask:
+    return where.sent_to(_people(where.snapshot, term), *_RECIPIENT_FIELDS)
+
+
+@term("with")
+def _with(where: Conditions, term: Term) -> Mask:
+    people = _people(where.snapshot, term)
+    return where.sent_by(people) | where.sent_to(people, *_RECIPIENT_FIELDS)
+
+
+@term("deliveredto")
+def _delivered_to(where: Conditions, term: Term) -> Mask:
+    return where.sent_to(_people(where.snapshot, term), Field.DELIVERED_TO)
+
+
+@term("list")
+def _list(where: Conditions, term: Term) -> Mask:
+    """A list goes by its id, by its address, which has "@" for the first dot, or by words."""
+    exact = where.snapshot.people.with_address(term.value.strip("<>").replace("@", "."))
+    return where.sent_to(exact if exact.any() else _people_called(where.snapshot, term), Field.LIST)
+
+
+@term("tag")
+def _tag(where: Conditions, term: Term) -> Mask:
+    tag = term.value.casefold()
+    found = where.with_keyword(tag)
+    if tag == "unread":
+        found |= ~where.flagged(Flag.SEEN)
+    elif tag == "attachment":
+        found |= where.with_trait(Trait.HAS_ATTACHMENTS)
+    elif tag == "draft":
+        found |= where.drafts()
+    elif tag in _FLAG_TAGS:
+        found |= where.flagged(_FLAG_TAGS[tag])
+    elif tag in _ROLE_TAGS:
+        with_own_tags = where.folders_of_backends(lambda backend: backend.has_role_tags)
+        found |= where.with_role(_ROLE_TAGS[tag]) & ~where.in_folders(with_own_tags)
+    return found
+
+
+@term("is")
+def _state(where: Conditions, term: Term) -> Mask:
+    """An unknown state is refused, since under `not` it would select all mail."""
+    state = term.value.casefold()
+    if state not in _STATES and not where.with_keyword(state).any():
+        similar = nearest(f"is:{state[:40]}", [f"is:{known}" for known in _STATES])
+        raise Refused(
+            f"filter: is:{state[:40]} is not supported; the nearest is {similar}."
+            " For a keyword or a label use tag:."
+        )
+    return _tag(where, term)
+
+
+@term("folder", repeats_mean_or=True, takes_wildcard=True)
+def _folder(where: Conditions, term: Term) -> Mask:
+    return where.in_folders(where.folders_named(term.value))
+
+
+@term("account", repeats_mean_or=True)
+def _account(where: Conditions, term: Term) -> Mask:
+    return where.in_folders(where.folders_of([term.value]))
+
+
+@term("id", "mid", repeats_mean_or=True)
+def _id(where: Conditions, term: Term) -> Mask:
+    messages = where.snapshot.messages
+    found = messages.internet_key == ids.key_of(term.value.strip("<>"))
+    if row := messages.row_of(term.value.lower()):
+        found[row] = True
+    return where.of_messages(found)
+
+
+@term("thread", repeats_mean_or=True)
+def _thread(where: Conditions, term: Term) -> Mask:
+    return where.of_messages(in_thread(where.snapshot, term.value))
+
+
+@term("date")
+def _date(where: Conditions, term: Term) -> Mask:
+    return where.received(*date_range(term.value))
+
+
+def in_thread(snapshot: Snapshot, thread_id: str) -> Mask:
+    """Return the messages of a thread, as a mask over messages."""
+    if not ids.THREAD_ID.fullmatch(thread_id.lower()):
+        raise Refused(
+            f"{thread_id[:40]!r} is no threadId. Use one from a result: 13 letters and digits."
+        )
+    messages = snapshot.messages
+    return np.asarray(messages.thread == messages.current_thread(ids.thread_key(thread_id)))
+
+
+def _with_words(where: Conditions, term: Term, part: Part) -> Mask:
+    snapshot, phrases = where.snapshot, _phrases_of(term)
+    exact = ExactPhrases([term.value]) if term.is_quoted else None
+    holders = [snapshot.words.holding(p, part) for p in (exact.in_index if exact else phrases)]
+    rows = np.unique(np.concatenate(holders))
+    return where.of_rows(rows[holds_verbatim(snapshot, rows, exact, part)] if exact else rows)
+
+
+def _people(snapshot: Snapshot, term: Term) -> Mask:
+    value = term.value
+    if value.casefold() == "me":
+        if not my_identities(snapshot):
+            raise Refused(
+                'filter: "me" is unknown, as no sent mail is indexed. Set identity.addresses'
+                " in the config."
+            )
+        return is_me(snapshot)
+    # A whole address is no part of a longer one, nor a name that imitates it.
+    if "@" in value[1:] and "." in value.rpartition("@")[2] and " " not in value:
+        return snapshot.people.reaching([value.strip("<>")])
+    return _people_called(snapshot, term)
+
+
+def _people_called(snapshot: Snapshot, term: Term) -> Mask:
+    people = np.zeros(len(snapshot.people), bool)
+    for phrase in {*_phrases_of(term), *spellings(addresses.canonical(term.value))}:
+        people[snapshot.people.called(phrase)] = True
+    return people
+
+
+def _phrases_of(term: Term) -> list[Phrase]:
+    if not (phrases := spellings(term.value))[0]:
+        name = f"{term.name}:" if term.name else ""
+        raise Refused(f"filter: {name}{term.value[:40]!r} holds no word to look for.")
+    return phrases
