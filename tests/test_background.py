@@ -76,6 +76,18 @@ def test_while_the_process_is_down_everyone_says_so(box, monkeypatch):
     box.mailbox.close()
 
 
+@pytest.mark.parametrize("store", ["imap"], indirect=True)
+def test_following_goes_on_once_another_process_has_got_past_a_refusal(box, store):
+    store.deliver("INBOX", mail("First"))
+    box.configure('exclude_folders = ["Private"]')
+    box.mailbox.keep_fresh()
+    eventually(lambda: "which is no folder" in notices(box.call("index_status")))
+    store.deliver("Private", mail("Diagnosis"))
+    assert box.run("index").returncode == 0
+    store.deliver("INBOX", mail("Second"))
+    eventually(lambda: box.listed() == ["First", "Second"])
+
+
 def test_apple_mail_is_woken_only_by_its_own_account_and_the_envelope_index(box):
     own, other = (AppleMailStore(box.folder / "Mail", uuid) for uuid in ("AAAA", "BBBB"))
     held = [store.deliver("INBOX", mail()) for store in (own, other)]

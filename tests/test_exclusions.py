@@ -118,6 +118,60 @@ def test_all_mail_is_not_synced_while_an_excluded_label_cannot_be_seen(box, faul
     assert ("no mail is added" in box.index().problem, box.listed()) == (True, ["Open"])
 
 
+def test_allowing_a_folder_does_not_allow_what_is_moved_into_it(box):
+    box.maildir.deliver("Archive", mail("Open"))
+    box.maildir.deliver("Private", mail("Diagnosis"))
+    box.only_account(box.maildir.account, exclude_folders=["Private"], allow_folders=["Archive"])
+    box.index()
+    box.maildir.rename("Private", "Archive/Private")
+    assert ("'Archive/Private'" in box.index().problem, box.listed()) == (True, ["Open"])
+
+
+@pytest.mark.parametrize("store", ["maildir", "imap"], indirect=True)
+@pytest.mark.parametrize("event", ["damage", "new name"])
+def test_a_folder_stays_held_back_when_the_index_forgets_the_account(box, store, private, event):
+    store.rename("Private", "Personal")
+    store.deliver("Private", mail("Therapy"))
+    box.run("index")
+    box.mailbox.close()
+    if event == "damage":
+        (box.home / "index.db").write_bytes(b"damaged" * 1000)
+        box.run("rebuild")
+    else:
+        config = box.home / "config.toml"
+        config.write_text(config.read_text().replace("accounts.it", "accounts.new"))
+        box.run("remove", "it")
+    assert ("'Personal'" in box.index().problem, box.listed()) == (True, ["Open", "Plan"])
+    box.run("remove", *box.mailbox.admin.accounts)
+    assert b"Personal" not in box.bytes_on_disk()
+
+
+@pytest.mark.parametrize("path", ["mail/Work", "mail/Work/HR", "link", "other", "mail"])
+def test_no_other_way_to_the_files_of_an_excluded_folder_is_served(box, path):
+    for folder in ("INBOX", "Work", "Work/HR"):
+        box.maildir.deliver(folder, mail(folder))
+    MaildirStore(box.folder / "other").deliver("HR", mail("Unrelated"))
+    (box.folder / "link").symlink_to(box.maildir.root)
+    (box.folder / "other/Linked").symlink_to(box.maildir.root / "Work")
+    box.only_account(box.maildir.account, exclude_folders=["Work/HR"])
+    keys = {"exclude_folders": ["HR"]} if path == "other" else {}
+    box.add_account("second", kind="maildir", path=str(box.folder / path), **keys)
+    assert "excludes 'Work/HR'" in box.mailbox.admin.sync()[1].problem
+    assert box.listed() == ["INBOX", "Work"]
+
+
+def test_a_new_exclusion_erases_the_traces_of_mail_that_was_deleted_there(box):
+    for number in range(40):
+        box.maildir.deliver("INBOX", mail(f"Other {number}"))
+    held = box.maildir.deliver("Private", mail("Concert", "xylophonist"))
+    box.index()
+    box.maildir.delete(held)
+    box.index()
+    box.configure('exclude_folders = ["Private"]')
+    box.index()
+    assert b"xylophonist" not in box.bytes_on_disk()
+
+
 def test_a_misspelt_exclusion_is_an_error_for_searches_too(box):
     box.index(mail("Diagnosis"), folder="Private")
     stored_id = box.id_of("Diagnosis")

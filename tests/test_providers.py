@@ -133,6 +133,32 @@ def test_mail_that_leaves_the_servers_window_is_kept(box, store, provider, monke
     assert box.listed() == [f"Mail {n}" for n in (0, 1, 2, 3, 4, 6)]
 
 
+def test_old_mail_that_comes_into_the_servers_window_is_indexed(box, store, provider, monkeypatch):
+    monkeypatch.setattr(source, "_WINDOW", 4)
+    provider.capabilities, provider.script = WITHOUT_CONDSTORE, Yahoo(window=4, limit=100)
+    held = [store.deliver("INBOX", mail(f"Mail {n}")) for n in range(6)]
+    box.index()
+    store.delete(held[4])
+    box.index()
+    assert box.listed() == [f"Mail {n}" for n in (1, 2, 3, 5)]
+
+
+def test_a_listing_with_a_gap_loses_only_the_mail_that_is_gone(box, store, provider):
+    held = [store.deliver("INBOX", mail(f"Mail {n}")) for n in range(4)]
+
+    def with_gap(command, ask):
+        return [b"* SEARCH 1 4", b"OK done"] if command.startswith(b"UID SEARCH") else None
+
+    for script, shown in ((with_gap, (0, 3)), (None, (0, 1, 2, 3))):
+        provider.script = script
+        box.index()
+        assert box.listed() == [f"Mail {n}" for n in shown]
+    store.delete(held[1])
+    provider.script = with_gap
+    box.index()
+    assert box.listed() == ["Mail 0", "Mail 2", "Mail 3"]
+
+
 def test_a_listing_that_is_silently_cut_deletes_nothing(box, store, provider):
     provider.capabilities = WITHOUT_CONDSTORE
     for number in range(5):
@@ -144,6 +170,8 @@ def test_a_listing_that_is_silently_cut_deletes_nothing(box, store, provider):
 
 @pytest.mark.parametrize("item", [b"BODY.PEEK[]", b"RFC822.SIZE"])
 def test_one_bad_mail_costs_only_itself_and_is_named(box, store, provider, item):
+    store.deliver("Private", mail())
+    box.configure('exclude_folders = ["Private"]')
     held = [store.deliver("INBOX", mail(f"Mail {number}")) for number in range(40)]
 
     def yahoo(command, ask):

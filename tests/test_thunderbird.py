@@ -66,6 +66,16 @@ def test_an_offset_that_leads_to_another_mail_gives_none(box):
     assert box.listed(folders=["INBOX"]) == [name for name in INBOX if name != "Read"]
 
 
+@pytest.mark.parametrize("kind", ["mbox", "thunderbird"])
+def test_a_cache_is_known_through_a_link_and_after_it_loses_its_summary(box, kind):
+    server = shutil.copytree(PROFILES / "mbox/ImapMail/127.0.0.1", box.folder / "ImapMail/host")
+    (box.folder / "link").symlink_to(server)
+    box.add_account("it", kind=kind, path=str(box.folder / "link"))
+    assert (box.index().problem, box.listed(folders=["INBOX"])) == (None, INBOX)
+    (server / "INBOX.msf").unlink()
+    assert ("INBOX.msf" in box.index().problem, box.listed(folders=["INBOX"])) == (True, INBOX)
+
+
 def test_values_are_unescaped_and_ids_are_looked_up_by_name():
     data = (
         b'// <!-- <mdb:mork:z v="1.4"/> -->\r\n< <(a=c)> // (f=iso-8859-1)\r\n(A1=s)(A2=k)>'

@@ -9,7 +9,7 @@ from pydantic import (
 )
 
 from mailfathom.backends.registry import backend_for
-from mailfathom.model.account import ANY_CASE, Account, ConfigPath, Table, comparable
+from mailfathom.model.account import ANY_CASE, Account, ConfigPath, Table
 from mailfathom.model.errors import Refused, nearest
 
 
@@ -68,16 +68,6 @@ class Config(Table):
             raise ValueError(f"search.default_scope names no scope. There are: {known}")
         return self
 
-    def conflict_of(self, name: str) -> str | None:
-        """Return why an account cannot be served, if it would undo another's exclusion."""
-        for other, account in self.accounts.items():
-            if exposed := exposed_folder(self.accounts[name], account):
-                return (
-                    f"The account {name} holds the mail of {other}, which excludes {exposed!r}."
-                    f" Exclude that folder in {name} too, or remove one of the two."
-                )
-        return None
-
     def account_id(self, name: str) -> str:
         """The account with this id or display name, in any case."""
         if name in self.accounts:
@@ -89,24 +79,3 @@ class Config(Table):
             f"There is no account {name[:80]!r}. The nearest:"
             f" {nearest(name[:80], self.accounts, 10)}."
         )
-
-
-def read_the_same_files(one: Account, other: Account) -> bool:
-    """Tell whether two accounts would read the same mail, if they had the same path."""
-    is_same_format = backend_for(one).file_format == backend_for(other).file_format
-    return is_same_format and one.mail_account in ("", other.mail_account)
-
-
-def exposed_folder(outer: Account, inner: Account) -> str | None:
-    """Return a folder that the inner account excludes, and that the outer one would serve."""
-    if outer.is_remote or not inner.exclude_folders or not read_the_same_files(outer, inner):
-        return None
-    if outer.path.resolve() not in inner.path.resolve().parents:
-        return None
-    # From the outer account the folder has a longer path, so its levels are looked for at the end.
-    own = [f"/{comparable(name).strip('/')}" for name in outer.exclude_folders]
-    for exclusion in inner.exclude_folders:
-        endings = (f"/{comparable(name).strip('/')}" for name in (exclusion, inner.path.name))
-        if not any(name.endswith(ending) for ending in endings for name in own):
-            return exclusion
-    return None

@@ -3,6 +3,7 @@
 import json
 from functools import cached_property
 
+from mailfathom.backends.overlap import conflict_of
 from mailfathom.config.settings import Config
 from mailfathom.index.database import Database
 from mailfathom.index.records import PIPELINE
@@ -59,7 +60,7 @@ class Accounts:
                 paths := [folder.path for folder in self.all_folders if folder.account == name]
             ):
                 continue
-            if conflict := self._config.conflict_of(name):
+            if conflict := conflict_of(name, self._config.accounts):
                 reasons[name] = conflict
             for exclusion in set(account.exclude_folders) - set(
                 self.stored[name].matched_exclusions

@@ -47,6 +47,7 @@ class Follower:
         self._begun = self._ended = 0
         self._report: Report | None = None
         self._retry_seconds = _FIRST_RETRY_SECONDS
+        self._was_refused = False
 
     def start(self) -> None:
         self._thread.start()
@@ -62,6 +63,11 @@ class Follower:
     def notice_config(self) -> None:
         """Look at the config again, since it has been saved."""
         self._woken.set()
+
+    def notice_success(self) -> None:
+        """Go on after a refusal, since another process has been able to sync the account."""
+        if self._was_refused:
+            self._woken.set()
 
     @property
     def is_idle(self) -> bool:
@@ -93,13 +99,14 @@ class Follower:
 
     def _take_turn(self) -> float | None:
         """Follow the account or answer a request, and return how long to wait afterwards."""
+        self._was_refused = False
         try:
             account = self._workspace.config.accounts.get(self._name)
         except Refused:  # The config is half edited, which the tools report.
             account = None
         if not account:
             self._end(self._begin()[0], Report(self._name))
-            return None
+            return _TAKE_OVER_SECONDS if self._watches else None
         with ExitStack() as resources:
             is_following = self._watches and self._take_watch_lock(resources)
             if is_following or self._is_asked:
@@ -108,7 +115,8 @@ class Follower:
                 )
                 fault = self._follow(sync, account) if is_following else self._sync(sync).fault
                 # A rejected password is not tried again until the config is saved, or on request.
-                if isinstance(fault, Refused):
+                if isinstance(fault, Refused) and account.is_remote:
+                    self._was_refused = True
                     return None
                 if fault and self._watches:
                     pause = self._retry_seconds

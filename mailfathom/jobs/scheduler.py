@@ -87,6 +87,10 @@ class Scheduler:
                     self._update_followers()
                 with self._workspace.snapshot() as snapshot:
                     seen = snapshot.mail_version, now.semantic
+                    stored = snapshot.accounts.stored
+                for name, follower in list(self._followers.items()):
+                    if name in stored and not stored[name].problem:
+                        follower.notice_success()
                 # Whoever has added mail, it is embedded here, even while a long sync goes on.
                 if seen != last_seen:
                     last_seen = seen

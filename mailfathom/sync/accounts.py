@@ -6,9 +6,9 @@ from collections.abc import Container
 from itertools import chain, count
 from pathlib import Path
 
+from mailfathom.backends.overlap import exposed_folder, has_format_of
 from mailfathom.backends.recognition import recognise
 from mailfathom.config import file as config_file
-from mailfathom.config.settings import exposed_folder, read_the_same_files
 from mailfathom.model.account import Account, Found
 from mailfathom.model.errors import Refused
 from mailfathom.system.locks import job_lock
@@ -58,8 +58,8 @@ def _check_overlap(workspace: Workspace, found: Found) -> None:
     for name, account in workspace.config.accounts.items():
         if exposed := exposed_folder(new, account):
             raise Refused(
-                f"{new.path} holds the account {name!r}, and would serve its excluded folder"
-                f" {exposed!r}. Name the other folders in it one by one instead."
+                f"{new.path} shares mail with the account {name!r}, and would serve its excluded"
+                f" folder {exposed!r}. Name only the folders that the account lacks."
             )
 
 
@@ -71,7 +71,7 @@ def saved_as(workspace: Workspace, found: Found) -> str | None:
             new.user,
             new.path.resolve(),
         )
-        if is_same_place and read_the_same_files(account, new):
+        if is_same_place and has_format_of(account, new):
             return id_
     return None
 

@@ -1,13 +1,13 @@
 """Keeps excluded mail out, also after its folder is renamed. docs/privacy.md states the rule."""
 
-import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from mailfathom.backends.common.roles import has_views
 from mailfathom.index.writing.sync_state import SyncState
-from mailfathom.model.account import Account, covers
+from mailfathom.model.account import Account, comparable, covers
 from mailfathom.model.errors import Refused, nearest
 from mailfathom.model.location import Folder
+from mailfathom.sync.folder_memory import FolderMemory, Remembered
 
 _MOST_NAMED = 5
 _IF_GONE = "If it is gone for good, take it out of exclude_folders."
@@ -16,16 +16,12 @@ _IF_GONE = "If it is gone for good, take it out of exclude_folders."
 class Exclusions:
     """The folders of one account that stay out: those in the config, and those held back."""
 
-    def __init__(self, account: Account, state: SyncState) -> None:
-        self._account, self._state = account, state
-        self._memory = state.folder_memory()
-        memory = json.loads(self._memory)
-        # Each folder's identity at the last sync, such as its inode or its UIDVALIDITY.
-        self._identities: dict[str, str] = memory.get("identities", {})
-        # Each folder that is held back, with the exclusion whose mail it may hold.
-        self._held_back: dict[str, str] = {
+    def __init__(self, account: Account, state: SyncState, memory: FolderMemory) -> None:
+        self._account, self._state, self._memory = account, state, memory
+        self._identities, held_back = memory.load()
+        self._held_back = {
             path: exclusion
-            for path, exclusion in memory.get("held_back", {}).items()
+            for path, exclusion in held_back.items()
             if exclusion in account.exclude_folders and not self._is_decided(path)
         }
 
@@ -83,10 +79,7 @@ class Exclusions:
         # A folder that could not be read now has to meet the same doubts next time.
         if is_whole or not displaced:
             self._identities = now
-        memory = json.dumps({"identities": self._identities, "held_back": self._held_back})
-        if memory != self._memory:
-            self._state.save_folder_memory(memory)
-            self._memory = memory
+        self._memory.save(Remembered(self._identities, self._held_back))
         if has_views(folders) and (self._held_back or lost):
             return self.problem or f"The excluded folder {lost[0]!r} is gone. {_IF_GONE}"
         return None
@@ -129,8 +122,9 @@ class Exclusions:
 
     def _is_decided(self, path: str) -> bool:
         """Tell whether the config says what is to happen with a folder."""
-        named = (*self._account.exclude_folders, *self._account.allow_folders)
-        return any(covers(name, path) for name in named)
+        # Allowing a folder says nothing about what may be moved into it later.
+        allowed = (comparable(name).strip("/") for name in self._account.allow_folders)
+        return self._account.excludes(path) or comparable(path) in allowed
 
     def _unmatched(self, paths: Iterable[str]) -> set[str]:
         return {

@@ -21,6 +21,7 @@ from mailfathom.model.location import Entry
 from mailfathom.model.progress import Advance, Progress
 from mailfathom.sync.diff import Delta, Diff
 from mailfathom.sync.exclusions import Exclusions
+from mailfathom.sync.folder_memory import FolderMemory
 from mailfathom.sync.parsing import Parsed, Parser, Raw
 
 _BATCH_MAILS, _BATCH_BYTES = 200, 2 * 1024 * 1024
@@ -60,14 +61,17 @@ class Indexer:
         self._must_retry: set[str] = set()
         self._fault: MailFathomError | None = None
 
-    def run(self, open_source: Callable[[Exclusions], Source], progress: Progress) -> None:
+    def run(
+        self, open_source: Callable[[Exclusions], Source], memory: FolderMemory, progress: Progress
+    ) -> None:
         self._report.problem = self._report.fault = None
         with self._index.transaction():
-            if self._state.begin(self._account.what_is_indexed()):
+            is_reconfigured = self._state.begin(self._account.what_is_indexed())
+            if is_reconfigured and self._account.exclude_folders:
                 # Drop excluded mail first, so that it goes even when the source is unreachable.
                 self._report.removed += self._state.drop_excluded(self._account.excludes)
-        exclusions = Exclusions(self._account, self._state)
         try:
+            exclusions = Exclusions(self._account, self._state, memory)
             with closing(open_source(exclusions)) as source:
                 self._sync(source, exclusions, progress)
                 if self._state.has_released:
@@ -128,7 +132,10 @@ class Indexer:
                 yield step, batch
                 for _, error in step.unreadable:
                     if _may_be_readable_later(error) or isinstance(error, NotDownloaded):
-                        raise SourceUnavailable(f"Of one of its mails: {reason_for(error)}")
+                        raise SourceUnavailable(
+                            f"Of one of its mails: {reason_for(error).rstrip('.')}. Open that"
+                            " folder in your mail program, so that all of it is on disk."
+                        )
         delta.compared -= len(delta.excluded)
         if diff.failures and not diff.doubt:
             diff.doubt = diff.problem

@@ -8,6 +8,7 @@ from mailfathom.index.faults import is_out_of_space
 from mailfathom.index.mirror.upkeep import forget_account
 from mailfathom.index.writing.writer import IndexWriter
 from mailfathom.model.errors import MailFathomError, Refused
+from mailfathom.sync import folder_memory
 from mailfathom.sync.runs import tidy
 from mailfathom.system.locks import job_lock
 from mailfathom.workspace import Workspace
@@ -58,6 +59,7 @@ def _remove(workspace: Workspace, index: IndexWriter, name: str) -> Removal:
         for log in home.data.glob(f"{home.log_file.name}*"):
             log.write_bytes(b"")
         shutil.rmtree(home.attached_folder, ignore_errors=True)
+        folder_memory.forget(home, name, workspace.config.accounts.values())
         # While the index knows the account, an interrupted removal can be repeated.
         has_emptied_mirror = forget_account(home, name)
         with index.transaction():

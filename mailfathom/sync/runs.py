@@ -6,6 +6,7 @@ from contextlib import closing
 
 from mailfathom.backends.common.remote import Unreachable
 from mailfathom.backends.common.source import Source
+from mailfathom.backends.overlap import conflict_of
 from mailfathom.backends.registry import open_local, remote_backend_for
 from mailfathom.index import damage
 from mailfathom.index.mirror.upkeep import discard_downloads
@@ -14,6 +15,7 @@ from mailfathom.model.account import Account
 from mailfathom.model.errors import Interrupted, Refused
 from mailfathom.model.progress import Progress, unwatched
 from mailfathom.sync.exclusions import Exclusions
+from mailfathom.sync.folder_memory import FolderMemory
 from mailfathom.sync.indexer import Indexer, Report
 from mailfathom.sync.merging import merge_copies
 from mailfathom.sync.mirror import Mirror, Session
@@ -56,7 +58,8 @@ class AccountSync:
                 if not self._is_listed():  # It was removed or changed while we waited.
                     return report
                 indexer = Indexer(index, self.account, report, self._is_listed)
-                indexer.run(lambda exclusions: self._open(exclusions, offline), progress)
+                memory = FolderMemory(self._workspace.home, self.name, self.account)
+                indexer.run(lambda exclusions: self._open(exclusions, offline), memory, progress)
             if report.fault:
                 self.close()
             if isinstance(report.fault, Interrupted) and (not pauses or report.read > read_before):
@@ -70,7 +73,7 @@ class AccountSync:
         return self._workspace.config.accounts.get(self.name) == self.account
 
     def _open(self, exclusions: Exclusions, offline: bool) -> Source:
-        if conflict := self._workspace.config.conflict_of(self.name):
+        if conflict := conflict_of(self.name, self._workspace.config.accounts):
             raise Refused(conflict)
         if not self.session:
             return open_local(self.account)

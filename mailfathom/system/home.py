@@ -48,5 +48,9 @@ class Home:
         return self.data / "attached"
 
     @property
+    def folder_memories(self) -> Path:
+        return self.data / "exclusions"
+
+    @property
     def log_file(self) -> Path:
         return self.data / "server.log"

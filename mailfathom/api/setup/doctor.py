@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from mailfathom.api.context import Context
 from mailfathom.api.notices import account_states, notices_on_unlisted
 from mailfathom.backends.common.backend import LocalBackend
+from mailfathom.backends.overlap import conflict_of
 from mailfathom.backends.recognition import passed_over
 from mailfathom.backends.registry import backend_for, open_local, remote_backend_for
 from mailfathom.index.damage import is_sound
@@ -88,7 +89,7 @@ def _permissions(context: Context) -> str:
 
 def _source(context: Context, name: str) -> str:
     account = context.config.accounts[name]
-    if conflict := context.config.conflict_of(name):
+    if conflict := conflict_of(name, context.config.accounts):
         raise MailFathomError(conflict)
     with closing(
         remote_backend_for(account).open(name, account)

@@ -107,6 +107,9 @@ class AppleMail(files.FileSource):
         self._by_mailbox = {mailbox: roles[path] for mailbox, path in paths.items()}
         return list(self._files)
 
+    def folder_of(self, feed: str) -> Folder:
+        return self._by_mailbox[self._mailboxes[feed]]
+
     def identities(self) -> dict[str, str]:
         folders = {feed: self._by_mailbox[mailbox] for feed, mailbox in self._mailboxes.items()}
         return files.inodes({folder.path: self.path_of(feed) for feed, folder in folders.items()})

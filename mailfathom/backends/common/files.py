@@ -42,6 +42,10 @@ class FileSource(Source, Watchable):
     def path_of(self, feed: str) -> Path:
         return self.root / self._on_disk.get(feed, feed)
 
+    def real_folders(self) -> dict[Path, str]:
+        """Return the name of the folder at each place on disk, with links resolved."""
+        return {self.path_of(feed).resolve(): self.folder_of(feed).path for feed in self.feeds()}
+
     def identities(self) -> dict[str, str]:
         return inodes({folder.path: self.path_of(feed) for feed, folder in self._folders.items()})
 

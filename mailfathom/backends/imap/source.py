@@ -1,9 +1,11 @@
 """An IMAP account as a source. It only ever EXAMINEs and PEEKs, so no flag changes."""
 
 import json
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from hashlib import sha256
+from itertools import count
 from threading import Event
 from typing import Any, NamedTuple
 
@@ -23,6 +25,7 @@ from mailfathom.text.invisible import one_line
 
 _POLL_SECONDS = 120
 _WINDOW = 10_000  # Yahoo and AOL show only so many of a folder's newest mails.
+_MOST_CHECKED = 200  # So many mails that a short listing lacks are asked for one by one.
 _GMAIL_DAILY_BYTES = 2400 * 1000 * 1000  # It locks an account out at 2,500 MB.
 _GMAIL_LABELS = {
     "\\Inbox": "Inbox",
@@ -41,6 +44,9 @@ class _Cursor(NamedTuple):
     next_uid: int
     exists: int
     modseq: int | None
+    # The last listing had so many UIDs, of which this was the lowest.
+    listed: int = 0
+    lowest: int = 0
 
 
 class Imap(Remote):
@@ -50,12 +56,13 @@ class Imap(Remote):
         self._statuses: dict[str, Status] = {}  # They are those of the current sync.
         self._excluded_labels: dict[bytes, Folder] = {}  # They are keyed by `_fields_of` a mail.
         self._is_gmail = False
+        self._undescribed = 0
 
     def close(self) -> None:
         self._session.close()
 
     def feeds(self) -> list[str]:
-        self._statuses = {}
+        self._statuses, self._undescribed = {}, 0
         with translating("list the folders"):
             self._session.begin_sync()
             self._mailboxes = {m.name: m for m in list_mailboxes(self._session.client)}
@@ -117,6 +124,11 @@ class Imap(Remote):
             and not self._is_excluded(mailbox)
             and self._is_cut(self._statuses[name].exists)
         ]
+        if self._undescribed:
+            cut.append(
+                f"The server fails to name the labels of {self._undescribed:,} of its mails, so"
+                " they are left out."
+            )
         return cut + [
             f"The folder {mailbox.folder.path!r} is not read, since its name holds a tab or another"
             " control character. Rename it."
@@ -153,7 +165,8 @@ class Imap(Remote):
         )
         now = _Cursor(validity, sha256(repr(deciding).encode()).hexdigest()[:16], *counts)  # type: ignore[arg-type]
         before = _Cursor(*json.loads(cursor)) if cursor else None
-        if before == now and now.modseq:
+        was_whole = before and (before.listed >= now.exists or self._account.since)
+        if before and was_whole and before[:5] == now[:5] and now.modseq:
             return Changes(folders)
         if not now.exists:
             return Changes(folders, [Page(cursor=json.dumps(now), ends_listing=True)])
@@ -168,7 +181,7 @@ class Imap(Remote):
             changed, uids = self._survey(before, now)
             # Mail whose flags alone have changed is restated. But on Gmail a change may bring a
             # mail out of an excluded label, and so it is listed as if it were new.
-            first_new = before.next_uid if before else 0
+            first_new = before.next_uid if before and not _shows_more(uids, before) else 0
             new = [uid for uid in uids if uid >= first_new or (self._is_gmail and uid in changed)]
             old = changed.keys() & set(uids).difference(new)
             restated = [self._entry(feed, now.validity, uid, changed[uid]) for uid in sorted(old)]
@@ -179,12 +192,13 @@ class Imap(Remote):
                 yield Page(entries)
                 # What went unanswered is new next time too.
                 now = now._replace(next_uid=min([now.next_uid, *unanswered]))
+        listed = bisect_left(uids, now.next_uid)
         yield Page(
             restated,
-            cursor=json.dumps(now),
+            cursor=json.dumps(now._replace(listed=listed, lowest=min(uids, default=0))),
             unchanged=[f"{now.validity}:{uid}" for uid in uids],
             ends_listing=True,
-            covers=self._coverage(uids, now),
+            covers=self._coverage(feed, uids, now),
         )
 
     @property
@@ -204,13 +218,28 @@ class Imap(Remote):
         criteria = f"SINCE {day.day}-{_MONTHS[day.month - 1]}-{day.year}" if day else "ALL"
         return changed, protocol.search(client, criteria)
 
-    def _coverage(self, uids: list[int], now: _Cursor) -> Callable[[str], bool] | None:
-        """Return which keys a listing speaks for, unless it is known to be whole."""
-        if not self._is_cut(now.exists) and (self._account.since or len(uids) >= now.exists):
+    def _coverage(self, feed: str, uids: list[int], now: _Cursor) -> Callable[[str], bool] | None:
+        """Return which of the mails that a listing lacks are gone, unless all of them are."""
+        is_short = len(uids) < now.exists and not self._account.since
+        if not is_short and not self._is_cut(now.exists):
             return None
-        lowest = min(uids, default=now.next_uid)
-        prefix = f"{now.validity}:"
-        return lambda key: not key.startswith(prefix) or int(key.removeprefix(prefix)) >= lowest
+        lowest_shown = min(uids, default=now.next_uid) if self._is_cut(now.exists) else 0
+        checks = count(1)
+
+        def is_gone(key: str) -> bool:
+            validity, uid = map(int, key.split(":"))
+            if validity != now.validity:
+                return True
+            if is_short and uid >= lowest_shown:
+                return next(checks) <= _MOST_CHECKED and not self._exists(feed, validity, uid)
+            return uid >= lowest_shown
+
+        return is_gone
+
+    def _exists(self, feed: str, validity: int, uid: int) -> bool:
+        with translating("list a folder"):
+            self._session.return_to(feed, validity)
+            return uid in protocol.fetch(self._session.client, str(uid), ["FLAGS"])
 
     def _describe(self, feed: str, validity: int, uids: list[int]) -> tuple[list[Entry], set[int]]:
         """Return an entry for each mail, and the UIDs for which the server gave no answer."""
@@ -219,10 +248,13 @@ class Imap(Remote):
         items = [*self._state_items, "INTERNALDATE", "RFC822.SIZE", naming]
         found = {uid: d for uid, d in self._session.fetch_each(uids, items) if b"RFC822.SIZE" in d}
         unanswered = set(uids) - found.keys()
-        # A mail that the server fails on is listed, so that it is counted as not delivered. With
-        # exclusions it is not, since its labels are unknown.
-        if not self._account.exclude_folders:
-            found |= {uid: {b"RFC822.SIZE": 0} for uid in unanswered & self._session.refused}
+        # A mail that the server fails on is listed, so that it is counted as not delivered. It is
+        # not if it may have an excluded label.
+        refused = unanswered & self._session.refused
+        if self._excluded_labels or (self._is_gmail and self._account.exclude_folders):
+            self._undescribed += len(refused)
+        else:
+            found |= {uid: {b"RFC822.SIZE": 0} for uid in refused}
         return [self._entry(feed, validity, uid, data) for uid, data in found.items()], unanswered
 
     def _entry(self, feed: str, validity: int, uid: int, data: dict[bytes, Any]) -> Entry:
@@ -274,6 +306,12 @@ class Imap(Remote):
             with translating("send a large mail"):
                 if outline := large.outline(self._session, uid):
                     yield by_uid[uid], outline
+
+
+def _shows_more(uids: list[int], before: _Cursor) -> bool:
+    """Tell whether old mail has come into view, as it does when a server's window moves back."""
+    old = bisect_left(uids, before.next_uid)
+    return old > before.listed or (old > 0 and uids[0] < before.lowest)
 
 
 def _fields_of(data: dict[bytes, Any]) -> bytes:

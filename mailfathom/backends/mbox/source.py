@@ -59,9 +59,11 @@ class Mbox(files.FileSource):
 
     def changes(self, feed: str, cursor: str | None) -> Changes:
         """A key is a mail's place in the file, so after compaction all mail is read once more."""
-        if self._is_imap_cache(self.path_of(feed)):
+        # A folder that has lost its .msf file is still known by the form of its cursor.
+        was_imap_cache = cursor and not cursor.startswith("[")
+        if was_imap_cache or self._is_imap_cache(self.path_of(feed)):
             return imap_cache.changes(self.path_of(feed), self._folders[feed], cursor)
-        before = _Cursor(*json.loads(cursor)) if cursor and cursor.startswith("[") else None
+        before = _Cursor(*json.loads(cursor)) if cursor else None
         with self._open(feed) as file:
             status = os.fstat(file.fileno())
             stamp, size = files.stamp_of(status), status.st_size

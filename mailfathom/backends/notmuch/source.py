@@ -90,6 +90,9 @@ class Notmuch(Maildir):
             raise files.missing(self.root)
         return [""]
 
+    def real_folders(self) -> dict[Path, str]:
+        return Maildir(self.root).real_folders()
+
     def watch(self, wake: Callable[[], None]) -> AbstractContextManager[object]:
         database = Path(self.run("config", "get", "database.path").strip())
         return watching(

@@ -29,7 +29,7 @@ _FIRST_WINDOW = 16_384
 
 
 def is_inside(path: Path) -> bool:
-    return "ImapMail" in path.parts
+    return "ImapMail" in path.parts or "ImapMail" in path.resolve().parts
 
 
 def summary_of(path: Path) -> Path:

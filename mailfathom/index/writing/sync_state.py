@@ -141,7 +141,9 @@ class SyncState:
         The sync that follows brings back those copies that may be served.
         """
         folders = among(id_ for folder, id_ in self._folder_ids.items() if excludes(folder.path))
-        return self._purge_locations(
+        # Mail that was deleted from such a folder earlier may have left traces too.
+        self._db.announce("must_purge")
+        return self._delete_locations(
             f"message IN (SELECT message FROM locations WHERE folder {IN}) AND feed {_OWN_FEEDS}",
             folders,
             self._account,
@@ -158,7 +160,8 @@ class SyncState:
         )
         query = f"SELECT feed, key, stamp, NULL, NULL, ?1 FROM locations WHERE {copies}"
         self._skip("IGNORE", self._db.rows(query, stored_id, self._account))
-        self._purge_locations(copies, stored_id, self._account)
+        if self._delete_locations(copies, stored_id, self._account):
+            self._db.announce("must_purge")
 
     def withhold(self, feed: str, entry: Entry, stored_id: str) -> bool:
         """Skip an entry if its message is in an excluded folder too, and tell whether it is."""
@@ -179,12 +182,6 @@ class SyncState:
             with self._db.writing():
                 self._set_column("matched_exclusions", among(sorted(matched)))
                 self._db.announce("mail")
-
-    def folder_memory(self) -> str:
-        return str(self._column("folder_memory"))
-
-    def save_folder_memory(self, memory: str) -> None:
-        self._set_column("folder_memory", memory)
 
     def set_complete_since(self, moment: int | None) -> None:
         self._set_column("complete_since", moment)
@@ -300,11 +297,6 @@ class SyncState:
             MergedMessages(self._db).outdate([message for *_, message in deleted])
             self._db.announce("mail", "locations", "may_have_orphans")
         return len({(feed, key) for feed, key, _ in deleted})
-
-    def _purge_locations(self, condition: str, *parameters: int | str) -> int:
-        if count := self._delete_locations(condition, *parameters):
-            self._db.announce("must_purge")
-        return count
 
 
 def set_flags(db: Database, changes: Sequence[tuple[int, int, list[str]]]) -> None:

@@ -1,6 +1,3 @@
--- What the sync remembers about an account's folders, to notice when an excluded one is renamed.
-ALTER TABLE accounts ADD COLUMN folder_memory TEXT NOT NULL DEFAULT '{}';
-
 -- What the source is known not to show, as sentences, one to a line.
 ALTER TABLE accounts ADD COLUMN notices TEXT NOT NULL DEFAULT '';
 
