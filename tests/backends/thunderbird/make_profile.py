@@ -1,6 +1,6 @@
 """Has the real Thunderbird write the profile that tests/test_thunderbird.py reads.
 
-    python -m tests.thunderbird.make_profile
+    python -m tests.backends.thunderbird.make_profile
 
 It needs Debian's `thunderbird`. Only the mail store of the profile is kept.
 """

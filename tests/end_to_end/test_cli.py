@@ -10,15 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from mailfathom.api.setup.discovery import EXAMPLE_CONFIG
 from mailfathom.cli import clients
-from mailfathom.config import file as config_file
-from mailfathom.model.errors import Refused
 from tests.support.box import COMMAND
 from tests.support.builder import mail
 from tests.support.stores import AppleMailStore, MaildirStore, NotmuchStore, ThunderbirdStore
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 
 
 def test_index_search_show_status_and_remove(box):
@@ -86,37 +83,6 @@ def test_a_terminal_gets_colour_but_no_escape_from_mail(box):
         r"[\x1b\x07\x9b]",
         re.sub(r"\x1b\[(0|1|2|36|1;33)m", "", shown) + box.run("search", "budget").stdout,
     )
-
-
-@pytest.mark.parametrize(
-    ("text", "named"),
-    [
-        ("[semantic]\nenable = false", "'enabled'"),
-        ('[accounts.a]\nkind = "maildir"\npath = "x"\nexclude_folder = []', "'exclude_folders'"),
-        ('[accounts.a]\nkind = "imap"\nurl = "imaps://a.example"', "needs user"),
-        ('[accounts.a]\nkind = "jmap"\nurl = "http://a.example"', "https"),
-        ('[accounts.a]\nkind = "jmap"\nurl = "https://kim:hunter2@a.example"', "no password"),
-        ('[accounts.a]\nkind = "imap"\npassword = "hunter2"', "Unknown key"),
-        ('[search]\ndefault_scope = "x"', "no scope"),
-        ("[semantic", "TOML"),
-    ],
-)
-def test_a_bad_config_names_its_fault_and_no_secret(tmp_path, text, named):
-    (path := tmp_path / "config.toml").write_text(text)
-    with pytest.raises(Refused, match=named) as refusal:
-        config_file.load(path)
-    assert "hunter2" not in str(refusal.value)
-
-
-def test_the_example_config_is_valid_with_every_line_switched_on_and_as_windows_saves_it(tmp_path):
-    text = re.sub(r"(?m)^# (?=\[|\w+ = )", "", EXAMPLE_CONFIG.read_text())
-    (path := tmp_path / "config.toml").write_text(
-        text.replace('"maildir"', '"Maildir"'), "utf-8-sig", newline="\r\n"
-    )
-    assert [account.kind for account in config_file.load(path).accounts.values()] == [
-        "maildir",
-        "imap",
-    ]
 
 
 def test_init_finds_mail_asks_and_keeps_comments(box):

@@ -13,7 +13,7 @@ import pytest
 from tests.support.box import Box, eventually, notices
 from tests.support.servers import free_port
 
-RELEASES = sorted((Path(__file__).parent / "releases").glob("*.tar.xz"))
+RELEASES = sorted((Path(__file__).parents[1] / "releases").glob("*.tar.xz"))
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)
