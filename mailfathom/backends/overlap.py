@@ -35,15 +35,17 @@ def exposed_folder(reader: Account, owner: Account) -> str | None:
     if root == owner.path.resolve() and reader.mail_account == owner.mail_account:
         # The names are compared here, since a label in Takeout's mbox is no file of its own.
         return next((name for name in owner.exclude_folders if not reader.excludes(name)), None)
-    served = {place for place, folder in _folders(reader).items() if not reader.excludes(folder)}
+    served = {path for path, name in _folders(reader).items() if not reader.excludes(name)}
     if root.is_file():
         served.add(root.parent)
-    excluded = ((place, name) for place, name in _folders(owner).items() if owner.excludes(name))
-    return next((name for place, name in excluded if place in served), None)
+    for path, name in _folders(owner).items():
+        if owner.excludes(name) and path in served:
+            return name
+    return None
 
 
 def _folders(account: Account) -> dict[Path, str]:
     try:
         return open_local(account).real_folders()
     except (SourceUnavailable, OSError):
-        return {}  # Its sync reports that it cannot be read.
+        return {}  # The account's own sync reports that it cannot be read.

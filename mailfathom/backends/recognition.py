@@ -15,58 +15,72 @@ _EXPECTED = (
     "a Maildir (with cur and new), mbox or .eml files, or the store of Apple Mail, Thunderbird or"
     " notmuch"
 )
-_MOST_NAMED = 50
+_MAX_FILES_NAMED = 50
 _UNPACK_IT = "It is an archive. Unpack it first."
 _EXPORT_IT = "It is a file of Outlook's. Export it as mbox or .eml files first."
-# By their endings, files that may hold mail which we cannot read, and what to do about each.
-_REMEDIES = dict.fromkeys(
-    (".zip", ".gz", ".tgz", ".xz", ".bz2", ".zst", ".tar", ".7z", ".rar"), _UNPACK_IT
-) | dict.fromkeys((".pst", ".ost", ".olm", ".msg", ".dbx"), _EXPORT_IT)
+_ARCHIVE_SUFFIXES = (".zip", ".gz", ".tgz", ".xz", ".bz2", ".zst", ".tar", ".7z", ".rar")
+_OUTLOOK_SUFFIXES = (".pst", ".ost", ".olm", ".msg", ".dbx")
+# Files with these suffixes may hold mail that we cannot read, so the user is told what to do.
+_REMEDIES = {
+    **dict.fromkeys(_ARCHIVE_SUFFIXES, _UNPACK_IT),
+    **dict.fromkeys(_OUTLOOK_SUFFIXES, _EXPORT_IT),
+}
 
 
 def recognise(path: Path) -> list[Found]:
-    """Every kind of mail at `path`, so that none in a mixed folder is passed over."""
+    """Return every kind of mail at `path`, so that none in a mixed folder is missed."""
     try:
         if not path.exists():
             raise Refused(f"{path} does not exist.")
         if path.name in ("cur", "new") and (path.parent / "cur").is_dir():
             raise Refused(f"{path} is one part of a Maildir. Name {path.parent} instead.")
-        found = _in_file(path) if path.is_file() else _in_folder(path) if path.is_dir() else []
+        found = []
+        if path.is_file():
+            found = _in_file(path)
+        elif path.is_dir():
+            found = _in_folder(path)
     except PermissionError:
         for backend in local_backends():
             if explanation := backend.explain_denial(path):
                 raise explanation from None
         raise
     if not found:
-        hint = _REMEDIES.get(path.suffix.lower()) or " ".join(
-            [f"Expected is {_EXPECTED}.", *passed_over(path)]
-        )
+        hint = _REMEDIES.get(path.suffix.lower())
+        if not hint:
+            hint = " ".join([f"Expected is {_EXPECTED}.", *passed_over(path)])
         raise Refused(f"{path} holds no mail that MailFathom can read. {hint}")
     return found
 
 
 def passed_over(root: Path) -> list[str]:
     """Return a sentence on each file in a folder that may hold mail, and is not read."""
+    if not root.is_dir():
+        return []
     skipped = []
-    for relative, children in files.walk(root, skipping=("Attachments",)) if root.is_dir() else ():
+    for relative, children in files.walk(root, skipping=("Attachments",)):
         for child in children or ():
             remedy = _REMEDIES.get(os.path.splitext(child.name)[1].lower())
             if remedy and files.is_visible_file(child) and not is_mail_file(child):
                 name = files.folder_name(files.join(relative, child.name))
                 skipped.append(f"Skipped {name}: {remedy}")
-    if len(skipped) > _MOST_NAMED:
-        return [*skipped[:_MOST_NAMED], f"Skipped {len(skipped) - _MOST_NAMED:,} more such files."]
+    if len(skipped) > _MAX_FILES_NAMED:
+        more = len(skipped) - _MAX_FILES_NAMED
+        return [*skipped[:_MAX_FILES_NAMED], f"Skipped {more:,} more such files."]
     return skipped
 
 
 def _in_file(path: Path) -> list[Found]:
-    return next(filter(None, (backend.recognise_file(path) for backend in local_backends())), [])
+    for backend in local_backends():
+        if found := backend.recognise_file(path):
+            return found
+    return []
 
 
 def _in_folder(root: Path) -> list[Found]:
     backends = local_backends()
-    if stores := next(filter(None, (backend.recognise_store(root) for backend in backends)), None):
-        return stores
+    for backend in backends:
+        if stores := backend.recognise_store(root):
+            return stores
     present: set[LocalBackend] = set()
     for relative, children in files.walk(root, skipping=("Attachments",)):
         if not children:
@@ -85,14 +99,15 @@ def _in_folder(root: Path) -> list[Found]:
 
 def discover() -> Iterator[Found | SourceUnavailable]:
     """Yield the mail in the usual places, or why it cannot be read."""
-    taken: list[Path] = []
-    for place in (place for backend in local_backends() for place in backend.usual_places()):
-        if any(place.resolve().is_relative_to(other) for other in taken):
+    recognised: list[Path] = []
+    usual_paths = (path for backend in local_backends() for path in backend.usual_places())
+    for path in usual_paths:
+        if any(path.resolve().is_relative_to(other) for other in recognised):
             continue
         try:
-            yield from recognise(place)
-            taken.append(place.resolve())
+            yield from recognise(path)
+            recognised.append(path.resolve())
         except SourceUnavailable as error:
             yield error
         except (Refused, OSError):
-            continue  # There is no mail there.
+            continue  # This path holds no mail.

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 def all_backends() -> dict[str, Backend]:
     names = (module.name for module in pkgutil.iter_modules(backends.__path__) if module.ispkg)
     packages = [import_module(f"{backends.__name__}.{name}") for name in names]
-    return {p.BACKEND.kind: p.BACKEND for p in packages if hasattr(p, "BACKEND")}
+    declared = (package.BACKEND for package in packages if hasattr(package, "BACKEND"))
+    return {backend.kind: backend for backend in declared}
 
 
 def local_backends() -> list[LocalBackend]:

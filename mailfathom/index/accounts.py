@@ -15,7 +15,7 @@ _FAILED = "skipped JOIN feeds ON feeds.id = feed WHERE problem IS NOT NULL"
 
 
 class Accounts:
-    """It is read once, and then serves every snapshot until the index or the config changes."""
+    """The stored accounts, read once for all snapshots until the index or the config changes."""
 
     def __init__(self, db: Database, config: Config) -> None:
         self._config = config
@@ -23,14 +23,15 @@ class Accounts:
             "SELECT id, synced_at, problem, complete_since, notices, matched_exclusions, pipeline"
             " FROM accounts"
         )
-        self.stored = {
-            name: StoredAccount(
-                synced_at, problem, since, notices.splitlines(), json.loads(matched)
-            )
-            for name, synced_at, problem, since, notices, matched, _ in rows
-        }
+        self.stored: dict[str, StoredAccount] = {}
         # An earlier release has indexed these accounts, and this one has not yet.
-        self.outdated = {name for name, *_, pipeline in rows if pipeline and pipeline < PIPELINE}
+        self.outdated: set[str] = set()
+        for name, synced_at, problem, complete_since, notices, matched, pipeline in rows:
+            self.stored[name] = StoredAccount(
+                synced_at, problem, complete_since, notices.splitlines(), json.loads(matched)
+            )
+            if pipeline and pipeline < PIPELINE:
+                self.outdated.add(name)
         folders = "SELECT id, account, path, role, synced_at, is_stale FROM folders"
         self.all_folders = [
             StoredFolder(*row) for row in db.rows(f"{folders} ORDER BY account, path")
@@ -56,15 +57,13 @@ class Accounts:
         """Return the accounts whose mail may hold what the config means to exclude, and why."""
         reasons = {}
         for name, account in self._config.accounts.items():
-            if not (
-                paths := [folder.path for folder in self.all_folders if folder.account == name]
-            ):
+            paths = [folder.path for folder in self.all_folders if folder.account == name]
+            if not paths:
                 continue
             if conflict := conflict_of(name, self._config.accounts):
                 reasons[name] = conflict
-            for exclusion in set(account.exclude_folders) - set(
-                self.stored[name].matched_exclusions
-            ):
+            matched = set(self.stored[name].matched_exclusions)
+            for exclusion in set(account.exclude_folders) - matched:
                 if not any(covers(exclusion, path) for path in paths):
                     reasons[name] = (
                         f"exclude_folders of {name} names {exclusion!r}, which has never matched a"
@@ -75,8 +74,7 @@ class Accounts:
 
 
 def failures(db: Database) -> list[Failure]:
+    """Return the mails that could not be indexed, sorted by account and name."""
     name = "iif(name = '', key, name || ': ' || key)"
-    return [
-        Failure(*row)
-        for row in db.rows(f"SELECT account, {name}, problem FROM {_FAILED} ORDER BY 1, 2")
-    ]
+    rows = db.rows(f"SELECT account, {name}, problem FROM {_FAILED} ORDER BY 1, 2")
+    return [Failure(*row) for row in rows]

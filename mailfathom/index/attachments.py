@@ -1,4 +1,4 @@
-"""A snapshot's questions about attachments, whose text is indexed apart from the bodies."""
+"""Reads the attachments of a snapshot, whose text is indexed apart from the bodies."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal
@@ -30,7 +30,7 @@ class Attachments(Table):
         return self.db.rows("SELECT id, name, media_type, is_inline FROM attachments")
 
     def names_in(self, messages: Iterable[int]) -> list[tuple[int, str]]:
-        """Return the name of each attachment of these messages, after its message."""
+        """Return the message's row and the file name for each attachment of these messages."""
         return self.db.rows(
             f"SELECT message, name FROM attachments WHERE message {IN}", among(messages)
         )
@@ -43,7 +43,7 @@ class Attachments(Table):
         return self.db.integers("message", source, part_of_type)[0]
 
     def messages_with_pending(self) -> list[int]:
-        """Return the messages that have an attachment that is still to be read, the last first."""
+        """Return the messages that have an attachment still to be read, the last indexed first."""
         return self.db.values(
             "SELECT DISTINCT message FROM attachments WHERE state = 'pending' AND NOT is_inline"
             " ORDER BY 1 DESC"

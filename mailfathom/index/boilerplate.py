@@ -11,21 +11,22 @@ from mailfathom.mail.boilerplate import edges
 from mailfathom.model.arrays import Integers
 from mailfathom.model.message import Body, Trait, Voice
 
-_LEAST_TOPICS, _LEAST_TOPICS_OF_SIGNATURE = 5, 3
+_LEAST_TOPICS = 5
+_LEAST_TOPICS_OF_SIGNATURE = 3
 _LEAST_SENDERS = 3
 _LEAST_SHARE = 0.5
-_SHORTEST_NOTICE = 300  # characters
-_MOST_UNSEEN = 200  # New mails after which a large mailbox is looked at again.
+_SHORTEST_NOTICE_CHARACTERS = 300
+_MOST_UNSEEN = 200  # After so many new mails, even a large mailbox is looked at again.
 
 
 class _Mails(NamedTuple):
-    """Columns with an item for each mail, or for each sighting of a block."""
+    """Columns with an item for each mail, or for each occurrence of a block."""
 
     sender: Integers
     topic: Integers
     traits: Integers
-    # The sender, whether it is list mail, and the time, in one number that sorts in that order.
-    moment: Integers
+    # This number packs the sender, whether it is list mail, and the time, and sorts in that order.
+    sort_key: Integers
 
     def take(self, positions: Integers) -> "_Mails":
         return _Mails(*(column[positions] for column in self))
@@ -37,7 +38,7 @@ def learn(db: Database) -> None:
     if newest - looked_at <= min(newest // 100, _MOST_UNSEEN) and looked_at:
         return
     with db.reading():
-        mails, keys, owners = _read_sightings(db)
+        mails, keys, owners = _read_occurrences(db)
     learnt = list(_repeated_blocks(mails, keys, owners))
     with db.writing():
         db.rows("DELETE FROM boilerplate")
@@ -45,32 +46,35 @@ def learn(db: Database) -> None:
         db.set_meta("boilerplate_until", newest)
 
 
-def _read_sightings(db: Database) -> tuple[_Mails, Integers, Integers]:
+def _read_occurrences(db: Database) -> tuple[_Mails, Integers, Integers]:
     """Return the mails, all their blocks' keys, and for each key the position of its mail."""
-    # What a forward repeats is the forwarded mail.
+    # Forwards are left out, since the text that they repeat is the forwarded mail.
     source = f"messages NOT INDEXED WHERE traits & {Trait.FORWARD:d} = 0"
     senders, topics, traits, times, lengths = db.integers(
         "sender, topic_key, traits, received_at, length(edge_keys)", source
     )
     keys = np.frombuffer(b"".join(db.values(f"SELECT edge_keys FROM {source}")), EDGE_KEY)
     people, addresses = db.integers("id, address_key", "people NOT INDEXED")
-    senders = np.unique(addresses, return_inverse=True)[1][np.searchsorted(people, senders)]
+    # An address counts as one sender, whatever names it goes by.
+    _, address_numbers = np.unique(addresses, return_inverse=True)
+    senders = address_numbers[np.searchsorted(people, senders)]
     is_list = traits & Trait.LIST != 0
     mails = _Mails(senders, topics, traits, (senders * 2 + is_list) << 32 | times)
     return mails, keys, np.repeat(np.arange(len(senders)), lengths // keys.itemsize)
 
 
 def _repeated_blocks(mails: _Mails, keys: Integers, owners: Integers) -> Iterator[tuple[int, int]]:
+    """Yield the key and the voice of each block that is a signature or boilerplate."""
     order = np.argsort(keys)
     keys, owners = keys[order], owners[order]
     blocks, firsts, counts = np.unique(
         keys & ~edges.FOLLOWS_REAL_TEXT, return_index=True, return_counts=True
     )
-    timeline = np.sort(mails.moment)
+    timeline = np.sort(mails.sort_key)
     for i in np.flatnonzero(counts >= _LEAST_TOPICS_OF_SIGNATURE).tolist():
-        key, sightings = int(blocks[i]), slice(firsts[i], firsts[i] + counts[i])
-        seen = mails.take(owners[sightings])
-        if _is_signature(key, seen, keys[sightings]):
+        key, occurrences = int(blocks[i]), slice(firsts[i], firsts[i] + counts[i])
+        seen = mails.take(owners[occurrences])
+        if _is_signature(key, seen, keys[occurrences]):
             yield key, int(Voice.SIGNATURE)
         elif _is_boilerplate(key, seen, timeline):
             yield key, int(Voice.BOILERPLATE)
@@ -87,21 +91,22 @@ def _is_boilerplate(key: int, seen: _Mails, timeline: Integers) -> bool:
 
 
 def _share(seen: _Mails, timeline: Integers) -> float:
-    """Return the share of these senders' mail, from the first sighting to the last, that has it.
+    """Return the share of these senders' mail that has a block, from its first use to its last.
 
     A server adds its text to every mail. An error message that several people have pasted is in
     few of theirs.
     """
-    senders, times = np.unique(seen.moment >> 32) << 32, seen.moment & 0xFFFFFFFF
+    senders = np.unique(seen.sort_key >> 32) << 32
+    times = seen.sort_key & 0xFFFFFFFF
     starts = np.searchsorted(timeline, senders | times.min())
     ends = np.searchsorted(timeline, senders | times.max(), side="right")
     return len(times) / int((ends - starts).sum())
 
 
 def _is_signature(key: int, seen: _Mails, keys: Integers) -> bool:
-    """It stands under one person's answers on different matters."""
+    """Tell whether a block stands under one person's replies on different subjects."""
     # A sentence or two may be a stock answer. Much more than that is a legal notice.
-    is_stock_answer = key & edges.IS_PROSE and edges.length_of(key) < _SHORTEST_NOTICE
+    is_stock_answer = key & edges.IS_PROSE and edges.length_of(key) < _SHORTEST_NOTICE_CHARACTERS
     if not key & edges.IS_TAIL or is_stock_answer:
         return False
     is_answer = (seen.traits & Trait.REPLY != 0) & (keys & edges.FOLLOWS_REAL_TEXT != 0)
@@ -131,4 +136,5 @@ class LearntBlocks:
 
 
 def _comparable(edge_keys: bytes) -> list[int]:
+    """Return the keys without the bit that describes the mail and not the block."""
     return [key & ~edges.FOLLOWS_REAL_TEXT for key in np.frombuffer(edge_keys, EDGE_KEY).tolist()]

@@ -36,7 +36,7 @@ class Recipients(NamedTuple):
 
 
 class Columns:
-    """One generation. Every connection that reads it must see the same state of the mail."""
+    """One generation of the columns. All connections that read it must see the same mail."""
 
     def __init__(self, db: Database, meta: Mapping[str, Any], before: "Columns | None") -> None:
         self._versions = {key: meta.get(key) for key in _VERSION_KEYS}
@@ -62,17 +62,15 @@ class Columns:
             self._arrays.pop(("messages", "thread"), None)
         loaded = before._locations
         self._earlier_locations = loaded or before._earlier_locations
-        self._may_have_lost_locations = "locations" in changed or (
-            not loaded and before._may_have_lost_locations
-        )
+        has_unchecked_losses = not loaded and before._may_have_lost_locations
+        self._may_have_lost_locations = "locations" in changed or has_unchecked_losses
 
     def column(self, db: Database, table: str, name: str) -> Integers:
         """Return a column of a table, indexed by row. A row that does not exist has 0."""
         held = self._arrays.get((table, name), np.zeros(0, np.int64))
         if len(held) < self.sizes[table]:
-            rows, values = db.integers(
-                f"id, {name}", f"{table} NOT INDEXED WHERE id >= ?", len(held)
-            )
+            source = f"{table} NOT INDEXED WHERE id >= ?"
+            rows, values = db.integers(f"id, {name}", source, len(held))
             held = np.concatenate([held, np.zeros(self.sizes[table] - len(held), np.int64)])
             held[rows] = values
             self._arrays[table, name] = held
@@ -94,18 +92,24 @@ class Columns:
         if held is None or start < self.sizes["messages"]:
             source = "recipients WHERE message >= ?"
             rows, lengths = db.integers("message, length(packed)", source, start)
-            packed = np.frombuffer(
-                b"".join(db.values(f"SELECT packed FROM {source}", start)), PACKED
-            )
+            blobs = db.values(f"SELECT packed FROM {source}", start)
+            packed = np.frombuffer(b"".join(blobs), PACKED)
             owners = np.repeat(rows.astype(np.int32), lengths // packed.itemsize)
             new = Recipients(owners, packed >> FIELD_BITS, (packed & FIELD_MASK).astype(np.int8))
-            held = Recipients._make(np.append(held[i], new[i]) for i in range(3)) if held else new
+            if held is None:
+                held = new
+            else:
+                held = Recipients(
+                    np.concatenate([held.message, new.message]),
+                    np.concatenate([held.person, new.person]),
+                    np.concatenate([held.field, new.field]),
+                )
             self._recipients = self.sizes["messages"], held
         return held
 
 
 class Table:
-    """The base of the classes that answer a snapshot's questions about one table."""
+    """The base of the classes that read one table of a snapshot."""
 
     name: str
 

@@ -17,9 +17,10 @@ from mailfathom.system.files import private_folder
 from mailfathom.system.locks import locked
 
 MIGRATIONS = Path(__file__).with_name("migrations")
-_BUSY_MILLISECONDS = 120_000  # the longest write is the merge of a very large FTS index
+_BUSY_MILLISECONDS = 120_000  # The longest write is the merge of a very large FTS index.
 
-IN = "IN (SELECT value FROM json_each(?))"  # with among(), for any number of values
+# With `among()` as its parameter, this matches any number of values.
+IN = "IN (SELECT value FROM json_each(?))"
 
 
 class Database:
@@ -28,7 +29,8 @@ class Database:
     def __init__(self, path: Path, migrations: Path = MIGRATIONS / "index") -> None:
         self.path = path
         private_folder(path.parent)
-        if not path.exists():  # closing a descriptor would drop this process's locks on the file
+        # An existing file is not opened here, since closing it would drop this process's locks.
+        if not path.exists():
             os.close(os.open(path, os.O_CREAT, 0o600))
         self._connection = apsw.Connection(str(path))
         self._connection.set_busy_timeout(_BUSY_MILLISECONDS)
@@ -46,7 +48,7 @@ class Database:
         self._connection.close()
 
     def _migrate(self, scripts: list[Path]) -> None:
-        """The schema's version is the number of scripts that have run."""
+        """Run the scripts that have not run yet. The schema's version counts those that have."""
         version = self.value("PRAGMA user_version")
         if version > len(scripts):
             raise MailFathomError(
@@ -77,7 +79,7 @@ class Database:
         return self._transaction("BEGIN IMMEDIATE")
 
     def reading(self) -> AbstractContextManager[None]:
-        """Everything read inside belongs to one moment."""
+        """Return a transaction in which every read sees the same state of the database."""
         return self._transaction("BEGIN")
 
     def scrub(self) -> None:
@@ -99,10 +101,11 @@ class Database:
         return [row[0] for row in self.execute(sql, parameters)]
 
     def value(self, sql: str, *parameters: Any) -> Any:
+        """Return the first column of the first row, or None if there is no row."""
         return next(iter(self.values(sql, *parameters)), None)
 
     def integers(self, columns: str, source: str, *parameters: Any) -> list[Integers]:
-        """Whole columns as arrays. Joining them in SQLite is far faster than fetching rows."""
+        """Return whole columns as arrays. Joining them in SQLite is far faster than row by row."""
         joined = ", ".join(f"group_concat({column})" for column in columns.split(", "))
         row = self.rows(f"SELECT {joined} FROM {source}", *parameters)[0]
         return [np.fromstring(text or "", np.int64, sep=",") for text in row]
@@ -110,7 +113,7 @@ class Database:
     def slices(
         self, table: str, column: str, places: Iterable[tuple[int, int]], length: int
     ) -> Iterator[bytes]:
-        """Parts of blobs, each by its row and offset, without reading the rest of them."""
+        """Yield parts of blobs, each given by its row and offset, without reading the rest."""
         blob = None
         for row, offset in places:
             if blob:
@@ -144,4 +147,5 @@ def _with_wider_fields(*arguments: Any) -> bytes:
 
 
 def among(values: Iterable[int | str]) -> str:
+    """Return the values as the JSON array that `IN` takes as its parameter."""
     return json.dumps(values.tolist() if isinstance(values, np.ndarray) else list(values))

@@ -19,10 +19,9 @@ def is_out_of_space(error: Exception) -> bool:
 
 
 def describe(error: Exception) -> str:
-    if isinstance(error, apsw.FullError) or getattr(error, "errno", None) in (
-        errno.ENOSPC,
-        errno.EDQUOT,
-    ):
+    """Return a message for the user that quotes neither mail nor a secret."""
+    error_number = getattr(error, "errno", None)
+    if isinstance(error, apsw.FullError) or error_number in (errno.ENOSPC, errno.EDQUOT):
         return (
             "The disk is full. Free some space and run `mailfathom index`; it goes on where it"
             " stopped."
@@ -42,13 +41,10 @@ def describe(error: Exception) -> str:
         return "Another process has held the index for two minutes. Try again when it has finished."
     if isinstance(error, (MailFathomError, OSError)):
         return reason_for(error)
-    # The text of an unforeseen error might quote mail or a secret; its place cannot.
-    frames = [
-        f
-        for f in traceback.extract_tb(error.__traceback__)
-        if "mailfathom" in Path(f.filename).parts
-    ]
-    place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
+    # The text of an unforeseen error might quote mail or a secret, so only its place is given.
+    frames = traceback.extract_tb(error.__traceback__)
+    ours = [frame for frame in frames if "mailfathom" in Path(frame.filename).parts]
+    place = f" at {Path(ours[-1].filename).name}:{ours[-1].lineno}" if ours else ""
     return (
         f"Unexpected {type(error).__name__}{place}. If `mailfathom rebuild` does not help, it is"
         " a bug."

@@ -16,7 +16,7 @@ from mailfathom.index.vectors import VectorCache
 if TYPE_CHECKING:
     from mailfathom.index.writing.writer import IndexWriter
 
-_MOST_POSTED_ROWS = 2_000_000
+_MOST_CACHED_POSTINGS = 2_000_000
 _MOST_IDLE_CONNECTIONS = 3
 
 
@@ -25,7 +25,7 @@ class Index:
         self.path = path
         self._lock = threading.Lock()  # It is held only while a snapshot begins.
         self._idle: list[Database] = []
-        # SQLite's count of changes can be compared only on one connection, so that has its own.
+        # Values of data_version can be compared only on one connection, so one is kept for that.
         self._observer: Database | None = None
         self._shared: Shared | None = None
         self._version: int | None = None
@@ -58,13 +58,11 @@ class Index:
         meta = dict(db.rows("SELECT key, value FROM meta"))
         if self._observer.value("PRAGMA data_version") != version:
             version = None  # A write has come in between, and may or may not be seen.
-        before = self._shared
-        if not (
-            before and before.config is config and version is not None and version == self._version
-        ):
-            before = self._shared = _next_state(db, config, meta, before)
+        is_same_data = version is not None and version == self._version
+        if not (self._shared and self._shared.config is config and is_same_data):
+            self._shared = _next_state(db, config, meta, self._shared)
             self._version = version
-        return before
+        return self._shared
 
     def _give_back(self, db: Database) -> None:
         if len(self._idle) < _MOST_IDLE_CONNECTIONS:
@@ -76,14 +74,14 @@ class Index:
 def _next_state(
     db: Database, config: Config, meta: dict[str, object], before: Shared | None
 ) -> Shared:
-    """Carry over from the state before all that is still true."""
-    has_same_vectors = before and all(
-        before.meta.get(k) == meta.get(k) for k in ("born", "vectors")
-    )
-    vectors = before.vectors if before and has_same_vectors else VectorCache()
+    """Return the new shared state, with all that is still true of the one before."""
+    if before and all(before.meta.get(key) == meta.get(key) for key in ("born", "vectors")):
+        vectors = before.vectors
+    else:
+        vectors = VectorCache()
     if before and before.columns.is_current(meta):
         derived = before.until_mail_changes if before.config is config else Memo()
         return Shared(config, meta, before.columns, vectors, before.postings, derived, Memo())
     columns = Columns(db, meta, before.columns if before else None)
-    postings = Memo(_MOST_POSTED_ROWS, size_of=lambda rows: len(rows) + 100)
+    postings = Memo(_MOST_CACHED_POSTINGS, size_of=lambda rows: len(rows) + 100)
     return Shared(config, meta, columns, vectors, postings, Memo(), Memo())

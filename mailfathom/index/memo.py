@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 class Memo:
-    """When it is full, it forgets the value that was used longest ago."""
+    """An LRU cache: when it is full, it forgets the value that was used longest ago."""
 
     def __init__(self, capacity: int = 48, size_of: Callable[[Any], int] = lambda _: 1) -> None:
         self._capacity, self._size_of = capacity, size_of
@@ -29,7 +29,8 @@ class Memo:
                 self._values[key] = value
                 self._size += self._size_of(value)
             while self._size > self._capacity and len(self._values) > 1:
-                self._size -= self._size_of(self._values.pop(next(iter(self._values))))
+                oldest = next(iter(self._values))
+                self._size -= self._size_of(self._values.pop(oldest))
         return value
 
     def forget(self, key: Hashable) -> None:

@@ -1,4 +1,4 @@
-"""A snapshot's questions about messages."""
+"""Reads the messages of a snapshot."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -38,11 +38,13 @@ class Messages(Table):
         return np.asarray(self.traits & sum(traits) != 0)
 
     def mask(self, rows: NDArray[np.integer[Any]]) -> Mask:
+        """Return a mask over messages that is true for these rows."""
         mask = np.zeros(len(self), bool)
         mask[rows] = True
         return mask
 
     def row_of(self, stored_id: str) -> int | None:
+        """Return the row of the message that has this id now, or had it in an earlier release."""
         row: int | None = self.db.value(
             "SELECT id FROM messages WHERE stored_id = ?1"
             " UNION ALL SELECT message FROM former_ids WHERE stored_id = ?1",
@@ -80,18 +82,24 @@ class Messages(Table):
             among(rows),
         )
         learnt = LearntBlocks(self.db, (edge_keys for _, _, _, edge_keys, *_ in found))
-        to, via, named = {}, {}, []
+        to, via, people_rows = {}, {}, []
         for row, sender, packed, *_ in found:
             recipients = np.frombuffer(packed, PACKED).tolist()
             to[row] = _in_field(recipients, Field.TO)
-            via[row] = _in_field(recipients[-1:], Field.VIA)  # It is stored last.
-            named += [sender, *to[row][:_FIRST_RECIPIENTS], *via[row]]
-        people = People(self.db, self.columns).load(named)
+            via[row] = _in_field(recipients[-1:], Field.VIA)  # Field.VIA is stored last.
+            people_rows += [sender, *to[row][:_FIRST_RECIPIENTS], *via[row]]
+        people = People(self.db, self.columns).load(people_rows)
         mails = {}
         for row, sender, _, edge_keys, body, parts, variant_of, *headers in found:
             stored_id, thread, internet_id, subject, received_at, sent_at = headers
             mails[row] = StoredMail(
-                *(row, stored_id, thread, internet_id, subject, received_at, sent_at),
+                row=row,
+                stored_id=stored_id,
+                thread=thread,
+                internet_id=internet_id,
+                subject=subject,
+                received_at=received_at,
+                sent_at=sent_at,
                 sender=people[sender],
                 first_to=[people[person] for person in to[row][:_FIRST_RECIPIENTS]],
                 to_count=len(to[row]),
@@ -107,7 +115,7 @@ class Messages(Table):
         return self.load(self.db.values(f"SELECT id FROM messages WHERE id {IN}", among(rows)))
 
     def load_each(self, rows: Sequence[int]) -> Iterator[StoredMail]:
-        """Yield more mails than should be in memory at once."""
+        """Yield these mails, loading them in batches so that they are not all in memory at once."""
         for start in range(0, len(rows), _LOADED_AT_ONCE):
             yield from self.load(rows[start : start + _LOADED_AT_ONCE])
 
@@ -131,6 +139,7 @@ class Messages(Table):
         return self.db.integers("id", source, f"%{escaped}%")[0]
 
     def without_vector(self) -> Integers:
+        """Return the messages whose first passage has not been embedded yet."""
         return self.db.integers("message", "backlog WHERE stage = 0")[0]
 
     def merged_from(self, folders: Iterable[int]) -> Integers:
@@ -143,4 +152,5 @@ class Messages(Table):
 
 
 def _in_field(packed: list[int], field: Field) -> list[int]:
+    """Return the rows of the people whom these packed recipients name in one header."""
     return [entry >> FIELD_BITS for entry in packed if entry & FIELD_MASK == field]

@@ -1,4 +1,4 @@
-"""A snapshot's questions about people. An address has a row for each name that it goes by."""
+"""Reads the people of a snapshot. An address has a row for each name that it goes by."""
 
 from collections.abc import Iterable
 
@@ -29,8 +29,10 @@ class People(Table):
         return np.asarray(self.address_key == key_of_address(address))
 
     def reaching(self, owners: list[str]) -> Mask:
-        """Return these addresses, and those that add a +tag to one of them."""
-        untagged = [key_of(addresses.mailbox_of(o)) for o in owners if not addresses.has_tag(o)]
+        """Return a mask over the people who have one of these addresses, or add a +tag to one."""
+        untagged = [
+            key_of(addresses.mailbox_of(owner)) for owner in owners if not addresses.has_tag(owner)
+        ]
         is_owner = np.isin(self.address_key, list(map(key_of_address, owners)))
         return is_owner | np.isin(self.mailbox_key, untagged)
 

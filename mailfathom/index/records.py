@@ -15,14 +15,16 @@ from mailfathom.model.ids import key_of
 from mailfathom.model.message import Attachment, Body, Field, Message, Person, Trait, Voice
 from mailfathom.text.words import indexed_text
 
-# Raise it when parsing, cleaning, folding or passages change: the next sync derives all text again.
+# Raise this version when parsing, cleaning, folding or passages change. The next sync then derives
+# all text again.
 PIPELINE = 2
 # A recipient is stored as one number: the person's row, and in the lowest bits the Field.
-PACKED, FIELD_BITS = "<i4", 3
+PACKED = "<i4"
+FIELD_BITS = 3
 FIELD_MASK = 2**FIELD_BITS - 1
 EDGE_KEY = "<i8"
 _VOICES = tuple(Voice)
-_LEAD = 250  # characters
+_LEAD_CHARACTERS = 250
 
 
 class Record(NamedTuple):
@@ -31,43 +33,46 @@ class Record(NamedTuple):
     parts: bytes
     received_at: int
     copy_key: int
-    lineage: list[int]  # the keys of its references, the root first, and then its own
-    gmail_thread: int  # The key of its X-GM-THRID, or 0.
+    lineage: list[int]  # These are the keys of its references, the root first, and then its own.
+    gmail_thread: int  # This is the key of its X-GM-THRID, or 0.
     topic_key: int
     traits: int
     sent_at: int | None
     internet_id: str
     subject: str
-    people: list[tuple[str, str]]  # the sender and then the recipients; plain tuples pickle fastest
-    fields: bytes  # the Field of each recipient
+    # The sender comes first, and then the recipients. They are plain tuples, which pickle fastest.
+    people: list[tuple[str, str]]
+    fields: bytes  # Each byte is the Field of one recipient.
     attachments: list[Attachment]
     body: bytes
     edge_keys: bytes
-    words: tuple[str, ...]  # the columns of message_words
+    words: tuple[str, ...]  # These are the columns of the table message_words.
 
 
 def record_of(message: Message) -> Record:
     identity, topic = message.identity, subjects.topic(message.subject)
     ids = (*message.references, message.internet_id or identity.stored_id)
+    people = [message.sender, *(person for _, person in message.recipients)]
+    gmail_thread = key_of(f"X-GM-THRID {message.gmail_thread}") if message.gmail_thread else 0
     return Record(
-        identity.stored_id,
-        identity.variant_id,
-        identity.parts,
-        message.received_at or 0,
-        identity.copy_key,
-        [key_of(id_) for id_ in ids],
-        key_of(f"X-GM-THRID {message.gmail_thread}") if message.gmail_thread else 0,
-        key_of(topic) if topic else 0,
-        _traits(message),
-        message.sent_at,
-        message.internet_id,
-        message.subject,
-        [message.sender[:], *(person[:] for _, person in message.recipients)],
-        bytes(field for field, _ in message.recipients),
-        message.attachments,
-        pack_body(message.body),
-        b"".join(struct.pack("<q", block.key) for block in edge_blocks(message.body)),
-        _word_columns(message),
+        stored_id=identity.stored_id,
+        variant_id=identity.variant_id,
+        parts=identity.parts,
+        received_at=message.received_at or 0,
+        copy_key=identity.copy_key,
+        lineage=[key_of(id_) for id_ in ids],
+        gmail_thread=gmail_thread,
+        topic_key=key_of(topic) if topic else 0,
+        traits=_traits(message),
+        sent_at=message.sent_at,
+        internet_id=message.internet_id,
+        subject=message.subject,
+        people=[(person.address, person.name) for person in people],
+        fields=bytes(field for field, _ in message.recipients),
+        attachments=message.attachments,
+        body=pack_body(message.body),
+        edge_keys=b"".join(struct.pack("<q", block.key) for block in edge_blocks(message.body)),
+        words=_word_columns(message),
     )
 
 
@@ -81,7 +86,7 @@ def merged_record(copies: list[Record]) -> Record:
                 recipients[field, person] = None
     in_order = sorted(recipients, key=lambda recipient: recipient[0])
     subject, sender, _, *others = fullest.words
-    addressed = _addressed((Field(field), Person(*person)) for field, person in in_order)
+    addressed = _recipient_text((Field(field), Person(*person)) for field, person in in_order)
     return fullest._replace(
         people=[fullest.people[0], *(person for _, person in in_order)],
         fields=bytes(field for field, _ in in_order),
@@ -89,9 +94,9 @@ def merged_record(copies: list[Record]) -> Record:
     )
 
 
-def _addressed(recipients: Iterable[tuple[Field, Person]]) -> str:
+def _recipient_text(recipients: Iterable[tuple[Field, Person]]) -> str:
     people = dict.fromkeys(person for field, person in recipients if field <= Field.BCC)
-    return "\n".join(map(_named, people))
+    return "\n".join(map(_person_text, people))
 
 
 def _word_columns(message: Message) -> tuple[str, ...]:
@@ -102,14 +107,15 @@ def _word_columns(message: Message) -> tuple[str, ...]:
         own, others = links.MARKER.sub("", own), links.MARKER.sub("", others)
     texts = (
         message.subject,
-        _named(message.sender),
-        _addressed(message.recipients),
+        _person_text(message.sender),
+        _recipient_text(message.recipients),
         own,
         others,
         "\n".join(file.name for file in message.attachments if not file.is_inline),
     )
     words = tuple(map(indexed_text, texts))
-    return *words, _lead(words[3])
+    own_words = words[3]
+    return *words, _lead(own_words)
 
 
 def _traits(message: Message) -> int:
@@ -125,18 +131,21 @@ def _traits(message: Message) -> int:
 
 
 def _lead(text: str) -> str:
-    """Whole words only, since half a word would be another word."""
-    return text if len(text) <= _LEAD else text[: max(text.rfind(" ", 0, _LEAD), 0)]
+    """Return the start of a text in whole words, since half a word would be another word."""
+    if len(text) <= _LEAD_CHARACTERS:
+        return text
+    last_space = text.rfind(" ", 0, _LEAD_CHARACTERS)
+    return text[: max(last_space, 0)]
 
 
-def _named(person: Person) -> str:
+def _person_text(person: Person) -> str:
     if "xn--" in person.address:
         return f"{person.name} {person.address} {addresses.canonical(person.address)}"
     return f"{person.name} {person.address}"
 
 
 def pack_body(body: Body) -> bytes:
-    """One line of JSON and then the text, compressed."""
+    """Return a body in its stored form: one line of JSON and then the text, compressed."""
     notes = json.dumps(
         [body.spans, body.links, body.had_hidden_text, body.is_encrypted, body.names_its_parent]
     )
@@ -150,7 +159,7 @@ def unpack_body(packed: bytes) -> Body:
 
 
 class _Codecs(threading.local):
-    """They are costly to make, and not to be shared between threads."""
+    """One pair of zstd codecs for each thread, since they are costly and not thread-safe."""
 
     def __init__(self) -> None:
         self.compressor = zstandard.ZstdCompressor(level=2)

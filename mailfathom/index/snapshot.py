@@ -38,7 +38,7 @@ class Shared:
 
 
 class Snapshot:
-    """It serves one thread, and never waits for another snapshot or for a writer."""
+    """Serves one thread, and never waits for another snapshot or for a writer."""
 
     def __init__(self, db: Database, shared: Shared) -> None:
         self._db, self._shared = db, shared
@@ -96,9 +96,8 @@ class Snapshot:
     @property
     def embedder(self) -> Manifest:
         """Return the configured model, or else the one that suits the mail's language."""
-        return manifest_for(
-            self.config.semantic.model or self._shared.meta.get("chosen_model") or ENGLISH
-        )
+        name = self.config.semantic.model or self._shared.meta.get("chosen_model") or ENGLISH
+        return manifest_for(name)
 
     @property
     def reason_for_embedder(self) -> str:
@@ -127,5 +126,5 @@ class Snapshot:
         return self._shared.until_mail_changes.get(key, compute)
 
     def until_any_write(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Do the same for a value that also follows from vectors, failures or times of syncs."""
+        """Return a value that also follows from vectors, failures or sync times, computed once."""
         return self._shared.until_any_write.get(key, compute)

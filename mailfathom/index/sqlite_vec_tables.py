@@ -19,20 +19,20 @@ def read_range(db: Database, after: int, count: int) -> tuple[Integers, NDArray[
     if not len(passages):
         return passages, np.zeros((0, 0), np.int8)
     width = db.value("SELECT length(vector) FROM vectors WHERE rowid = ?", int(passages[0]))
-    wanted, places = np.unique(chunks, return_inverse=True)
+    wanted, chunk_positions = np.unique(chunks, return_inverse=True)
     blobs = db.values(
         f"SELECT vectors FROM {_CHUNKS} WHERE rowid {IN} ORDER BY rowid", among(wanted)
     )
     by_chunk = np.frombuffer(b"".join(blobs), np.int8).reshape(len(wanted), -1, width)
-    return passages, by_chunk[places, offsets]
+    return passages, by_chunk[chunk_positions, offsets]
 
 
 def read_scattered(db: Database, passages: list[int], width: int) -> NDArray[np.int8]:
     """Return the vectors of these passages. One that has been deleted is all zeros."""
     query = f"SELECT rowid, chunk_id, chunk_offset * ? FROM vectors_rowids WHERE rowid {IN}"
-    places = db.rows(query, width, among(passages))
-    vectors = db.slices(_CHUNKS, "vectors", (place[1:] for place in places), width)
-    found = dict(zip((place[0] for place in places), vectors, strict=True))
+    rows = db.rows(query, width, among(passages))
+    vectors = db.slices(_CHUNKS, "vectors", ((chunk, offset) for _, chunk, offset in rows), width)
+    found = dict(zip((passage for passage, _, _ in rows), vectors, strict=True))
     deleted = bytes(width)
     joined = b"".join([found.get(passage, deleted) for passage in passages])
     return np.frombuffer(joined, np.int8).reshape(-1, width)

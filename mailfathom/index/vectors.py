@@ -20,73 +20,84 @@ Scores = NDArray[np.float32]
 Int8Matrix = NDArray[np.int8]
 
 _MOST_EXACT = 300_000  # So many passages take 115 MB, and 10 ms to scan.
-_BY_SIGNS, _BY_QUERY = 12_000, 1500  # So many candidates are left after each of two cheap steps.
+# Beyond that, two cheap steps narrow the candidates down to these numbers. The first compares their
+# signs with the query's signs, and the second with the whole query.
+_BY_SIGNS = 12_000
+_BY_QUERY = 1500
 _READ_AT_ONCE = 16_384
 
 
 class Similarities(NamedTuple):
-    """A query's cosine to each message, by row. It is -1 without a vector, or for no candidate."""
+    """A query's cosine to each message, by row.
+
+    It is -1 for a message that has no vector, or that was not among the candidates.
+    """
 
     first: Scores  # This is the cosine to the message's first passage.
     best: Scores
 
 
-class _Growing:
+class _GrowingArray:
     """An array that is appended to without being copied each time. Earlier `values` stay valid."""
 
     def __init__(self) -> None:
-        self._room: NDArray[Any] = np.zeros(0, np.int32)
-        self.values = self._room
+        self._buffer: NDArray[Any] = np.zeros(0, np.int32)
+        self.values = self._buffer
 
     def reserve(self, count: int, like: NDArray[Any]) -> None:
-        if (size := len(self.values)) + count > len(self._room):
-            # Pages that are never touched cost nothing.
-            self._room = np.empty((2 * (size + count), *like.shape[1:]), like.dtype)
-            self._room[:size] = self.values if size else 0
+        size = len(self.values)
+        if size + count > len(self._buffer):
+            # Doubling is cheap, since pages of memory that are never touched cost nothing.
+            self._buffer = np.empty((2 * (size + count), *like.shape[1:]), like.dtype)
+            self._buffer[:size] = self.values if size else 0
 
     def extend(self, more: NDArray[Any]) -> None:
         self.reserve(len(more), more)
         size = len(self.values)
-        self._room[size : size + len(more)] = more
-        self.values = self._room[: size + len(more)]
+        self._buffer[size : size + len(more)] = more
+        self.values = self._buffer[: size + len(more)]
 
 
 class VectorCache:
-    """It follows the index by appending. What was deleted stays, but no selection includes it."""
+    """Follows the index by appending. Deleted vectors stay, but no selection includes them."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._is_exact, self._width = True, 0
-        self._matrix, self._passages = _Growing(), _Growing()
-        self._messages, self._positions, self._rows = _Growing(), _Growing(), _Growing()
+        self._matrix = _GrowingArray()
+        self._passages = _GrowingArray()
+        self._messages = _GrowingArray()
+        self._positions = _GrowingArray()
+        self._rows = _GrowingArray()
         self._first_rows = np.zeros(0, np.int32)
         self._last_link = 0
 
     def as_seen_by(self, db: Database) -> "Vectors":
         """Return at least the vectors that this connection sees, and perhaps some newer ones."""
         with self._lock:
-            if (last_link := db.next_id("message_passages") - 1) > self._last_link:
+            last_link = db.next_id("message_passages") - 1
+            if last_link > self._last_link:
                 self._append_vectors(db)
                 self._append_links(db, last_link)
-            arrays = self._matrix, self._passages, self._messages, self._positions, self._rows
-            matrix, passages, messages, positions, rows = (array.values for array in arrays)
             return Vectors(
                 db,
                 self._is_exact,
                 self._width,
-                matrix,
-                passages,
-                messages,
-                positions,
-                rows,
+                self._matrix.values,
+                self._passages.values,
+                self._messages.values,
+                self._positions.values,
+                self._rows.values,
                 self._first_rows,
             )
 
     def _append_vectors(self, db: Database) -> None:
         held = self._passages.values
-        last, end = int(held[-1]) if len(held) else 0, db.next_id("passages")
+        last = int(held[-1]) if len(held) else 0
+        end = db.next_id("passages")
         if self._is_exact and len(held) + end - 1 - last > _MOST_EXACT:
-            whole, self._matrix, self._is_exact = self._matrix.values, _Growing(), False
+            whole = self._matrix.values
+            self._matrix, self._is_exact = _GrowingArray(), False
             if len(whole):
                 self._matrix.extend(_signs(whole))
         for start in range(last, end, _READ_AT_ONCE):
@@ -106,9 +117,8 @@ class VectorCache:
             messages, positions, passages = db.integers(
                 "message, position, passage", source, start, _READ_AT_ONCE
             )
-            rows = np.searchsorted(self._passages.values, passages.astype(np.int32)).astype(
-                np.int32
-            )
+            passage_ids = passages.astype(np.int32)
+            rows = np.searchsorted(self._passages.values, passage_ids).astype(np.int32)
             self._messages.extend(messages.astype(np.int32))
             self._positions.extend(positions.astype(np.int8))
             self._rows.extend(rows)
@@ -144,9 +154,8 @@ class Vectors:
         else:
             is_wanted = np.zeros(len(selected), bool)
             is_wanted[wanted] = True
-            links = np.union1d(
-                self._candidate_links(query, selected), np.flatnonzero(is_wanted[messages])
-            )
+            candidate_links = self._candidate_links(query, selected)
+            links = np.union1d(candidate_links, np.flatnonzero(is_wanted[messages]))
             messages, rows = messages[links], rows[links]
             read = np.union1d(rows, self._first_rows[messages])
             by_row = np.full(len(self), -1, np.float32)
@@ -160,29 +169,33 @@ class Vectors:
     def best_positions(self, query: Int8Matrix, messages: list[int]) -> dict[int, int]:
         """Return which passage of each message is nearest to the query."""
         links = np.flatnonzero(np.isin(self._messages, messages, kind="table"))
+        # The nearest passage of a message comes last, so it is the one that stays in the dict.
         links = links[np.argsort(_cosines(query, self._whole(self._rows[links])))]
-        return dict(
-            zip(self._messages[links].tolist(), self._positions[links].tolist(), strict=True)
-        )
+        owners, positions = self._messages[links].tolist(), self._positions[links].tolist()
+        return dict(zip(owners, positions, strict=True))
 
     def centre(self, messages: Integers) -> NDArray[np.float32] | None:
         """Return the mean direction of these messages' first passages."""
         rows = self._first_rows[messages[messages < len(self._first_rows)]]
-        if not len(rows := rows[rows >= 0]):
+        rows = rows[rows >= 0]
+        if not len(rows):
             return None
         vectors = self._whole(rows).astype(np.float32)
         directions = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1)
         return np.asarray(directions.mean(axis=0))
 
     def _whole(self, rows: NDArray[np.integer[Any]]) -> Int8Matrix:
+        """Return the whole vectors of these rows, from the index if only signs are in memory."""
         if self._is_exact:
             return np.asarray(self._matrix[rows])
-        return sqlite_vec_tables.read_scattered(
-            self._db, self._passages[rows].tolist(), self._width
-        )
+        passages = self._passages[rows].tolist()
+        return sqlite_vec_tables.read_scattered(self._db, passages, self._width)
 
     def _candidate_links(self, query: Int8Matrix, selected: Mask) -> Integers:
-        """Filters apply before any cut, so that a narrow one loses nothing."""
+        """Return the links of the selected messages that seem nearest to the query.
+
+        The selection applies before any cut, so that a narrow filter loses nothing.
+        """
         signs, rows = self._matrix, self._rows
         links = np.flatnonzero(selected[self._messages])
         if len(links) > _BY_SIGNS:
@@ -202,7 +215,8 @@ def _signs(vectors: Int8Matrix) -> NDArray[np.uint8]:
 
 
 def _smallest(items: Integers, values: NDArray[Any], count: int) -> Integers:
-    # A sample tells roughly where the cut is, which spares partitioning millions.
+    """Return up to `count` of the items that have the smallest values, in no order."""
+    # A sample tells roughly where the cut is, which spares partitioning millions of values.
     if len(items) > 32 * count:
         near = values <= np.partition(values[::16], count // 8)[count // 8]
         items, values = items[near], values[near]

@@ -1,4 +1,4 @@
-"""Asks FTS5 about words. Every FTS query is built here, and only from folded words."""
+"""Looks up words in FTS5. Every FTS query is built here, and only from folded words."""
 
 from collections.abc import Iterable, Sequence
 from enum import Enum
@@ -54,8 +54,10 @@ class WordIndex:
         self, phrases: Iterable[Phrase], weights: Sequence[float], rows: Mask
     ) -> tuple[Integers, Floats]:
         """Return those of `rows` that hold any of the phrases, and their scores."""
+        weight_placeholders = ", ?" * len(weights)
+        # The mask is passed as a blob that has one byte for each row.
         found = self._db.rows(
-            f"SELECT rowid, -bm25({self._table}{', ?' * len(weights)}) FROM {self._table}(?)"
+            f"SELECT rowid, -bm25({self._table}{weight_placeholders}) FROM {self._table}(?)"
             " WHERE substr(?, rowid + 1, 1) = x'01'",
             *weights,
             " OR ".join(map(_quoted, phrases)),
@@ -66,6 +68,5 @@ class WordIndex:
 
     def frequencies(self, stems: Iterable[str]) -> dict[str, int]:
         """Return those of the stems that some messages have, and how many have each."""
-        return dict(
-            self._db.rows(f"SELECT term, doc FROM vocabulary WHERE term {IN}", among(stems))
-        )
+        query = f"SELECT term, doc FROM vocabulary WHERE term {IN}"
+        return dict(self._db.rows(query, among(stems)))

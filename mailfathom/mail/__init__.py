@@ -1,1 +1,1 @@
-"""From the bytes of a mail to a Message. Nothing here touches the index or a source."""
+"""Turns the bytes of a mail into a Message. Nothing here touches the index or a source."""

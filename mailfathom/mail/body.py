@@ -16,6 +16,7 @@ from mailfathom.text.words import tokens
 
 _FORWARD_MARK = "---------- Forwarded message ----------"
 _CUT_NOTE = f"[The text of this mail is cut after its first {MAX_TEXT_BYTES >> 20} MB.]"
+# The text in winmail.dat is shown only if more than this share of its words is new.
 _SHARE_OF_NEW_WORDS = 0.1
 
 
@@ -23,11 +24,11 @@ def read_body(fields: Headers, contents: Contents, subject: str, charset: str) -
     names_its_parent = "references" in fields or "in-reply-to" in fields
     is_reply = names_its_parent or subjects.is_reply(subject)
     cleaner = Cleaner(charset, is_reply)
-    body = _body(cleaner, fields, contents, is_reply, subjects.is_forward(subject))
+    body = _assemble(cleaner, fields, contents, is_reply, subjects.is_forward(subject))
     if cleaner.has_cut:
-        body = _joined(_own(_CUT_NOTE), body)
+        body = _joined(_own_words(_CUT_NOTE), body)
     if cleaner.problem:
-        body = _joined(_own(cleaner.problem), body)
+        body = _joined(_own_words(cleaner.problem), body)
     return replace(
         body,
         links=cleaner.links.targets,
@@ -36,18 +37,18 @@ def read_body(fields: Headers, contents: Contents, subject: str, charset: str) -
     )
 
 
-def _body(
+def _assemble(
     cleaner: Cleaner, fields: Headers, contents: Contents, is_reply: bool, is_forward: bool
 ) -> Body:
     text, footer = _text_and_footer(cleaner, fields, contents)
     body = _with_voices(text, footers.find(text, fields, cleaner.links), is_reply, is_forward)
     if not body.spoken_by(Voice.OWN, Voice.QUOTED):
-        body = _joined(_own(_invitations(cleaner, contents)), body)
+        body = _joined(_own_words(_invitations(cleaner, contents)), body)
     is_encrypted = contents.is_encrypted or pgp.is_all_encrypted(body)
-    forwards = [_forward(cleaner, *mail) for mail in contents.forwarded]
+    appended = [_forwarded_mail(cleaner, *mail) for mail in contents.forwarded]
     if footer:
-        forwards.append(Body(footer, [(Voice.BOILERPLATE, len(footer))], []))
-    return replace(_joined(body, *forwards), is_encrypted=is_encrypted)
+        appended.append(Body(footer, [(Voice.BOILERPLATE, len(footer))], []))
+    return replace(_joined(body, *appended), is_encrypted=is_encrypted)
 
 
 def _text_and_footer(cleaner: Cleaner, fields: Headers, contents: Contents) -> tuple[str, str]:
@@ -72,7 +73,10 @@ def _text_and_footer(cleaner: Cleaner, fields: Headers, contents: Contents) -> t
 def _with_voices(
     text: str, footer_ranges: list[tuple[int, int]], is_reply: bool, is_forward: bool
 ) -> Body:
-    """Boilerplate is blanked out first, since it would hide a signature or pass for an answer."""
+    """Return the text divided into voices.
+
+    Boilerplate is blanked out first, since it would hide a signature or pass for an answer.
+    """
     ranges = [*footer_ranges, *pgp.signature_armour(text)]
     blanked = _blanked(text, ranges)
     body = Body(blanked, split_voices(blanked, is_reply, is_forward), [])
@@ -82,13 +86,12 @@ def _with_voices(
         body = Body(blanked, split_voices(blanked, is_reply, is_forward), [])
     if not ranges:
         return body
-    return Body(text, body.spans or [(Voice.OWN, len(text))], []).with_voice(
-        Voice.BOILERPLATE, ranges
-    )
+    spans = body.spans or [(Voice.OWN, len(text))]
+    return Body(text, spans, []).with_voice(Voice.BOILERPLATE, ranges)
 
 
 def _blanked(text: str, ranges: list[tuple[int, int]]) -> str:
-    """Replace the ranges by as many line breaks, so that all offsets hold."""
+    """Replace each character in the ranges by a line break, so that offsets stay valid."""
     pieces, position = [], 0
     for start, end in sorted(ranges):
         start, end = max(start, position), min(end, len(text))
@@ -102,25 +105,25 @@ def _invitations(cleaner: Cleaner, contents: Contents) -> str:
     texts: list[str] = []
     for part, _, is_enclosed in contents.files:
         if not is_enclosed and kind_of(part.name, part.media_type) == "calendar":
-            from mailfathom.mail.documents.calendar import calendar_text  # It is slow to import.
+            # The calendar library is slow to import.
+            from mailfathom.mail.documents.calendar import calendar_text
 
             with suppress(Exception):  # A damaged invitation stays a file of the mail.
                 texts += calendar_text(decode(part.content, part.parameter("charset")))
     return cleaner.plain("\n".join(texts).replace("\r", ""))
 
 
-def _forward(cleaner: Cleaner, fields: Headers, contents: Contents) -> Body:
-    """Write an attached mail as mail programs write one that is forwarded in the text."""
-    lines = [
-        f"{name.title()}: {value}"
-        for name in ("from", "date", "subject", "to")
-        if (value := headers.text(fields.first(name), fields.charset()))
-    ]
-    inner = _body(cleaner, fields, contents, is_reply=False, is_forward=True)
-    return _joined(_own("\n".join([_FORWARD_MARK, *lines])), inner)
+def _forwarded_mail(cleaner: Cleaner, fields: Headers, contents: Contents) -> Body:
+    """Return an attached mail, laid out as mail programs lay out an inline forward."""
+    lines = [_FORWARD_MARK]
+    for name in ("from", "date", "subject", "to"):
+        if value := headers.text(fields.first(name), fields.charset()):
+            lines.append(f"{name.title()}: {value}")
+    inner = _assemble(cleaner, fields, contents, is_reply=False, is_forward=True)
+    return _joined(_own_words("\n".join(lines)), inner)
 
 
-def _own(text: str) -> Body:
+def _own_words(text: str) -> Body:
     return Body(text, [(Voice.OWN, len(text))] if text else [], [])
 
 

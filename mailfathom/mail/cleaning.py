@@ -9,9 +9,9 @@ from mailfathom.mail.rtf import read_rtf
 from mailfathom.model.errors import UnreadableMail
 from mailfathom.text.invisible import strip_invisible, without_escape_sequences
 
-MAX_TEXT_BYTES = 4 * 1024 * 1024  # This is for all the text and HTML of one mail together.
+MAX_TEXT_BYTES = 4 * 1024 * 1024  # The limit covers all the text and HTML of one mail together.
 _EMBEDDED_FILE = re.compile(rb"(data:[\w/+.-]{3,60};base64,[\w+/=]{80})[\w+/=\r\n]++")
-_LAST_GAP = re.compile(rb".*(?=[\n <])|.*(?=[\xc0-\xff])", re.S)
+_LAST_SAFE_CUT = re.compile(rb".*(?=[\n <])|.*(?=[\xc0-\xff])", re.S)
 _META_CHARSET = re.compile(rb"""<meta[^<>]{0,200}charset=["']?([\w-]+)""", re.I)
 _PAGE_START = re.compile(r"<(?:!doctype html|html|head|body|style|table|div|center|p)[\s>]", re.I)
 _CLOSING_TAG = re.compile(r"</[a-zA-Z][a-zA-Z1-6]*>")
@@ -58,8 +58,8 @@ class Cleaner:
         if part.media_type == "text/html":
             return self.plain(self._html(text))
         if part.parameter("format") == "flowed":
-            text = _unwrap(text, part.parameter("delsp") == "yes")
-        if (start := _stuffed_html_start(text)) is not None:
+            text = _unwrap_flowed(text, part.parameter("delsp") == "yes")
+        if (start := _mislabelled_html_start(text)) is not None:
             text = f"{text[:start]}\n{self._html(text[start:])}"
         return self.plain(text)
 
@@ -70,8 +70,11 @@ class Cleaner:
             content = _EMBEDDED_FILE.sub(rb"\1", content)
         if len(content) > self._bytes_left:
             # The cut must not fall inside a character, or the charset would seem to be wrong.
-            gap = _LAST_GAP.match(content, max(0, self._bytes_left - 4096), self._bytes_left)
-            content, self.has_cut = content[: gap.end() if gap else self._bytes_left], True
+            earliest = max(0, self._bytes_left - 4096)
+            safe_cut = _LAST_SAFE_CUT.match(content, earliest, self._bytes_left)
+            end = safe_cut.end() if safe_cut else self._bytes_left
+            content = content[:end]
+            self.has_cut = True
             self._bytes_left = len(content)
         self._bytes_left -= len(content)
         return content
@@ -85,40 +88,48 @@ class Cleaner:
         return _BLANK_LINES.sub("\n\n", "\n".join(lines)).strip("\n")
 
     def _html(self, html: str) -> str:
-        from mailfathom.mail.html import html_to_text  # with lxml and Pillow, slow to import
+        # This imports lxml and Pillow, which are slow to load.
+        from mailfathom.mail.html import html_to_text
 
         try:
             text, hidden = html_to_text(without_escape_sequences(html), self.links, self._is_reply)
-        except UnreadableMail as error:  # its headers and other parts are still worth having
+        except UnreadableMail as error:  # The mail's headers and other parts are still useful.
             self.problem = f"[The HTML of this mail cannot be shown: {error}.]"
             return ""
         self.hid_text |= hidden
         return text
 
 
-def _stuffed_html_start(text: str) -> int | None:
-    """Where a page starts in text that claims to be plain. Markup that is discussed is no page."""
-    if "</" not in text or not (start := _PAGE_START.search(text)):
+def _mislabelled_html_start(text: str) -> int | None:
+    """Return where an HTML page starts in text that claims to be plain, or None.
+
+    Markup that the writer only discusses does not count as a page.
+    """
+    if "</" not in text:
         return None
-    page = text[start.start() :]
+    opening_tag = _PAGE_START.search(text)
+    if not opening_tag:
+        return None
+    start = opening_tag.start()
+    page = text[start:]
     closing_tags = len(_CLOSING_TAG.findall(page))
-    if not text[: start.start()].strip() or text.lstrip().startswith(("<?xml", "<meta", "<!--")):
+    if not text[:start].strip() or text.lstrip().startswith(("<?xml", "<meta", "<!--")):
         return 0 if closing_tags > 1 or page.rstrip().endswith(">") else None
     is_mostly_markup = len(_MARKUP.sub("", page)) < len(page) / 2
-    return start.start() if closing_tags >= 20 and is_mostly_markup and "```" not in text else None
+    return start if closing_tags >= 20 and is_mostly_markup and "```" not in text else None
 
 
-def _unwrap(text: str, delete_space: bool) -> str:
+def _unwrap_flowed(text: str, delete_space: bool) -> str:
     """Join the lines of format=flowed text into paragraphs (RFC 3676)."""
     pieces: list[str] = []
-    open_depth = None  # the quote depth of a paragraph that goes on
+    open_depth = None  # This is the quote depth of the paragraph that the next line may continue.
     for line in text.split("\n"):
         content = line.lstrip(">")
         depth = len(line) - len(content)
         content = content.removeprefix(" ")
         if depth != open_depth or content == "-- ":
             pieces.append(f"\n{'>' * depth}{' ' if depth else ''}")
-        goes_on = content.endswith(" ") and content != "-- " and not content.isspace()
-        pieces.append(content[:-1] if goes_on and delete_space else content)
-        open_depth = depth if goes_on else None
+        is_continued = content.endswith(" ") and content != "-- " and not content.isspace()
+        pieces.append(content[:-1] if is_continued and delete_space else content)
+        open_depth = depth if is_continued else None
     return "".join(pieces)

@@ -26,10 +26,10 @@ class File(NamedTuple):
 
 @dataclass
 class Contents:
-    """What is in a mail. A file's index in `files` is the position that callers know it by."""
+    """The text and the files of a mail. Callers refer to a file by its index in `files`."""
 
     root: Part
-    text: Part | None = None  # The MIME tree, with only the parts that are shown as text.
+    text: Part | None = None  # This is the MIME tree with only the parts that are shown as text.
     files: list[File] = field(default_factory=list)
     winmail_texts: list[Part] = field(default_factory=list)
     forwarded: list[tuple[Headers, "Contents"]] = field(default_factory=list)
@@ -37,14 +37,17 @@ class Contents:
 
 
 def contents_of(root: Part, depth: int = 0) -> Contents:
-    """Number MIME's own attachments first, then pictures, then what is packed in other parts."""
+    """Return the text and the files in a MIME tree.
+
+    MIME's own attachments come first, then pictures, then the files packed in other parts.
+    """
     contents = Contents(root)
     leaves = root.leaves()
     texts = _text_parts(leaves)
     if len(texts) < len(leaves):
         contents.files = _mime_files(root, texts)
         contents.is_encrypted = any(p.media_type == "application/pgp-encrypted" for p in leaves)
-    # By the identity of a part, what is shown in its place.
+    # This maps the id() of a part to the text part that is shown in its place.
     shown = {id(part): _without_embedded_files(part, contents) for part in texts}
     if depth < MAX_NESTING:
         for position, file in enumerate(list(contents.files)):
@@ -141,7 +144,9 @@ def _open_signed(contents: Contents, position: int, depth: int) -> Part | None:
 
 
 def _pruned(part: Part, shown: dict[int, Part]) -> Part | None:
+    """Return the tree with only the parts that are shown as text, or None if it has none."""
     if not part.children:
         return shown.get(id(part))
-    children = [kept for child in part.children if (kept := _pruned(child, shown))]
+    pruned = [_pruned(child, shown) for child in part.children]
+    children = [child for child in pruned if child]
     return Part(part.media_type, children=children) if children else None

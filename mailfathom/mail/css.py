@@ -26,8 +26,9 @@ _COMMENT = re.compile(r"/\*.*?(?:\*/|$)|<!--|-->", re.S)
 _ESCAPE = re.compile(r"\\(?:([0-9a-f]{1,5})\s?|(.))")
 _DECLARATION = re.compile(
     r"(?:^|;)\s*+(display|visibility|opacity|color|background(?:-color|-image)?|font(?:-size)?"
-    r"|(?:max-)?(?:width|height)|overflow(?:-[xy])?|position|left|top|right|text-indent|margin(?:-left|-top)?"
-    r"|filter|content-visibility|-webkit-text-fill-color|clip(?:-path)?|transform|white-space|--[\w-]+)\s*+:([^;!]*+)(!\s*important)?"
+    r"|(?:max-)?(?:width|height)|overflow(?:-[xy])?|position|left|top|right|text-indent"
+    r"|margin(?:-left|-top)?|filter|content-visibility|-webkit-text-fill-color|clip(?:-path)?"
+    r"|transform|white-space|--[\w-]+)\s*+:([^;!]*+)(!\s*important)?"
 )
 _CALC = re.compile(r"calc\(\s*+([^\s()]*+)\s*+\)")
 _BLOCK_EDGE = re.compile(r"([^{}]*+)(\{|\}|$)")
@@ -38,6 +39,7 @@ _DISPLAY = re.compile(
 )
 _NAMES = re.compile(r"[.#][\w-]+")
 _CONDITION = re.compile(r"\(\s*([\w-]+)\s*(?::\s*([\w.]+))?")
+_LENGTH = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+))(px|pt|r?em|%|[a-z]*)")
 
 
 class _Compound(NamedTuple):
@@ -77,26 +79,31 @@ class StyleSheet:
             for number, step in enumerate(rule.steps):
                 if time.thread_time() > deadline:
                     raise UnreadableMail("its style sheet takes too long to apply")
-                candidates = self._having(step)
-                if not (
-                    found := _joined(found, step.combinator, candidates) if number else candidates
-                ):
+                candidates = self._elements_matching(step)
+                if number == 0:
+                    found = candidates
+                else:
+                    found = _apply_combinator(found, step.combinator, candidates)
+                if not found:
                     break
             for element in found:
                 self._matched[element].append(rule)
 
-    def _having(self, step: _Compound) -> list[etree._Element]:
-        """XPath is slow, so it runs only where a look-up cannot tell."""
+    def _elements_matching(self, step: _Compound) -> list[etree._Element]:
+        """Return the elements that match a step. XPath is slow, so look-ups are tried first."""
         if _SIMPLE_SELECTOR.fullmatch(step.text):
             return self._by_name.get(step.text, [])
-        if _PLAIN_COMPOUND.fullmatch(step.text) and not all(
-            n in self._by_name for n in _NAMES.findall(step.text)
-        ):
-            return []
+        if _PLAIN_COMPOUND.fullmatch(step.text):
+            names = _NAMES.findall(step.text)
+            if any(name not in self._by_name for name in names):
+                return []
         return cast(list[etree._Element], self._root.xpath(step.xpath))
 
     def declarations(self, element: etree._Element) -> Declarations:
-        """The cascade: rules by specificity, the style attribute, then all that is important."""
+        """Return the declarations that win the cascade for an element.
+
+        The rules apply by specificity, then the style attribute, then all that is !important.
+        """
         normal, important = _declarations(element.get("style", ""))
         rules = self._matched.get(element, ())
         if not rules and not important:
@@ -105,10 +112,13 @@ class StyleSheet:
         return {name: value for layer in layers for name, value in layer.items()}
 
 
-def _joined(
+def _apply_combinator(
     before: list[etree._Element], combinator: str, candidates: list[etree._Element]
 ) -> list[etree._Element]:
-    """In linear time, which one XPath for a whole selector is far from."""
+    """Return the candidates that the combinator links to an element in `before`.
+
+    This takes linear time. One XPath expression for a whole selector can take far longer.
+    """
     step = etree._Element.getparent if combinator in " >" else etree._Element.getprevious
     reached: dict[etree._Element | None, bool] = {None: False} | dict.fromkeys(before, True)
 
@@ -117,7 +127,8 @@ def _joined(
         while element not in reached and element is not None and combinator in " ~":
             path.append(element)
             element = step(element)
-        reached.update(dict.fromkeys(path, result := reached.get(element, False)))
+        result = reached.get(element, False)
+        reached.update(dict.fromkeys(path, result))
         return result
 
     return [candidate for candidate in candidates if reaches(step(candidate))]
@@ -125,62 +136,83 @@ def _joined(
 
 @lru_cache(maxsize=4096)
 def _declarations(block: str) -> tuple[Declarations, Declarations]:
-    """The normal and the important declarations of a block."""
-    plain = _ESCAPE.sub(lambda e: e[2] or chr(int(e[1], 16)), _COMMENT.sub("", block.lower()))
+    """Return the normal and the important declarations of a block."""
+    plain = _ESCAPE.sub(_unescape, _COMMENT.sub("", block.lower()))
     normal: Declarations = {}
     important: Declarations = {}
     for name, value, is_important in _DECLARATION.findall(plain):
-        if name != "display" or _DISPLAY.match(value.strip()):  # an invalid one overrides nothing
-            (important if is_important else normal)[name] = _CALC.sub(r"\1", value.strip())
+        if name == "display" and not _DISPLAY.match(value.strip()):
+            continue  # An invalid value overrides nothing.
+        declarations = important if is_important else normal
+        declarations[name] = _CALC.sub(r"\1", value.strip())
     return normal, important
 
 
-@lru_cache(maxsize=64)  # a sender uses one template for years
+def _unescape(escape: re.Match[str]) -> str:
+    code, character = escape.groups()
+    return character or chr(int(code, 16))
+
+
+@lru_cache(maxsize=64)  # A sender uses one template for years.
 def _rules(sheet: str) -> list[_Rule]:
     rules = []
     for selectors, block in _blocks(_COMMENT.sub("", sheet)):
         normal, important = _declarations(block)
         if normal or important:
-            rules += [_Rule(*found, normal, important) for found in _compile(selectors)]
+            for specificity, steps in _compile(selectors):
+                rules.append(_Rule(specificity, steps, normal, important))
         if len(rules) > MAX_RULES:
             raise UnreadableMail(f"its style sheet has more than {MAX_RULES} rules")
     return sorted(rules, key=lambda rule: rule.specificity)
 
 
 def _blocks(sheet: str) -> Iterator[tuple[str, str]]:
-    """The selectors and the declarations of each rule that applies on the screen."""
+    """Yield the selectors and the declarations of each rule that applies on the screen."""
     enclosing: list[tuple[str, bool]] = []
     for text, edge in _BLOCK_EDGE.findall(sheet):
         if edge == "{":
             prelude = text.rpartition(";")[2].strip()
-            applies = not prelude.startswith("@") or (
-                prelude.lower().startswith(("@media", "@supports", "@layer"))
-                and (prelude[1] not in "mM" or _on_screen(prelude[6:]))
-            )
-            enclosing.append((prelude, applies and (not enclosing or enclosing[-1][1])))
+            parent_applies = not enclosing or enclosing[-1][1]
+            enclosing.append((prelude, parent_applies and _block_applies(prelude)))
         elif enclosing:
             prelude, applies = enclosing.pop()
             if applies and not prelude.startswith("@"):
                 yield prelude, text
 
 
+def _block_applies(prelude: str) -> bool:
+    """Tell whether a block applies on the screen, going by the text before its brace."""
+    if not prelude.startswith("@"):
+        return True
+    at_rule = prelude.lower()
+    if at_rule.startswith("@media"):
+        return _on_screen(at_rule.removeprefix("@media"))
+    return at_rule.startswith(("@supports", "@layer"))
+
+
 def _on_screen(media: str) -> bool:
     return any(
         not re.search(r"\b(print|speech|not)\b", query)
-        and all(_holds(feature, value) for feature, value in _CONDITION.findall(query))
+        and all(
+            _media_feature_holds(feature, value) for feature, value in _CONDITION.findall(query)
+        )
         for query in media.lower().split(",")
     )
 
 
-def _holds(feature: str, value: str) -> bool:
-    if feature.endswith("width") and (width := pixels(value)) is not None:
+def _media_feature_holds(feature: str, value: str) -> bool:
+    width = pixels(value) if feature.endswith("width") else None
+    if width is not None:
         return width <= _SCREEN_WIDTH if feature.startswith("min") else width >= _SCREEN_WIDTH
     return value == "light"
 
 
 @lru_cache(maxsize=4096)
 def _compile(selectors: str) -> list[tuple[tuple[int, int, int], list[_Compound]]]:
-    """Browsers, too, skip a rule with an invalid selector."""
+    """Return the specificity and the steps of each selector.
+
+    If one selector is invalid, none is returned, since browsers skip such a rule too.
+    """
     try:
         return [
             (parsed.specificity(), list(_steps(parsed.parsed_tree)))
@@ -200,11 +232,8 @@ def _steps(tree: Any) -> Iterator[_Compound]:
     yield _Compound(combinator, alone.canonical().lower(), _TRANSLATOR.selector_to_xpath(alone))
 
 
-_LENGTH = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+))(px|pt|r?em|%|[a-z]*)")
-
-
 def pixels(length: str, em: float = 16) -> float | None:
-    """A CSS length in pixels, or None for a keyword. A percentage is taken of `em`."""
+    """Return a CSS length in pixels, or None for a keyword. A percentage is taken of `em`."""
     if not (found := _LENGTH.match(length)):
         return None
     scale = {"": 1, "px": 1, "pt": 4 / 3, "em": em, "%": em / 100}.get(found[2], 16)

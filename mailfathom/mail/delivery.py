@@ -1,4 +1,4 @@
-"""When a mail was delivered, going by its Received headers."""
+"""Works out when a mail was delivered, from its Received headers."""
 
 import re
 from itertools import chain
@@ -21,20 +21,20 @@ def delivered_at(fields: Headers, sent_at: int | None) -> int | None:
     newest = next(hops, None)
     if newest is None or _are_close(newest, sent_at):
         return newest
-    journeys: list[list[int]] = []
+    deliveries: list[list[int]] = []
     for hop in chain([newest], hops):
-        if journeys and _are_close(hop, journeys[-1][-1]):
-            journeys[-1].append(hop)
+        if deliveries and _are_close(hop, deliveries[-1][-1]):
+            deliveries[-1].append(hop)
         else:
-            journeys.append([hop])
+            deliveries.append([hop])
     # A first hop on the sender's own machine shares the clock that wrote the Date header.
-    if len(journeys) > 1 and len(journeys[-1]) == 1 and _ON_SENDERS_MACHINE.match(received[-1]):
-        journeys.pop()
-    # A lone hop may be a server with a wrong clock, so the Date header is asked for support.
-    for journey in journeys:
-        if any(_are_close(hop, sent_at) for hop in journey):
-            return journey[0]
-    return max(reversed(journeys), key=len)[0]
+    if len(deliveries) > 1 and len(deliveries[-1]) == 1 and _ON_SENDERS_MACHINE.match(received[-1]):
+        deliveries.pop()
+    # A lone hop may be a server with a wrong clock, so prefer a delivery near the Date header.
+    for delivery in deliveries:
+        if any(_are_close(hop, sent_at) for hop in delivery):
+            return delivery[0]
+    return max(reversed(deliveries), key=len)[0]
 
 
 def _are_close(moment: int, other: int | None) -> bool:

@@ -1,4 +1,4 @@
-"""Header fields: text, people, dates and message ids.
+"""Reads text, people, dates and message ids from header fields.
 
 A raw value is a string with one character for each byte (Latin-1), so that identity can be
 computed before any charset is guessed.
@@ -20,27 +20,27 @@ from mailfathom.text.invisible import one_line
 
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _FIELD = re.compile(r"\n([!-9;-~]++)[ \t]*+:[ \t]*+(.*+)")
-_WORD = r"=\?[^?\s]{1,60}\?[bBqQ]\?[^?]{0,2000}\?="
-_ENCODED_WORDS = re.compile(rf"{_WORD}(?:[ \t]*{_WORD}){{0,200}}")
+_ENCODED_WORD = r"=\?[^?\s]{1,60}\?[bBqQ]\?[^?]{0,2000}\?="
+_ENCODED_WORDS = re.compile(rf"{_ENCODED_WORD}(?:[ \t]*{_ENCODED_WORD}){{0,200}}")
 _CHARSET = re.compile(
     r"""charset\s*=\s*["']?([\w.:-]+)|=\?([\w.:-]++)[^?\s]{0,20}+\?[bq]\?""", re.I
 )
 _QUOTED = r'"(?:[^"\\]|\\.){0,300}+"'
 _MAILBOX = re.compile(
-    rf'(?:[^,;"(<=]++|{_QUOTED}|\([^()]{{0,300}}\)|<[^<>]{{0,300}}>|{_WORD}|[^,;])++'
+    rf'(?:[^,;"(<=]++|{_QUOTED}|\([^()]{{0,300}}\)|<[^<>]{{0,300}}>|{_ENCODED_WORD}|[^,;])++'
 )
 _GROUP_NAME = re.compile(r'^[^"<(@:=]*:')
 _BRACKETED = re.compile(r"<([^<>]*)>")
 _BARE_ADDRESS = re.compile(r"[^\s<>()]+@[^\s<>()]+")
-# As list archives write it: "jo at example.org (Jo)", with "at" in any language.
+# List archives write "jo at example.org (Jo)", with "at" in any language.
 _OBFUSCATED = re.compile(r'^([^\s"<]+) [^"<>().]{2,15} ([^\s"<]*[.@][^\s"<]+)(?= \()')
 # Broken clocks say 1970, or 1980 under DOS.
-_EARLIEST = 315_792_000  # 4 January 1980
+_EARLIEST = 315_792_000  # This is 4 January 1980.
 _CLOCK_SKEW = 2 * 86_400
 
 
 def header_block(raw: bytes) -> bytes:
-    """Up to and including the blank line."""
+    """Return the start of a mail, up to and including the first blank line."""
     end = _BLANK_LINE.search(raw)
     return raw[: end.end() if end else None]
 
@@ -67,7 +67,7 @@ class Headers:
         return self._firsts.get(name, "").rstrip(" \t")
 
     def charset(self) -> str:
-        """The charset that the mail names for itself: a hint for text that names none."""
+        """Return the charset that the headers name, as a hint for text that names none."""
         found = _CHARSET.search(f"{self.first('content-type')} {self.first('subject')}")
         return (found[1] or found[2]) if found else ""
 
@@ -89,17 +89,17 @@ def decode_words(value: str, to_text: Callable[[bytes, str], str] = decode) -> s
 
 
 def text(value: str, charset: str = "") -> str:
-    """A raw value as one readable line."""
-    return one_line(decode_words(_eight_bit(value, charset)))
+    """Return a raw value as one readable line."""
+    return one_line(decode_words(_decode_eight_bit(value, charset)))
 
 
-def _eight_bit(value: str, charset: str) -> str:
+def _decode_eight_bit(value: str, charset: str) -> str:
     return value if value.isascii() else decode(value.encode("latin-1"), charset)
 
 
 def people(value: str, charset: str = "") -> list[Person]:
     """Return the people in a raw address list."""
-    return people_in_text(_eight_bit(value, charset)) if value else []
+    return people_in_text(_decode_eight_bit(value, charset)) if value else []
 
 
 def pieces_of(addresses: str) -> list[Person]:
@@ -112,7 +112,7 @@ def people_in_text(addresses: str) -> list[Person]:
     found = []
     surname = ""
     for person in pieces_of(addresses):
-        if not person.address:  # the first half of an unquoted `Doe, Jo <jo@example.org>`
+        if not person.address:  # It may be the first half of `Doe, Jo <jo@example.org>`.
             surname = person.name
             continue
         if surname and person.name:
@@ -128,8 +128,11 @@ def _person(mailbox: str) -> Person:
     # The last bracketed address is the real one; a display name may imitate another.
     brackets = list(_BRACKETED.finditer(mailbox))
     found = brackets[-1] if brackets else _BARE_ADDRESS.search(mailbox)
-    address = found[0].strip("<>'\" ") if found else ""
-    name = (mailbox[: found.start()] + mailbox[found.end() :] if found else mailbox).strip()
+    address, name = "", mailbox
+    if found:
+        address = found[0].strip("<>'\" ")
+        name = mailbox[: found.start()] + mailbox[found.end() :]
+    name = name.strip()
     if name.startswith("(") and name.endswith(")"):
         name = name[1:-1]
     name = one_line(decode_words(re.sub(r'\\(.)|"', r"\1", name)), 200).strip("' ")
@@ -138,14 +141,17 @@ def _person(mailbox: str) -> Person:
 
 
 def message_ids(value: str) -> list[str]:
-    """The ids in a Message-ID, References or In-Reply-To field, without brackets."""
-    ids = _BRACKETED.findall(value) or (value.split() if "@" in value and " " not in value else [])
-    return [id_ for found in ids if (id_ := found.replace(" ", "").replace("\t", "")[:998])]
+    """Return the ids in a Message-ID, References or In-Reply-To field, without brackets."""
+    written = _BRACKETED.findall(value)
+    if not written and "@" in value and " " not in value:
+        written = value.split()
+    ids = [id_.replace(" ", "").replace("\t", "")[:998] for id_ in written]
+    return [id_ for id_ in ids if id_]
 
 
-@lru_cache(maxsize=8)  # identity asks for the same date
+@lru_cache(maxsize=8)  # Both parse.py and identity.py ask for the date of each mail.
 def timestamp(value: str) -> int | None:
-    """Seconds since 1970 for a date as mail writes it. Without a zone it is taken as UTC."""
+    """Return a header's date as seconds since 1970. A date without a zone is taken as UTC."""
     with suppress(ValueError, OverflowError, IndexError):
         if value[4:5] == "-":
             moment = datetime.fromisoformat(value)
@@ -156,5 +162,5 @@ def timestamp(value: str) -> int | None:
 
 
 def plausible(moment: int | None) -> int | None:
-    """The moment, unless no mail can have been sent then."""
+    """Return the moment, or None if no mail can have been sent then."""
     return moment if moment and _EARLIEST < moment < time.time() + _CLOCK_SKEW else None

@@ -1,4 +1,4 @@
-"""HTML to the text that a reader sees.
+"""Turns HTML into the text that a reader sees.
 
 Quotations and signatures come out as plain-text mail writes them ("> " and "-- "), so one
 splitter serves both kinds of mail.
@@ -27,14 +27,14 @@ _INDENTED = re.compile(r"border:\s*(?:none|medium)")  # Editors write this for t
 _CLIENT_SIGNATURE = re.compile(
     r"^(gmail_signature|moz-signature|signature|applemailsignature)\b", re.I
 )
-_CLOSING_TAGS = re.compile(r"</(?:body|html)\s*>", re.I)  # browsers show what follows them
+_CLOSING_TAGS = re.compile(r"</(?:body|html)\s*>", re.I)  # Browsers show what follows these.
 _WORD = re.compile(r"[^\W_]")
-_LONGEST_CELL = 100  # a longer one is page layout, not a column of data
+_LONGEST_CELL = 100  # A longer cell is page layout, not a column of data.
 _DEEPEST_INDENT = 8
 
 
 def html_to_text(html: str, links: Links, is_reply: bool) -> tuple[str, bool]:
-    """The visible text, and whether other text was hidden."""
+    """Return the visible text, and whether other text was hidden."""
     parser = etree.HTMLParser(
         encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True
     )
@@ -104,9 +104,11 @@ class _Renderer:
         self._page = _Page()
         self._looks = [Look()]
         self._displays: list[str] = []
-        self._rows: list[list[int]] = []  # for each open row, the line where each cell starts
-        self._counters: list[int | None] = []  # for each open list; None if it has bullets
-        self._label: list[str] = []  # the text of the open link
+        # For each open table row, this holds the line at which each cell starts.
+        self._rows: list[list[int]] = []
+        # For each open list, this holds the next item's number, or None if the list has bullets.
+        self._counters: list[int | None] = []
+        self._label: list[str] = []  # This collects the text of the open link.
         self._hid_text = False
 
     def render(self, root: etree._Element) -> tuple[str, bool]:
@@ -164,9 +166,7 @@ class _Renderer:
             self._start_item()
         elif element in self._quotes:
             page.quote_depth += 1
-        elif tag in ("div", "pre") and _CLIENT_SIGNATURE.match(
-            element.get("class") or element.get("id") or ""
-        ):
+        elif tag in ("div", "pre") and _is_marked_as_signature(element):
             page.write("--")
             page.end_line()
 
@@ -181,9 +181,11 @@ class _Renderer:
             if label := " ".join("".join(self._label).split()):
                 page.write(self._links.after_label(label, href))
             elif element.find(".//img") is not None:
-                self._links.keep(href)  # a button may be a picture
-        elif tag == "tr" and len(cells := self._rows.pop()) > 1:
-            page.join_row(cells)
+                self._links.keep(href)  # The picture may be a button.
+        elif tag == "tr":
+            cell_starts = self._rows.pop()
+            if len(cell_starts) > 1:
+                page.join_row(cell_starts)
         elif tag in ("ul", "ol"):
             self._counters.pop()
         elif tag == "li":
@@ -197,7 +199,7 @@ class _Renderer:
         elif tag in _LINES or tag in ("td", "th", "p"):
             self._page.end_line()
         elif self._displays[-1] not in ("", "inline", "contents") and tag != "img":
-            self._page.write(" ")  # a box of its own
+            self._page.write(" ")  # The element is a box of its own, so it ends a word.
 
     def _start_item(self) -> None:
         number = self._counters[-1] if self._counters else None
@@ -215,6 +217,10 @@ def _quoted_mail(root: etree._Element, is_reply: bool) -> set[etree._Element]:
     if marked or not is_reply:
         return marked
     return {block for block in blocks if not _INDENTED.search(block.get("style", ""))}
+
+
+def _is_marked_as_signature(element: etree._Element) -> bool:
+    return bool(_CLIENT_SIGNATURE.match(element.get("class") or element.get("id") or ""))
 
 
 def _is_marked_as_quote(block: etree._Element, is_reply: bool) -> bool:

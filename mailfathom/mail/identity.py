@@ -29,14 +29,18 @@ def identify(fields: Headers, root: Part) -> Identity:
     footer = mailing_lists.footer_part(fields, root)
     parts = _part_digests([p for p in leaves if p is not first_text and p is not footer])
     names = "/".join(_name(part) for part in leaves if part.name).encode()
-    if internet_id := "".join(headers.message_ids(fields.first("message-id"))[:1]):
-        own = _digest(content, internet_id.encode("latin-1"))
+    if internet_ids := headers.message_ids(fields.first("message-id")):
+        id_digest = _digest(content, internet_ids[0].encode("latin-1"))
     else:
-        own = _digest(content, _addresses(",".join(fields.all("to") + fields.all("cc"))), names)
+        recipients = _addresses(",".join(fields.all("to") + fields.all("cc")))
+        id_digest = _digest(content, recipients, names)
     listed_parts = parts.hex().encode()
+    variant_id = ""
+    if parts:
+        variant_id = base32(_digest(id_digest.hex().encode(), listed_parts)[:10])
     return Identity(
-        stored_id=base32(own[:10]),
-        variant_id=base32(_digest(own.hex().encode(), listed_parts)[:10]) if parts else "",
+        stored_id=base32(id_digest[:10]),
+        variant_id=variant_id,
         parts=parts,
         copy_key=integer(_digest(content, names, listed_parts)),
     )
@@ -54,31 +58,33 @@ def _content_digest(fields: Headers, first_text: Part | None) -> bytes:
 
 
 def _part_digests(parts: list[Part]) -> bytes:
-    """Leave out parts without content, so that a partial download agrees with the whole mail."""
-    digests = {
-        sha256(_name(part).encode() + content).digest()[: Identity.PART_BYTES]
-        for part in parts
-        if part.media_type not in _PLACEHOLDERS
-        and not mime.CRYPTOGRAPHY.match(part.media_type)
-        and (content := _unescaped(part.content))
-    }
+    """Return the sorted digests of the parts, one after another.
+
+    Parts without content are left out, so that a partial download agrees with the whole mail.
+    """
+    digests = set()
+    for part in parts:
+        if part.media_type in _PLACEHOLDERS or mime.CRYPTOGRAPHY.match(part.media_type):
+            continue
+        if content := _unescaped(part.content):
+            digests.add(sha256(_name(part).encode() + content).digest()[: Identity.PART_BYTES])
     return b"".join(sorted(digests))
 
 
 def _digest(*fields: bytes) -> bytes:
-    """Ignore white space, which folding, line ends and mbox padding all change."""
+    """Hash the fields without white space, which folding, line ends and mbox padding change."""
     return sha256(b"\n".join(field.translate(None, _WHITE_SPACE) for field in fields)).digest()
 
 
 def _name(part: Part) -> str:
     if not part.written_name[0]:
         return ""
-    name = mime.whole_name(part.written_name, _without_guessing)
+    name = mime.whole_name(part.written_name, _decode_without_guessing)
     return one_line(mime.base_name(name), mime.LONGEST_NAME)
 
 
 def _addresses(value: str) -> bytes:
-    text = value if value.isascii() else _without_guessing(value.encode("latin-1"), "cp1252")
+    text = value if value.isascii() else _decode_without_guessing(value.encode("latin-1"), "cp1252")
     return ",".join(person.address for person in headers.people_in_text(text)).encode()
 
 
@@ -87,10 +93,11 @@ def _unescaped(text: bytes) -> bytes:
     return _MBOX_ESCAPE.sub(b"From", text) if b">From" in text else text
 
 
-def _without_guessing(data: bytes, charset: str) -> str:
+def _decode_without_guessing(data: bytes, charset: str) -> str:
     """Decode a name the same way whichever charset detector is installed."""
     declared = codec_for(charset)
-    for codec in (declared,) if data.isascii() else ("utf-8", declared):
+    codecs = [declared] if data.isascii() else ["utf-8", declared]
+    for codec in codecs:
         with suppress(ValueError, LookupError):
             return data.decode(codec)
     return data.decode("latin-1")

@@ -12,8 +12,8 @@ _TRACKER = re.compile(
     r"|(pk|mtm)_\w+|elq\w*|_branch_match_id|tracking_?id|et_[cr]id)=",
     re.I,
 )
-# Redirectors that carry their target in the clear.
-_WRAPPED = re.compile(
+# These redirectors carry their target in the clear.
+_REDIRECT = re.compile(
     r"https://(?:[\w.]+\.safelinks\.protection\.outlook\.com/|www\.google\.com/url)"
     r"\?(?:[^#]*?&)?(?:url|q)=(http[^&#]+)"
 )
@@ -37,7 +37,7 @@ class Links:
         return url if len(url) <= MAX_LENGTH else f"[link {self._number(url)}: {_host(url)}]"
 
     def after_label(self, label: str, href: str) -> str:
-        """What to write after the text of an HTML link."""
+        """Return what to write after the text of an HTML link."""
         if not _HOST.match(href):
             return ""
         url = _without_trackers(href)
@@ -48,7 +48,7 @@ class Links:
         return f" [link {self._number(url)}]"
 
     def keep(self, href: str) -> None:
-        """Keep a link that has no text to stand behind."""
+        """Number a link that has no text, so that it is still listed among the targets."""
         if _HOST.match(href):
             self._number(_without_trackers(href))
 
@@ -57,15 +57,16 @@ class Links:
 
 
 def _without_trackers(url: str) -> str:
-    if wrapped := _WRAPPED.match(url):
-        url = "".join(filter(str.isprintable, unquote(wrapped[1]))).replace(" ", "%20")
+    if redirect := _REDIRECT.match(url):
+        url = "".join(filter(str.isprintable, unquote(redirect[1]))).replace(" ", "%20")
     address, hash_sign, fragment = url.partition("#")
     path, _, query = address.partition("?")
     parameters = query.split("&")
     kept = [item for item in parameters if not _TRACKER.match(item.removeprefix("amp;"))]
     if kept == parameters:
         return url
-    return f"{path}{'?' if kept else ''}{'&'.join(kept)}{hash_sign}{fragment}"
+    query = "?" + "&".join(kept) if kept else ""
+    return f"{path}{query}{hash_sign}{fragment}"
 
 
 def _host(url: str) -> str:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-# ISO-2022-JP as Windows writes it: with ①, ㈱, 髙 and half-width kana, which the standard lacks.
+# Windows writes ISO-2022-JP with ①, ㈱, 髙 and half-width kana, which the standard lacks.
 WINDOWS_JIS = "cp50221"
 
 _TOLERANT = re.compile(r"tolerant_(\d+)_(.+)")
@@ -14,7 +14,7 @@ _JIS_PAIR = re.compile(rb"[!-~]{2}")
 
 
 def tolerant(codec: str, sound_per_damaged: int = 10) -> str:
-    """Name a codec that reads as `codec` does, and accepts a few damaged characters.
+    """Return the name of a codec that reads as `codec` does but accepts a few damaged characters.
 
     A list's footer in another charset, or a line that was cut in the middle of a character, must
     not garble all the rest.
@@ -33,12 +33,15 @@ def _decode_tolerantly(codec: str, sound_per_damaged: int, data: bytes) -> str:
 
 def _decode_windows_jis(data: bytes) -> str:
     first, *rest = _ESCAPE.split(data)
-    runs = zip([b"(B", *rest[::2]], [first, *rest[1::2]], strict=True)
+    # The text starts in ASCII, and each escape sequence names the character set of the next run.
+    character_sets = [b"(B", *rest[::2]]
+    contents = [first, *rest[1::2]]
+    runs = zip(character_sets, contents, strict=True)
     return "".join(_decode_run(character_set, content) for character_set, content in runs)
 
 
 def _decode_run(character_set: bytes, content: bytes) -> str:
-    """Python knows Windows' characters in Shift JIS, which only arranges them differently."""
+    """Decode a run by way of Shift JIS, in which Python knows Windows' extra characters."""
     if character_set == b"$(D":
         return (b"\x1b$(D" + content).decode("iso2022_jp_1", "replace")
     if character_set.startswith(b"$"):
@@ -49,7 +52,7 @@ def _decode_run(character_set: bytes, content: bytes) -> str:
 
 
 def _pair_in_shift_jis(pair: re.Match[bytes]) -> bytes:
-    """Each first byte of Shift JIS holds two of the standard's rows of 94 cells."""
+    """Return a JIS character in Shift JIS, where each first byte covers two rows of 94 cells."""
     row, cell = pair[0][0] - 0x21, pair[0][1] - 0x21
     first = row // 2 + (0x81 if row < 62 else 0xC1)
     place = row % 2 * 94 + cell

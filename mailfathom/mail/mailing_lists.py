@@ -1,4 +1,4 @@
-"""What a mailing list does to a mail: its headers, its footer and a rewritten sender."""
+"""Recognises a mailing list's headers, its footer and a sender that it has rewritten."""
 
 import re
 
@@ -9,7 +9,7 @@ from mailfathom.model.message import Person
 
 _LIST_FIELDS = ("list-id", "list-unsubscribe", "list-post", "mailing-list", "x-mailing-list")
 _MAILTO = re.compile(r"<mailto:([^>?]+)", re.I)
-_LONGEST_FOOTER = 2000  # bytes
+_LONGEST_FOOTER_BYTES = 2000
 _FOOTER_SIGN = re.compile(rb"\A\s*(?:-- ?\r?\n|[-_=*~]{10})|unsubscribe|/listinfo/")
 # Some lists make up an address for each author: ann=example.org@groups.io, or with "=40" for "@".
 _ENCODED_AUTHOR = re.compile(r"([^=@]+)=(?:40)?([^=@]+\.[a-z]{2,})@[^@]+")
@@ -24,7 +24,7 @@ def is_from_list(fields: Headers) -> bool:
 
 
 def list_named(fields: Headers, charset: str) -> Person | None:
-    """Return the List-Id (RFC 2919), with the id in the place of an address."""
+    """Return the List-Id (RFC 2919), as a Person whose address is the id."""
     if not (value := headers.text(fields.first("list-id"), charset)):
         return None
     name, bracket, list_id = value.rpartition("<")
@@ -41,11 +41,12 @@ def footer_part(fields: Headers, root: Part) -> Part | None:
     """Return the last part, if it is of the shape in which lists append their footer."""
     if root.media_type != "multipart/mixed" or len(root.children) < 2:
         return None
-    last, name = root.children[-1], own_name(fields).encode("latin-1", "replace")
+    last = root.children[-1]
+    name = own_name(fields).encode("latin-1", "replace")
     is_plain = last.media_type == "text/plain" and last.disposition != "attachment"
-    if not name or not is_plain or last.name or len(last.content) > _LONGEST_FOOTER:
+    if not name or not is_plain or last.name or len(last.content) > _LONGEST_FOOTER_BYTES:
         return None
-    # The author's own text may also go on in a part, so it must look like the list's.
+    # The author's own text may also continue in a last part, so this one must look like a footer.
     content = last.content.lower()
     has_address = b"@" in content or b"://" in content
     return last if _FOOTER_SIGN.search(content) or (has_address and name in content) else None
@@ -76,19 +77,21 @@ def author_behind(fields: Headers, sender: Person, charset: str) -> Person | Non
         if "@" in person.address and person.address not in (list_address, sender.address)
     ]
     shown = _without_via(sender.name)
+    has_via = shown != sender.name
     for field, person in candidates:
-        is_stated = field.startswith("x-original") or (
-            field == "x-mailfrom" and shown != sender.name
-        )
-        if is_stated or _is_shown_as(person, sender.name, field == "reply-to"):
+        names_author = field.startswith("x-original") or (field == "x-mailfrom" and has_via)
+        if names_author or _is_shown_as(person, sender.name, is_reply_to=field == "reply-to"):
             return Person(person.address, person.name or _real_name(shown))
-    if encoded and shown != sender.name:
+    if encoded and has_via:
         return Person(f"{encoded[1]}@{encoded[2]}", _real_name(shown))
     return None
 
 
 def _is_shown_as(person: Person, sender_name: str, is_reply_to: bool) -> bool:
-    """Cc holds other people too, so there the name must be the same but for "via" and the list."""
+    """Tell whether the name in From is this person's, apart from "via" and the list's name.
+
+    Only in Reply-To does a person without a name match, since Cc holds other people too.
+    """
     shown, name = _without_via(sender_name).casefold(), person.name.casefold()
     if shown != sender_name.casefold():
         is_nameless = not name and is_reply_to
@@ -99,7 +102,7 @@ def _is_shown_as(person: Person, sender_name: str, is_reply_to: bool) -> bool:
 
 
 def _real_name(name: str) -> str:
-    """Mailman writes "ann--- via Users" for an author who gave no name."""
+    """Return the name, or "" for the "ann---" that Mailman makes up for an author without one."""
     return "" if name.endswith("---") else name
 
 

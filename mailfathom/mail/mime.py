@@ -18,7 +18,8 @@ from mailfathom.mail.headers import Headers
 from mailfathom.model.errors import UnreadableMail
 from mailfathom.text.invisible import one_line
 
-WrittenName = tuple[bytes, str]  # A file name before it is decoded, and the charset that it names.
+# This is a file name before it is decoded, and the charset that it declares.
+WrittenName = tuple[bytes, str]
 
 MAX_DEPTH = 100
 MAX_HEADER_BYTES = 2 * 1024 * 1024
@@ -26,18 +27,18 @@ LONGEST_NAME = 255
 CRYPTOGRAPHY = re.compile(r"application/(x-)?(pgp-signature|pkcs7-signature|pgp-encrypted)")
 _MAIL_FIELDS = ("from", "to", "subject", "date", "message-id", "received", "content-type")
 _NAME_PARAMETER = re.compile(rb"name[*\d]{0,4}\s?=.{0,1000}", re.I)
-_ENDING = re.compile(r"(?:\.tar)?\.[A-Za-z0-9]{1,10}$")
+_EXTENSION = re.compile(r"(?:\.tar)?\.[A-Za-z0-9]{1,10}$")
 _MEDIA_TYPE = re.compile(r"[\w.+-]{1,40}/[\w.+-]{1,100}", re.ASCII)
 
 
 @dataclass(slots=True)
 class Part:
     media_type: str
-    parameters: str = ""  # the whole Content-Type value
+    parameters: str = ""  # This is the whole Content-Type value.
     name: str = ""
     disposition: str = ""
     content_id: str = ""
-    content: bytes = b""  # transfer-decoded; an attached mail is a leaf
+    content: bytes = b""  # The transfer encoding is undone. An attached mail stays a leaf.
     children: list["Part"] = field(default_factory=list)
     written_name: WrittenName = (b"", "")
 
@@ -45,11 +46,9 @@ class Part:
         return _parameter(self.parameters, name)
 
     def leaves(self) -> list["Part"]:
-        return (
-            [leaf for child in self.children for leaf in child.leaves()]
-            if self.children
-            else [self]
-        )
+        if not self.children:
+            return [self]
+        return [leaf for child in self.children for leaf in child.leaves()]
 
 
 @lru_cache(maxsize=256)
@@ -69,10 +68,7 @@ def open_mail(raw: bytes) -> tuple[Headers, Part]:
     raw = raw.removeprefix(codecs.BOM_UTF8).lstrip()
     if b"\n" not in raw:
         raw = raw.replace(b"\r", b"\n")
-    if (
-        len(raw) > MAX_HEADER_BYTES
-        and len(headers.header_block(raw[: MAX_HEADER_BYTES + 1])) > MAX_HEADER_BYTES
-    ):
+    if _has_oversized_headers(raw):
         raise UnreadableMail(f"its headers are over the limit of {MAX_HEADER_BYTES >> 20} MB")
     fields = Headers(raw)
     if fields.names.isdisjoint(_MAIL_FIELDS):
@@ -80,10 +76,19 @@ def open_mail(raw: bytes) -> tuple[Headers, Part]:
     return fields, parse_tree(raw, fields.first("content-type"))
 
 
+def _has_oversized_headers(raw: bytes) -> bool:
+    if len(raw) <= MAX_HEADER_BYTES:
+        return False
+    return len(headers.header_block(raw[: MAX_HEADER_BYTES + 1])) > MAX_HEADER_BYTES
+
+
 def parse_tree(raw: bytes, content_type: str) -> Part:
+    """Return the MIME tree. The standard library reads the mail if the fast parser cannot."""
     try:
         tree = fast_mail_parser.parse_email_tree(raw)
-        return _from_fast(tree, cache(partial(_eight_bit_names, raw)), content_type, 0)
+        # Few mails need the raw names, so they are searched for only on demand, and only once.
+        raw_names = cache(partial(_eight_bit_names, raw))
+        return _from_fast(tree, raw_names, content_type, 0)
     except (fast_mail_parser.ParseError, _Misread):
         try:
             return _from_standard(email.message_from_bytes(raw, policy=_RawHeaders()), 0)
@@ -105,12 +110,16 @@ def _from_fast(
     if depth > MAX_DEPTH:
         raise _too_deep()
     name = node.filename
-    # It finds no text in a multipart without boundaries, and takes 8-bit names for Latin-1.
-    if (node.content is None and not node.children) or not (
-        name.isascii()
-        or ("\ufffd" not in name and name.encode("latin-1", "replace") not in raw_names())
-    ):
+    # The fast parser finds no text in a multipart that lacks its boundaries.
+    if node.content is None and not node.children:
         raise _Misread
+    # It also takes 8-bit file names for Latin-1.
+    if not name.isascii() and _is_garbled(name, raw_names):
+        raise _Misread
+    children = []
+    if not node.is_message:
+        for child in node.children:
+            children.append(_from_fast(child, raw_names, _content_type(child), depth + 1))
     written_name = name.encode(), "utf-8"
     return Part(
         _media_type(node.content_type),
@@ -119,17 +128,20 @@ def _from_fast(
         (node.disposition or "").lower(),
         node.content_id or "",
         node.content or b"",
-        []
-        if node.is_message
-        else [
-            _from_fast(child, raw_names, _content_type(child), depth + 1) for child in node.children
-        ],
+        children,
         written_name,
     )
 
 
+def _is_garbled(name: str, raw_names: Callable[[], bytes]) -> bool:
+    return "\ufffd" in name or name.encode("latin-1", "replace") in raw_names()
+
+
 def _content_type(node: fast_mail_parser.PyMimePart) -> str:
-    return next((v[0] for name, v in node.headers.items() if name.lower() == "content-type"), "")
+    for name, values in node.headers.items():
+        if name.lower() == "content-type":
+            return values[0]
+    return ""
 
 
 class _RawHeaders(Compat32):
@@ -155,22 +167,19 @@ def _from_standard(node: StandardMessage, depth: int) -> Part:
         node.get("content-id", "").strip("<> "),
         written_name=written_name,
     )
-    inner = (
-        [part for part in node.get_payload() if isinstance(part, StandardMessage)]
-        if node.is_multipart()
-        else []
-    )
+    inner = []
+    if node.is_multipart():
+        inner = [child for child in node.get_payload() if isinstance(child, StandardMessage)]
     if not inner:
         content = node.get_payload(decode=True)
         part.content = content if isinstance(content, bytes) else b""
-        if part.media_type.startswith("multipart/"):  # its boundary is missing
+        if part.media_type.startswith("multipart/"):  # Its boundary is missing.
             part.media_type = "text/plain"
     elif part.media_type.startswith("multipart/"):
         part.children = [_from_standard(child, depth + 1) for child in inner]
     else:
-        part.content = b"".join(
-            child.as_bytes(policy=Compat32(max_line_length=0)) for child in inner
-        )
+        no_refolding = Compat32(max_line_length=0)
+        part.content = b"".join(child.as_bytes(policy=no_refolding) for child in inner)
     return part
 
 
@@ -193,12 +202,12 @@ def base_name(name: str) -> str:
 
 
 def file_name(name: str) -> str:
-    """Return a sender's name for a file: without folders, safe to show, and with its ending."""
+    """Return a file name without folders and safe to show. A long one keeps its extension."""
     shown = one_line(base_name(name), LONGEST_NAME + 1)
     if len(shown) <= LONGEST_NAME:
         return shown
-    ending = "".join(_ENDING.findall(name[-20:].rstrip()))
-    return shown[: LONGEST_NAME - len(ending)] + ending
+    extension = "".join(_EXTENSION.findall(name[-20:].rstrip()))
+    return shown[: LONGEST_NAME - len(extension)] + extension
 
 
 def attachment_name(part: Part) -> str:

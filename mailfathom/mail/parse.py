@@ -1,4 +1,4 @@
-"""Raw bytes to a Message."""
+"""Parses the raw bytes of a mail into a Message."""
 
 from mailfathom.mail import headers, mailing_lists, mime
 from mailfathom.mail.body import read_body
@@ -22,7 +22,7 @@ _MOST_REFERENCES = 100
 
 
 def parse(raw: bytes, arrived_at: int | None = None) -> Message:
-    """Parse and clean a mail. `arrived_at` is the source's word, the last resort for a date."""
+    """Parse and clean a mail. The source's `arrived_at` is the last resort for its date."""
     fields, root = mime.open_mail(raw)
     charset = fields.charset() or root.leaves()[0].parameter("charset")
     subject = headers.text(fields.first("subject"), charset)
@@ -54,10 +54,9 @@ def parse(raw: bytes, arrived_at: int | None = None) -> Message:
 
 
 def _is_exchange_stub(sender: Person, subject: str) -> bool:
-    """Exchange gives such a stub for each appointment, contact and task, and for damaged mail."""
-    return subject.startswith("Retrieval using the IMAP4 protocol failed") and (
-        "Microsoft Exchange Server" in str(sender)
-    )
+    """Tell whether this is Exchange's stub for an appointment, contact, task or damaged mail."""
+    has_stub_subject = subject.startswith("Retrieval using the IMAP4 protocol failed")
+    return has_stub_subject and "Microsoft Exchange Server" in str(sender)
 
 
 def _people(fields: Headers, charset: str) -> tuple[Person, list[tuple[Field, Person]]]:
@@ -90,8 +89,11 @@ def _references(fields: Headers) -> list[str]:
         return []
     ids = _ids(fields.first("references"))
     # Old mailers also put the parent's sender here, in brackets, before its id.
-    ids += [id_ for id_ in _ids(fields.first("in-reply-to"))[-1:] if id_ not in ids]
-    return ids[:1] + ids[1:][-_MOST_REFERENCES:]
+    parent_ids = _ids(fields.first("in-reply-to"))
+    if parent_ids and parent_ids[-1] not in ids:
+        ids.append(parent_ids[-1])
+    root, descendants = ids[:1], ids[1:]
+    return root + descendants[-_MOST_REFERENCES:]
 
 
 def _is_automatic(fields: Headers) -> bool:

@@ -9,12 +9,12 @@ from mailfathom.model import links
 from mailfathom.model.message import Body, Voice
 
 MOST_PASSAGES = 6
-_BYTES = 420  # about 100 tokens, in English and in Chinese alike
-_LOOKED_AT = 3 * MOST_PASSAGES * _BYTES  # characters
-# What says nothing about the subject: quote marks, header lines, addresses, URLs and rules.
+_PASSAGE_BYTES = 420  # This is about 100 tokens, in English and in Chinese alike.
+_MOST_CHARACTERS_READ = 3 * MOST_PASSAGES * _PASSAGE_BYTES
+# Quote marks, header lines, addresses, URLs and rules say nothing about the subject.
 _NOISE = re.compile(
-    r"^[ \t>]*+(?:(?:from|to|cc|bcc|sent|date|sent by):.*|-{2,}.{0,120}-{2,}$)|^[ \t>]++|https?://\S++"
-    r"|(?<!\S)[^\s@]++@\S++|([^\w\s])\1{2,}|_{3,}",
+    r"^[ \t>]*+(?:(?:from|to|cc|bcc|sent|date|sent by):.*|-{2,}.{0,120}-{2,}$)"
+    r"|^[ \t>]++|https?://\S++|(?<!\S)[^\s@]++@\S++|([^\w\s])\1{2,}|_{3,}",
     re.I | re.M,
 )
 _SENTENCE_END = re.compile(r".*(?:[.!?](?= )|[。！？])")
@@ -22,7 +22,7 @@ _SENTENCE_END = re.compile(r".*(?:[.!?](?= )|[。！？])")
 
 class Passage(NamedTuple):
     text: str
-    own_text: str  # The start of the text, as far as it is the sender's own.
+    own_text: str  # This is the start of the text, as far as it is the sender's own.
 
 
 def passages(body: Body, most: int = MOST_PASSAGES) -> list[str]:
@@ -35,7 +35,8 @@ def passages_of(body: Body) -> Iterator[Passage]:
     A reply that names its parent does not run on into its quotation, or it would pass for the
     mail that it answers. In other mail the quotation is often the only copy of those words.
     """
-    own, quoted = (gist(body.spoken_by(voice)[:_LOOKED_AT]) for voice in (Voice.OWN, Voice.QUOTED))
+    own = gist(body.spoken_by(Voice.OWN)[:_MOST_CHARACTERS_READ])
+    quoted = gist(body.spoken_by(Voice.QUOTED)[:_MOST_CHARACTERS_READ])
     runs = [own, quoted] if body.names_its_parent else [f"{own} {quoted}".strip()]
     for text in chain.from_iterable(map(_cut, runs)):
         yield Passage(text, own[: len(text)])
@@ -43,7 +44,7 @@ def passages_of(body: Body) -> Iterator[Passage]:
 
 
 def gist(text: str) -> str:
-    """Text for a model, on one line."""
+    """Return the text as a model should read it: without noise, and on one line."""
     return " ".join(_NOISE.sub(" ", links.MARKER.sub("", text)).split())
 
 
@@ -53,8 +54,8 @@ def with_subject(subject: str, passage: str) -> str:
 
 def _cut(text: str) -> Iterator[str]:
     while text:
-        piece = text[:_BYTES].encode()[:_BYTES].decode(errors="ignore")
-        if len(text) < len(piece) * 1.2:  # a short rest is not worth a passage of its own
+        piece = text[:_PASSAGE_BYTES].encode()[:_PASSAGE_BYTES].decode(errors="ignore")
+        if len(text) < len(piece) * 1.2:  # A short remainder is not worth a passage of its own.
             piece = text
         elif sentences := _SENTENCE_END.match(piece, len(piece) // 2):
             piece = piece[: sentences.end()]

@@ -5,7 +5,7 @@ import re
 from mailfathom.model.message import Body, Voice
 
 _ENCRYPTED = "[Encrypted text, which cannot be read here.]"
-_MOST_PLAIN_TEXT = 40  # Bytes beside the ciphertext: a greeting and a name.
+_MOST_PLAIN_BYTES = 40  # This leaves room for a greeting and a name beside the ciphertext.
 
 _HEADERS = r"(?:[> ]*+(?:[A-Z][A-Za-z]+: .*+)?\n){0,10}+"
 _BASE64 = r"(?:[> ]*+[A-Za-z0-9+/=]*+\n)++"
@@ -28,13 +28,12 @@ def is_all_encrypted(body: Body) -> bool:
     if _ENCRYPTED not in body.text:
         return False
     own = body.spoken_by(Voice.OWN)
-    return (
-        _ENCRYPTED in own and len(own.replace(_ENCRYPTED, "").strip().encode()) <= _MOST_PLAIN_TEXT
-    )
+    plain_text = own.replace(_ENCRYPTED, "").strip()
+    return _ENCRYPTED in own and len(plain_text.encode()) <= _MOST_PLAIN_BYTES
 
 
 def signature_armour(text: str) -> list[tuple[int, int]]:
-    """Return the ranges that a signature in the text has added around it."""
+    """Return the ranges of the armour that an inline signature has put around the text."""
     if "-----BEGIN PGP" not in text:
         return []
     return [found.span() for found in _SIGNATURE.finditer(text)]

@@ -11,7 +11,7 @@ from mailfathom.model.message import Voice, merged_spans
 
 
 def _label(names: str) -> str:
-    """A line that starts with one of these header names, which may be *bold*."""
+    """Return a pattern for a line that starts with one of these header names, plain or *bold*."""
     return rf"\n[ \t]*+(?=[^\n:]{{1,16}}+:)\*?(?:{names})[ ]?\*?:"
 
 
@@ -49,8 +49,8 @@ _RULED_LINE = re.compile(r"\n[ \t>]*+-{3,}+([^-\n].{6,160})")
 _ENDS_IN_COLON = re.compile(":\n")
 _WROTE = re.compile(
     r"wrote|writes|schrieb|a écrit|escribió|escreveu|ha scritto|schreef|geschreven|skrev"
-    r"|kirjoitti|napisa[łl]"
-    r"|napsal|napísal|írta|a scris|yazdı|написа|пишет|έγραψε|写道|書きました|작성"
+    r"|kirjoitti|napisa[łl]|napsal|napísal|írta|a scris|yazdı"
+    r"|написа|пишет|έγραψε|写道|書きました|작성"
 )
 _DATE_OR_TIME = re.compile(r"\b(?:19|20)\d\d|\d[:./]\d\d")
 _OPENS_ATTRIBUTION = re.compile(
@@ -58,44 +58,45 @@ _OPENS_ATTRIBUTION = re.compile(
 )
 _QUOTED_LINES = re.compile(r"(?:\n ?>(?!From ).*+)++(?:\n?(?:\n ?>.*+)++)*+")
 _SIGNATURE = re.compile(
-    r"\n(?:--(?=\n)|(?:Sent (?:from|via|with) (?:my \w+|Outlook|Mail|Yahoo|Gmail|Proton)|Get"
-    r" Outlook for"
-    r"|Von meinem .{2,30} gesendet|Gesendet von (?:meinem|Outlook)|Envoyé (?:de|depuis) mon"
+    r"\n(?:--(?=\n)|(?:Sent (?:from|via|with) (?:my \w+|Outlook|Mail|Yahoo|Gmail|Proton)"
+    r"|Get Outlook for|Von meinem .{2,30} gesendet|Gesendet von (?:meinem|Outlook)"
+    r"|Envoyé (?:de|depuis) mon"
     r"|Enviado (?:desde|do|de) m(?:i|eu)|Inviato da|Verstuurd vanaf|Verzonden (?:vanaf|met)"
-    r"|Sendt fra min|Skickat från min|Wysłane z)(?: [\w®&-]{1,14}){0,6}\.?(?: [(\[<]\S+("
-    r" \d+\])?)?(?=\n))"
+    r"|Sendt fra min|Skickat från min|Wysłane z)"
+    r"(?: [\w®&-]{1,14}){0,6}\.?(?: [(\[<]\S+( \d+\])?)?(?=\n))"
 )
 _LIST_ITEM = re.compile(r" *(\d[.)]|[-*•]) ")
 _POSTSCRIPT = re.compile(r"\nP\.? ?S\b", re.I)
-_LONGEST_SIGNATURE = 12  # lines
+_MOST_SIGNATURE_LINES = 12
 _LONGEST_SIGNATURE_LINE = 100
 
 
 def split_voices(text: str, is_reply: bool, is_forward: bool) -> list[tuple[Voice, int]]:
-    """Each voice in `text` and the offset where it ends."""
-    # The offset of the break before a line in here is that line's offset in `text`.
+    """Return each voice in `text` and the offset where it ends."""
+    # In `padded`, the line break before a line has the offset that the line has in `text`.
     padded = f"\n{text}\n".replace("：", ":")
     history = 0 if is_forward else _history_start(padded, is_reply)
     has_marks = "\n>" in padded or "\n >" in padded
     runs = list(_QUOTED_LINES.finditer(padded, 0, history)) if has_marks else []
-    # A forward counts if it is above all marked lines, or is the first of them.
+    # The mark of a forward counts if it is above all lines with ">", or is the first of them.
     limit = padded.find("\n", runs[0].start() + 1) + 1 if runs else history
     forward = 0 if is_forward else _forward_start(padded, limit)
     end = min(history, forward)
+    runs = [run for run in runs if run.start() < end]
     spans: list[tuple[Voice, int]] = []
     position = 0
-    for start, stop in [
-        *_marked_quotes(padded, [run for run in runs if run.start() < end], is_reply),
-        (end, end),
-    ]:
+    for start, stop in _marked_quotes(padded, runs, is_reply):
         spans += _own_and_signature(padded, position, start)
-        spans.append((Voice.QUOTED, position := stop))
+        spans.append((Voice.QUOTED, stop))
+        position = stop
+    spans += _own_and_signature(padded, position, end)
+
     spans.append((Voice.OWN if forward <= history else Voice.QUOTED, len(text)))
     return merged_spans(text, spans)
 
 
 def _history_start(text: str, is_reply: bool) -> int:
-    """Where an unmarked quotation starts, which then runs to the end, as Outlook writes it."""
+    """Return where a quotation without ">" starts. It runs to the end, as Outlook writes it."""
     original = _ORIGINAL.search(text) if "--" in text or "__" in text else None
     end = original.start() if original else len(text)
     block = _HEADER_BLOCK.search(text, 0, end)
@@ -106,14 +107,16 @@ def _history_start(text: str, is_reply: bool) -> int:
         start = _attribution_start(text, colon.end() - 1, certain=True)
         if start is None or text[colon.end() : colon.end() + 9].lstrip().startswith(">"):
             continue
-        if is_reply or "@" in text[start : colon.end()]:  # else someone is cited in prose
+        # Outside a reply, a line without an address only cites someone in prose.
+        if is_reply or "@" in text[start : colon.end()]:
             return start
     return end
 
 
 def _above_header_block(text: str, start: int) -> int:
-    """Take in the rule that Outlook draws, or the name and date that Lotus Notes puts, above."""
-    above = text[max(0, start - 200) : start].rstrip()
+    """Return where a header block starts, with Outlook's rule or Lotus Notes' name and date."""
+    window_start = max(0, start - 200)
+    above = text[window_start:start].rstrip()
     line_start = above.rfind("\n")
     line = above[line_start:].strip()
     if line_start < 0:
@@ -123,7 +126,7 @@ def _above_header_block(text: str, start: int) -> int:
             line_start = max(above.rfind("\n", 0, line_start), 0)
     elif line.strip("_-"):
         return start
-    return max(0, start - 200) + line_start
+    return window_start + line_start
 
 
 def _forward_start(text: str, end: int) -> int:
@@ -146,19 +149,20 @@ def _is_forward_mark(line: str) -> bool:
 
 
 def _attribution_start(text: str, end: int, certain: bool) -> int | None:
-    """Where "On Monday, Kim wrote:" starts, if the line that ends at `end` finishes one.
+    """Return where "On Monday, Kim wrote:" starts, if the line that ends at `end` finishes one.
 
-    Above marked lines a hint is enough. Above unmarked ones it must be `certain`.
+    Above lines with ">" a hint is enough. Above other lines the match must be `certain`.
     """
     start, fallback = end, None
-    for _ in range(3):  # it may be wrapped
+    for _ in range(3):  # The attribution may be wrapped over several lines.
         start = text.rfind("\n", max(0, start - 250), start)
         words = text[start + 1 : end].strip()
         if start < 0 or not words or words[0] == ">" or text[start + 1] == "\n":
             break
         if certain and not _OPENS_ATTRIBUTION.match(words):
             continue
-        has_verb, has_date = bool(_WROTE.search(words.lower())), bool(_DATE_OR_TIME.search(words))
+        has_verb = bool(_WROTE.search(words.lower()))
+        has_date = bool(_DATE_OR_TIME.search(words))
         has_address = "@" in words and words.endswith(">:")
         if has_date and (has_verb or has_address) and _OPENS_ATTRIBUTION.match(words):
             return start
@@ -170,15 +174,16 @@ def _attribution_start(text: str, end: int, certain: bool) -> int | None:
 def _marked_quotes(
     text: str, runs: list[re.Match[str]], is_reply: bool
 ) -> Iterator[tuple[int, int]]:
-    """Runs of lines that start with ">", each with the line that introduces it."""
+    """Yield the range of each run of lines with ">", including the line that introduces it."""
     for run in runs:
         above = run.start()
         while above and text[above - 1] == "\n":
             above -= 1
         start = _attribution_start(text, above, certain=False)
         is_reply = is_reply or start is not None
-        if is_reply:  # else they are prompts, or a quotation from something other than mail
-            yield run.start() if start is None else start, run.end()
+        # Outside a reply, such lines are prompts, or a quotation from something other than mail.
+        if is_reply:
+            yield (run.start() if start is None else start), run.end()
 
 
 def _own_and_signature(text: str, start: int, end: int) -> list[tuple[Voice, int]]:
@@ -186,13 +191,18 @@ def _own_and_signature(text: str, start: int, end: int) -> list[tuple[Voice, int
         postscript = _POSTSCRIPT.search(text, mark.end(), end)
         stop = postscript.start() if postscript else end
         lines = [line for line in text[mark.end() : stop].split("\n") if line]
-        if lines and _LIST_ITEM.match(lines[0]) and mark[0] == "\n--":
-            continue  # it underlines a heading
-        if mark[0] != "\n--" and lines and not postscript:
-            stop = mark.end()  # "Sent from my phone" is one line, and may stand above the text
-        elif len(lines) > _LONGEST_SIGNATURE or any(
-            len(line) > _LONGEST_SIGNATURE_LINE for line in lines
-        ):
+        is_dashes = mark[0] == "\n--"
+        if is_dashes and lines and _LIST_ITEM.match(lines[0]):
+            continue  # The dashes underline a heading.
+        if not is_dashes and lines and not postscript:
+            stop = mark.end()  # "Sent from my phone" is one line, and may stand above the text.
+        elif _is_too_long_for_signature(lines):
             continue
         return [(Voice.OWN, mark.start()), (Voice.SIGNATURE, stop), (Voice.OWN, end)]
     return [(Voice.OWN, end)]
+
+
+def _is_too_long_for_signature(lines: list[str]) -> bool:
+    if len(lines) > _MOST_SIGNATURE_LINES:
+        return True
+    return any(len(line) > _LONGEST_SIGNATURE_LINE for line in lines)

@@ -1,8 +1,8 @@
-"""RTF to text, or to the HTML that Outlook has wrapped in it."""
+"""Turns RTF into text, or into the HTML that Outlook has wrapped in it."""
 
 import re
 
-# MS-OXRTFEX: what stands between these switches is only for readers that know no HTML.
+# What stands between these switches is only for readers that know no HTML (MS-OXRTFEX).
 _ONLY_FOR_RTF = re.compile(r"\\htmlrtf1?(?!\d).*?(?:\\htmlrtf0 ?|\Z)", re.S)
 _HTML_TAG = re.compile(r"\\\*\\htmltag\d+ ?")
 

@@ -1,4 +1,4 @@
-"""What a subject's prefixes say, in the languages that mail programs write them in."""
+"""Reads a subject's prefixes, such as "Re:", in the languages that mail programs write."""
 
 import re
 from functools import lru_cache
@@ -11,9 +11,10 @@ _FIRST_PREFIX = re.compile(_PREFIX, re.I)
 _ALL_PREFIXES = re.compile(rf"(?:{_PREFIX})*{_LIST_TAG}", re.I)
 
 
-@lru_cache(maxsize=4)  # several steps ask about the same mail
+@lru_cache(maxsize=4)  # Several steps ask about the same mail.
 def _first_prefix(subject: str) -> str | None:
-    return found.lastgroup if (found := _FIRST_PREFIX.match(subject)) else None
+    found = _FIRST_PREFIX.match(subject)
+    return found.lastgroup if found else None
 
 
 def is_reply(subject: str) -> bool:
@@ -25,5 +26,5 @@ def is_forward(subject: str) -> bool:
 
 
 def topic(subject: str) -> str:
-    """The subject that a mail shares with the replies to it."""
+    """Return the subject that a mail shares with the replies to it."""
     return _ALL_PREFIXES.sub("", subject, count=1).casefold()

@@ -9,11 +9,15 @@ from PIL import ImageColor
 
 from mailfathom.mail.css import Declarations, pixels
 
-Colour = tuple[int, int, int, float]  # red, green, blue, opacity
+Colour = tuple[int, int, int, float]  # The items are red, green, blue and opacity.
 
-_SMALLEST_FONT = 3  # pixels
-_FAINTEST = 0.06  # opacity, or difference from the background as a share of full contrast
-_OFF_SCREEN = -500  # pixels
+_SMALLEST_FONT_PIXELS = 3
+# This limits both opacity and the difference from the background, as a share of full contrast.
+_FAINTEST = 0.06
+_OFF_SCREEN_PIXELS = -500
+_LINK_COLOUR = (0, 0, 238, 1)
+_OVERFLOW_PROPERTIES = ("overflow", "overflow-x", "overflow-y")
+_COLLAPSING_PROPERTIES = ("clip", "clip-path", "transform", "filter")
 _COLOUR = re.compile(r"#\w+|\w+\([^)]*\)|[a-z]+")
 _NUMBER = re.compile(r"(\d+\.?\d*|\.\d+)(%?)")
 _VARIABLE = re.compile(r"var\(\s*(--[\w-]+)\s*(?:,([^()]*))?\)")
@@ -25,24 +29,24 @@ _COLLAPSED = re.compile(
 
 
 class Look(NamedTuple):
-    """What an element inherits. A child can undo all of it but `removed`."""
+    """The style that an element inherits. A child can override all of it but `removed`."""
 
     removed: bool = False
     invisible: bool = False
     font_size: float = 16
     colour: Colour = (0, 0, 0, 1)
-    background: Colour | None = (255, 255, 255, 1)  # None under a picture
+    background: Colour | None = (255, 255, 255, 1)  # It is None when a picture is behind the text.
     preformatted: bool = False
     variables: Declarations = {}
 
     @property
     def hides_text(self) -> bool:
-        if self.removed or self.invisible or self.font_size < _SMALLEST_FONT:
+        if self.removed or self.invisible or self.font_size < _SMALLEST_FONT_PIXELS:
             return True
         return _contrast(self.colour, self.background) < _FAINTEST
 
     def inside(self, element: etree._Element, style: Declarations) -> "Look":
-        """The look of `element`, a child of the element that has this look."""
+        """Return the look of `element`, a child of the element that has this look."""
         if self.removed:
             return self
         tag, look = element.tag, self
@@ -52,7 +56,8 @@ class Look(NamedTuple):
         if tag in ("pre", "textarea"):
             look = look._replace(preformatted=True)
         elif tag == "a" and element.get("href"):
-            look = look._replace(colour=(0, 0, 238, 1)) if style.get("color") != "inherit" else look
+            if style.get("color") != "inherit":
+                look = look._replace(colour=_LINK_COLOUR)
         elif tag == "font":
             look = look._replace(
                 colour=_colour(element.get("color", "")) or look.colour,
@@ -64,10 +69,10 @@ class Look(NamedTuple):
             if element.get("background"):
                 look = look._replace(background=None)
             elif colour := element.get("bgcolor"):
-                look = look._painted(colour)
-        return look._styled(style) if style else look
+                look = look._with_background(colour)
+        return look._with_style(style) if style else look
 
-    def _styled(self, style: Declarations) -> "Look":
+    def _with_style(self, style: Declarations) -> "Look":
         variables = self.variables | {k: v for k, v in style.items() if k.startswith("--")}
         if variables:
             style = {
@@ -78,25 +83,26 @@ class Look(NamedTuple):
         size = style.get("font-size") or (shorthand[1] if shorthand else "")
         font_size = pixels(size, self.font_size) if size not in ("", "inherit") else self.font_size
         visibility, white_space = style.get("visibility"), style.get("white-space")
+        is_hidden = visibility in ("hidden", "collapse")
         look = Look(
-            _is_removed(style),
-            visibility in ("hidden", "collapse") or (self.invisible and visibility != "visible"),
-            16 if font_size is None else font_size,
-            _text_colour(style) or self.colour,
-            self.background,
-            white_space.startswith("pre") if white_space else self.preformatted,
-            variables,
+            removed=_is_removed(style),
+            invisible=is_hidden or (self.invisible and visibility != "visible"),
+            font_size=16 if font_size is None else font_size,
+            colour=_text_colour(style) or self.colour,
+            background=self.background,
+            preformatted=white_space.startswith("pre") if white_space else self.preformatted,
+            variables=variables,
         )
         for name in ("background", "background-color", "background-image"):
             if name in style:
-                look = look._painted(style[name])
+                look = look._with_background(style[name])
         return look
 
-    def _painted(self, background: str) -> "Look":
+    def _with_background(self, background: str) -> "Look":
         if "url(" in background or "gradient(" in background:
             return self._replace(background=None)
         colour = _colour(background)
-        if not colour and "(" in background:  # a colour in a notation that we do not know
+        if not colour and "(" in background:  # The colour is in a notation that we do not know.
             return self._replace(background=None)
         if not colour or colour[3] < _FAINTEST:
             return self
@@ -111,34 +117,36 @@ def _text_colour(style: Declarations) -> Colour | None:
 
 
 def _is_removed(style: Declarations) -> bool:
-    def below(limit: float, *names: str) -> bool:
-        sizes = (
-            pixels(style[name], em=100 if name != "opacity" else 1)
-            for name in names
-            if name in style
-        )
-        return any(size is not None and size <= limit for size in sizes)
+    if style.get("display") == "none" or style.get("content-visibility") == "hidden":
+        return True
+    if _any_at_most(style, _FAINTEST, "opacity") or _any_at_most(style, 0, "max-height"):
+        return True
+    is_clipped = any(style.get(name) in ("hidden", "clip") for name in _OVERFLOW_PROPERTIES)
+    if is_clipped and _any_at_most(style, 1, "height", "width", "max-height", "max-width"):
+        return True
+    if _is_off_screen(style):
+        return True
+    return any(_COLLAPSED.search(style[name]) for name in _COLLAPSING_PROPERTIES if name in style)
 
-    clipped = any(
-        style.get(name) in ("hidden", "clip") for name in ("overflow", "overflow-x", "overflow-y")
-    )
-    return bool(
-        style.get("display") == "none"
-        or style.get("content-visibility") == "hidden"
-        or below(_FAINTEST, "opacity")
-        or below(0, "max-height")
-        or (clipped and below(1, "height", "width", "max-height", "max-width"))
-        or below(_OFF_SCREEN, "text-indent", "margin", "margin-left", "margin-top")
-        or (
-            style.get("position", "static") != "static"
-            and (below(_OFF_SCREEN, "left", "top") or (pixels(style.get("right", "")) or 0) > 2000)
-        )
-        or any(
-            _COLLAPSED.search(style[name])
-            for name in ("clip", "clip-path", "transform", "filter")
-            if name in style
-        )
-    )
+
+def _is_off_screen(style: Declarations) -> bool:
+    offsets = ("text-indent", "margin", "margin-left", "margin-top")
+    if _any_at_most(style, _OFF_SCREEN_PIXELS, *offsets):
+        return True
+    if style.get("position", "static") == "static":
+        return False
+    right = pixels(style.get("right", "")) or 0
+    return _any_at_most(style, _OFF_SCREEN_PIXELS, "left", "top") or right > 2000
+
+
+def _any_at_most(style: Declarations, limit: float, *names: str) -> bool:
+    """Tell whether any of the named properties is set to `limit` or less."""
+    for name in names:
+        if name in style:
+            size = pixels(style[name], em=1 if name == "opacity" else 100)
+            if size is not None and size <= limit:
+                return True
+    return False
 
 
 @lru_cache(maxsize=1024)
@@ -150,21 +158,24 @@ def _contrast(text: Colour, background: Colour | None) -> float:
 
 @lru_cache(maxsize=1024)
 def _colour(value: str) -> Colour | None:
-    """The first colour in a CSS value or an HTML attribute."""
+    """Return the first colour in a CSS value or an HTML attribute."""
     value = value.strip().lower()
-    for word in _COLOUR.findall(f"#{value}" if re.fullmatch(r"[0-9a-f]{6}", value) else value):
+    if re.fullmatch(r"[0-9a-f]{6}", value):
+        value = f"#{value}"
+    for word in _COLOUR.findall(value):
         if word == "transparent":
             return 0, 0, 0, 0
         opacity = 1.0
-        if word.startswith(("rgb", "hsl")):  # Pillow knows neither CSS's opacity nor its spaces
+        if word.startswith(("rgb", "hsl")):  # Pillow knows neither CSS's opacity nor its spaces.
             numbers = _NUMBER.findall(word)
             if len(numbers) > 3:
                 opacity = min(1, float(numbers[3][0]) / (100 if numbers[3][1] else 1))
             channels = ",".join(f"{float(number):.0f}{unit}" for number, unit in numbers[:3])
             word = f"{word[:3]}({channels})"
         try:
-            red, green, blue, alpha = (*ImageColor.getrgb(word), 255)[:4]
+            red, green, blue, *rest = ImageColor.getrgb(word)
         except ValueError:
             continue
+        alpha = rest[0] if rest else 255
         return red, green, blue, opacity * alpha / 255
     return None

@@ -1,6 +1,5 @@
 """The copy of the vectors in memory. The first test fails if sqlite-vec changes its tables."""
 
-
 import numpy as np
 import pytest
 

@@ -15,9 +15,11 @@ if TYPE_CHECKING:
 
 
 class AppleMailBackend(LocalBackend):
-    kind, precedence = "applemail", 30
+    kind = "applemail"
+    precedence = 30
     optional_keys = ("mail_account",)
-    can_save_drafts = picks_account_by_sender = True
+    can_save_drafts = True
+    picks_account_by_sender = True
 
     def open(self, account: Account) -> "FileSource":
         from mailfathom.backends.applemail.source import AppleMail

@@ -17,7 +17,7 @@ from mailfathom.text.invisible import one_line
 
 
 class Mailbox(NamedTuple):
-    account: str  # its UUID, in upper case
+    account: str  # This is the account's UUID, in upper case.
     path: str
 
 
@@ -28,9 +28,9 @@ class Envelope(NamedTuple):
 
 
 def _open(path: Path) -> closing[apsw.Connection]:
-    """Without writing a byte. `immutable` alone would miss what is still in the log."""
-    has_log, has_map = (Path(f"{path}-{suffix}").exists() for suffix in ("wal", "shm"))
-    mode = f"mode=ro&readonly_shm={has_map:d}" if has_log else "immutable=1"
+    """Open a database without writing a byte. `immutable` would miss what is still in the WAL."""
+    has_wal, has_shm = Path(f"{path}-wal").exists(), Path(f"{path}-shm").exists()
+    mode = f"mode=ro&readonly_shm={has_shm:d}" if has_wal else "immutable=1"
     connection = apsw.Connection(
         f"{path.as_uri()}?{mode}", apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
     )
@@ -39,53 +39,66 @@ def _open(path: Path) -> closing[apsw.Connection]:
 
 
 def _select(db: apsw.Connection, table: str, *columns: str) -> Iterator[Any]:
-    """Columns come and go with macOS. One that is missing reads as NULL, a table as empty."""
+    """Return a table's rows, with NULL for a missing column, and no rows for a missing table.
+
+    Tables and columns come and go with the versions of macOS.
+    """
     present = {row[1].lower() for row in db.execute(f"PRAGMA table_info({table})")}
-    chosen = ", ".join(name if name.lower() in {*present, "rowid"} else "NULL" for name in columns)
-    return db.execute(f"SELECT {chosen} FROM {table}") if present else iter(())
+    if not present:
+        return iter(())
+    present.add("rowid")
+    chosen = ", ".join(name if name.lower() in present else "NULL" for name in columns)
+    return db.execute(f"SELECT {chosen} FROM {table}")
 
 
 def envelopes(version: Path) -> dict[Mailbox, dict[str, Envelope]]:
-    """For each mailbox, its mail by the number in the file's name."""
-    if not (path := version / "MailData" / "Envelope Index").exists():
+    """Return the envelopes of each mailbox, by the number in the name of the mail's file."""
+    path = version / "MailData" / "Envelope Index"
+    if not path.exists():
         return {}
     try:
         with _open(path) as db:
             db.execute("BEGIN")
-            urls = (
-                (row, urlsplit(url)) for row, url in _select(db, "mailboxes", "rowid", "url") if url
-            )
-            mailboxes = {
-                row: Mailbox(url.netloc.upper(), one_line(unquote(url.path).strip("/")))
-                for row, url in urls
-            }
-            labels: dict[int, tuple[Mailbox, ...]] = defaultdict(tuple)
-            for message, mailbox in _select(db, "labels", "message_id", "mailbox_id"):
-                labels[message] += (mailboxes[mailbox],) if mailbox in mailboxes else ()
-            found: dict[Mailbox, dict[str, Envelope]] = {
-                mailbox: {} for mailbox in mailboxes.values()
-            }
-            columns = "rowid", "mailbox", "flags", "read", "flagged", "deleted", "date_received"
-            for row, mailbox, bits, read, flagged, deleted, arrived_at in _select(
-                db, "messages", *columns
-            ):
-                if mailbox in mailboxes:
-                    found[mailboxes[mailbox]][str(row)] = Envelope(
-                        _flags(bits, read, flagged, deleted), arrived_at, labels.get(row, ())
-                    )
-            return found
+            return _read_envelopes(db)
     except apsw.Error as error:
         raise SourceUnavailable(
             f"Mail's Envelope Index cannot be read ({type(error).__name__})."
         ) from None
 
 
+def _read_envelopes(db: apsw.Connection) -> dict[Mailbox, dict[str, Envelope]]:
+    mailboxes = {
+        row: _mailbox_at(url) for row, url in _select(db, "mailboxes", "rowid", "url") if url
+    }
+    labels: dict[int, tuple[Mailbox, ...]] = defaultdict(tuple)
+    for message, mailbox in _select(db, "labels", "message_id", "mailbox_id"):
+        if mailbox in mailboxes:
+            labels[message] += (mailboxes[mailbox],)
+    found: dict[Mailbox, dict[str, Envelope]] = {mailbox: {} for mailbox in mailboxes.values()}
+    messages = _select(
+        db, "messages", "rowid", "mailbox", "flags", "read", "flagged", "deleted", "date_received"
+    )
+    for row, mailbox, bits, read, flagged, deleted, arrived_at in messages:
+        if mailbox in mailboxes:
+            flags = _flags(bits, read, flagged, deleted)
+            found[mailboxes[mailbox]][str(row)] = Envelope(flags, arrived_at, labels.get(row, ()))
+    return found
+
+
+def _mailbox_at(url: str) -> Mailbox:
+    parts = urlsplit(url)
+    return Mailbox(parts.netloc.upper(), one_line(unquote(parts.path).strip("/")))
+
+
 @lru_cache(maxsize=1024)
-def _flags(bits: int | None, *columns: int | None) -> int:
+def _flags(bits: int | None, read: int | None, flagged: int | None, deleted: int | None) -> int:
+    """Return a mail's flags. Where a flag has a column of its own, that overrides its bit."""
     flags = flags_of(bits or 0)
-    for flag, value in zip((Flag.SEEN, Flag.FLAGGED, Flag.DELETED), columns, strict=True):
-        if value is not None:
-            flags = flags | flag.value if value else flags & ~flag.value
+    for flag, value in ((Flag.SEEN, read), (Flag.FLAGGED, flagged), (Flag.DELETED, deleted)):
+        if value:
+            flags |= flag.value
+        elif value is not None:
+            flags &= ~flag.value
     return flags
 
 
@@ -95,20 +108,18 @@ class MailAccount(NamedTuple):
 
 
 def accounts(version: Path) -> dict[str, MailAccount]:
-    """Return them by UUID in upper case. One at iCloud or Google is named after its parent."""
-    rows = {}
-    with (
-        suppress(apsw.Error, OSError),
-        _open(version.parent.parent / "Accounts" / "Accounts4.sqlite") as db,
-    ):
-        columns = "Z_PK", "ZIDENTIFIER", "ZPARENTACCOUNT", "ZACCOUNTDESCRIPTION", "ZUSERNAME"
-        rows = {row[0]: row for row in _select(db, "ZACCOUNT", *columns)}
+    """Return the accounts by upper-case UUID. One at iCloud or Google is named after its parent."""
+    path = version.parent.parent / "Accounts" / "Accounts4.sqlite"
+    columns = "Z_PK", "ZIDENTIFIER", "ZPARENTACCOUNT", "ZACCOUNTDESCRIPTION", "ZUSERNAME"
+    rows = []
+    with suppress(apsw.Error, OSError), _open(path) as db:
+        rows = list(_select(db, "ZACCOUNT", *columns))
+    names_by_id = {id_: (description, user) for id_, _, _, description, user in rows}
     found = {}
-    for _, uuid, parent, description, user in rows.values():
-        *_, parent_description, parent_user = rows.get(parent, (None, None))
+    for _, uuid, parent, description, user in rows:
+        parent_description, parent_user = names_by_id.get(parent, (None, None))
         login = one_line(user or parent_user or "")
         if uuid:
-            found[uuid.upper()] = MailAccount(
-                one_line(description or parent_description or login), login
-            )
+            name = one_line(description or parent_description or login)
+            found[uuid.upper()] = MailAccount(name, login)
     return found

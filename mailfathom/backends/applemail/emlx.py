@@ -1,6 +1,7 @@
 """One .emlx file: a byte count, the mail, and a property list."""
 
 import base64
+import codecs
 import os
 import quopri
 import re
@@ -15,7 +16,7 @@ from mailfathom.backends.common.source import too_large
 from mailfathom.model.errors import UnreadableMail
 from mailfathom.model.location import Flag
 
-_FRAME = re.compile(rb"\s*(\d{1,12})[ \t]*\r?\n")
+_BYTE_COUNT = re.compile(rb"\s*(\d{1,12})[ \t]*\r?\n")
 _PROPERTY = re.compile(rb"<key>(flags|date-received)</key>\s*<(?:integer|real)>(\d+)")
 _PLIST_START = re.compile(rb"<\?xml [^>]*>\s*<!DOCTYPE plist")
 _DETACHED = re.compile(rb"^X-Apple-Content-Length:.*\n(?:[^\r\n].*\n)*\r?\n", re.M | re.I)
@@ -36,50 +37,48 @@ def flags_of(bits: int) -> int:
 
 
 def properties(path: str) -> tuple[int, int | None]:
-    """The flags and the time of arrival that the file itself records."""
+    """Return the flags and the time of arrival that the file itself records."""
     found: dict[bytes, bytes] = {}
-    with suppress(OSError), open(path, "rb", buffering=0) as file:  # `read` reports the fault
+    # An unreadable file is reported later, by `read`.
+    with suppress(OSError), open(path, "rb", buffering=0) as file:
         size = os.fstat(file.fileno()).st_size
         found = dict(_PROPERTY.findall(os.pread(file.fileno(), 4096, max(0, size - 4096))))
     return flags_of(int(found.get(b"flags", 0))), int(found.get(b"date-received", 0)) or None
 
 
 def read(stem: str) -> bytes | Exception:
-    """The mail in STEM.emlx, or else in STEM.partial.emlx with its attachments put back."""
+    """Return the mail in STEM.emlx, or else in STEM.partial.emlx with its attachments put back."""
     data = files.read_mail(f"{stem}.emlx")
-    if is_partial := isinstance(data, FileNotFoundError):
+    is_partial = isinstance(data, FileNotFoundError)
+    if is_partial:
         data = files.read_mail(f"{stem}.partial.emlx")
     if isinstance(data, Exception):
         return data
-    if not (frame := _FRAME.match(data.removeprefix(b"\xef\xbb\xbf"))):
+    data = data.removeprefix(codecs.BOM_UTF8)
+    if not (byte_count := _BYTE_COUNT.match(data)):
         return UnreadableMail("it does not start with a byte count, as an .emlx file does")
-    data = data.removeprefix(b"\xef\xbb\xbf")[frame.end() :]
+    data = data[byte_count.end() :]
     # A copy with other line ends has a wrong count, so the property list itself marks the end.
     plist = _PLIST_START.match(data, data.rfind(b"<?xml "))
-    mail = data[: plist.start() if plist else None]
+    mail = data[: plist.start()] if plist else data
+    if not is_partial:
+        return mail
     path = Path(stem)
-    return (
-        _with_attachments(mail, path.parent.parent / "Attachments" / path.name)
-        if is_partial
-        else mail
-    )
+    return _with_attachments(mail, path.parent.parent / "Attachments" / path.name)
 
 
 def _with_attachments(mail: bytes, folder: Path) -> bytes | Exception:
+    if not folder.is_dir():
+        return mail
     try:
-        parts = (
-            list(_detached(fast_mail_parser.parse_email_tree(mail, mode="metadata"), ()))
-            if folder.is_dir()
-            else []
-        )
+        parts = list(_detached(fast_mail_parser.parse_email_tree(mail, mode="metadata"), ()))
     except fast_mail_parser.ParseError:
         return mail
     found = [(_only_file(folder / number), encoding) for number, encoding in parts]
-    # Past the limit the text is still worth having.
-    if len(found) != len(_DETACHED.findall(mail)) or too_large(
-        sum(p.stat().st_size for p, _ in found if p)
-    ):
+    if len(found) != len(_DETACHED.findall(mail)):
         return mail
+    if too_large(sum(path.stat().st_size for path, _ in found if path)):
+        return mail  # The text is still worth having without the attachments.
     contents = (_encoded(path.read_bytes(), encoding) if path else b"" for path, encoding in found)
     try:
         return _DETACHED.sub(lambda head: head[0] + next(contents), mail)
@@ -90,24 +89,27 @@ def _with_attachments(mail: bytes, folder: Path) -> bytes | Exception:
 def _detached(
     part: fast_mail_parser.PyMimePartMetadata, number: tuple[int, ...]
 ) -> Iterator[tuple[str, str]]:
-    """The number and the transfer encoding of each part whose content is in a file of its own."""
+    """Yield the number and transfer encoding of each part whose content is in a separate file."""
     headers = {name.lower(): values[0].lower() for name, values in part.headers.items()}
     if "x-apple-content-length" in headers:
         yield ".".join(map(str, number or (1,))), headers.get("content-transfer-encoding", "")
     for index, child in enumerate(part.children, 1):
-        yield from _detached(
-            child, number if part.is_message and child.children else (*number, index)
-        )
+        # The multipart body of an attached mail has the same number as that mail.
+        shares_number = part.is_message and child.children
+        yield from _detached(child, number if shares_number else (*number, index))
 
 
 def _only_file(folder: Path) -> Path | None:
-    return next(
-        (p for p in sorted(folder.glob("*")) if p.name != ".DS_Store" and p.is_file()), None
-    )
+    for path in sorted(folder.glob("*")):
+        if path.name != ".DS_Store" and path.is_file():
+            return path
+    return None
 
 
 def _encoded(content: bytes, encoding: str) -> bytes:
-    encode = {"base64": base64.encodebytes, "quoted-printable": quopri.encodestring}.get(
-        encoding.strip()
-    )
-    return encode(content) if encode else content
+    encoding = encoding.strip()
+    if encoding == "base64":
+        return base64.encodebytes(content)
+    if encoding == "quoted-printable":
+        return quopri.encodestring(content)
+    return content

@@ -21,32 +21,32 @@ from mailfathom.model.location import Entry, Flag, Folder
 
 _VERSION = re.compile(r"V(\d+)")
 _SECONDS_BETWEEN_SCANS = 2
-_ABSENT = "number "  # starts the key of a mail that Mail lists but has no file for
+_ABSENT_PREFIX = "number "  # This starts the key of a mail that Mail lists but has no file for.
+_MAILBOX_AND_REST = re.compile(r"(?:(.*\.mbox)(?:/|$))?(.*)", re.S)
 
 
 def needs_full_disk_access(path: Path) -> SourceUnavailable:
     return SourceUnavailable(
         f"{path} cannot be read without Full Disk Access. Grant it to"
-        f" {os.path.realpath(sys.executable)} in"
-        " System Settings > Privacy & Security, or keep `mailfathom index --watch` running in a"
-        " terminal that has it."
+        f" {os.path.realpath(sys.executable)} in System Settings > Privacy & Security, or keep"
+        " `mailfathom index --watch` running in a terminal that has it."
     )
 
 
 def version_folder(path: Path) -> Path | None:
-    """V10, or whichever is newest, if `path` is Mail's folder or lies in it."""
-    versions = (
-        [child for child in path.iterdir() if _VERSION.fullmatch(child.name)]
-        if path.is_dir()
-        else []
-    )
+    """Return the newest version folder in `path`, such as V10, or else the one that it lies in."""
+    if path.is_dir():
+        versions = [child for child in path.iterdir() if _VERSION.fullmatch(child.name)]
+        if versions:
+            return max(versions, key=lambda child: int(child.name.removeprefix("V")))
     above = (folder for folder in (path, *path.parents) if _VERSION.fullmatch(folder.name))
-    return max(versions, key=lambda child: int(child.name[1:]), default=None) or next(above, None)
+    return next(above, None)
 
 
 def accounts_in(path: Path) -> dict[str, str]:
-    """The folder name and the display name of each account, if `path` is Mail's whole store."""
-    if not (version := version_folder(path)) or path not in (version, version.parent):
+    """Return each account's display name by its folder's name, if `path` is Mail's whole store."""
+    version = version_folder(path)
+    if not version or path not in (version, version.parent):
         return {}
     names = {uuid: account.name for uuid, account in databases.accounts(version).items()}
     folders = sorted(
@@ -70,7 +70,8 @@ class AppleMail(files.FileSource):
         super().__init__(root)
         self._account = account
         self._last_scan = 0.0
-        self._files: dict[str, list[str] | None] = {}  # of each feed; None if it is unreadable
+        # These are the files of each feed, or None for a feed that is unreadable.
+        self._files: dict[str, list[str] | None] = {}
         self._envelopes: dict[Mailbox, dict[str, Envelope]] = {}
         self._mailboxes: dict[str, Mailbox] = {}
         self._by_mailbox: dict[Mailbox, Folder] = {}
@@ -80,10 +81,13 @@ class AppleMail(files.FileSource):
         return version_folder(self.root)
 
     def path_of(self, feed: str) -> Path:
-        """Feeds are named from below the version's folder, which an upgrade of macOS renames."""
-        is_whole_store = self._version and self._version.parent == self.root
-        top = self._version if is_whole_store and self._version else self.root
-        return (top.parent if top.is_file() else top / self._account) / feed
+        """Return a feed's folder. Feeds leave out the version folder, which an upgrade renames."""
+        top = self.root
+        if self._version and self._version.parent == self.root:
+            top = self._version
+        if top.is_file():
+            return top.parent / feed
+        return top / self._account / feed
 
     def feeds(self) -> list[str]:
         try:
@@ -93,15 +97,15 @@ class AppleMail(files.FileSource):
         except PermissionError:
             raise needs_full_disk_access(self.root) from None
         self._mailboxes = {feed: self._mailbox(feed) for feed in self._files}
-        own = {mailbox.account for mailbox in self._mailboxes.values()}
-        # Read as one account, several of Mail's are told apart by their names.
-        prefixes = {
-            uuid.upper(): name or uuid for uuid, name in accounts.items() if len(accounts) > 1
-        }
+        own_accounts = {mailbox.account for mailbox in self._mailboxes.values()}
+        # When several of Mail's accounts are read as one, their names tell their folders apart.
+        prefixes = {}
+        if len(accounts) > 1:
+            prefixes = {uuid.upper(): name or uuid for uuid, name in accounts.items()}
         paths = {
-            m: files.join(prefixes.get(m.account, ""), m.path)
-            for m in (*self._mailboxes.values(), *self._envelopes)
-            if m.account in own
+            mailbox: files.join(prefixes.get(mailbox.account, ""), mailbox.path)
+            for mailbox in (*self._mailboxes.values(), *self._envelopes)
+            if mailbox.account in own_accounts
         }
         roles = with_roles(paths.values())
         self._by_mailbox = {mailbox: roles[path] for mailbox, path in paths.items()}
@@ -118,15 +122,13 @@ class AppleMail(files.FileSource):
         """Watch the account's own folder and the Envelope Index, and nothing else of Mail's."""
         from mailfathom.backends.common.watching import watching
 
-        index = [self._version / "MailData" / "Envelope Index"] if self._version else []
-        return watching(
-            [self.root if self.root.is_file() else self.path_of(""), *index],
-            wake,
-            ignored="MailData",
-        )
+        watched = [self.root if self.root.is_file() else self.path_of("")]
+        if self._version:
+            watched.append(self._version / "MailData" / "Envelope Index")
+        return watching(watched, wake, ignored="MailData")
 
     def wait(self, woken: Event) -> None:
-        """Mail writes its database all the time, and each scan reads all of it."""
+        """Space the scans out: Mail writes its database constantly, and a scan reads it all."""
         super().wait(woken)
         time.sleep(max(0, self._last_scan + _SECONDS_BETWEEN_SCANS - time.monotonic()))
         self._last_scan = time.monotonic()
@@ -135,102 +137,100 @@ class AppleMail(files.FileSource):
         if self.root.is_file():
             return {"": [self.root.name]}
         found: dict[str, list[str] | None] = defaultdict(list)
-        for relative, children in files.walk(
-            self.path_of(""), skipping=("Attachments", "MailData")
-        ):
-            feed, inside = re.match(r"(?:(.*\.mbox)(?:/|$))?(.*)", relative, re.S).groups("")  # type: ignore[union-attr]
-            names = [
-                files.join(inside, c.name)
-                for c in children or ()
-                if c.name.endswith(".emlx") and files.is_visible_file(c)
-            ]
+        tree = files.walk(self.path_of(""), skipping=("Attachments", "MailData"))
+        for relative, children in tree:
+            parts = _MAILBOX_AND_REST.match(relative)
+            assert parts  # The pattern matches any text.
+            feed, inside = parts.groups("")
             if children is None:
                 found[feed or relative] = None
-            elif (names or feed) and (held := found[feed]) is not None:
-                held += names
+                continue
+            names = [
+                files.join(inside, child.name)
+                for child in children
+                if child.name.endswith(".emlx") and files.is_visible_file(child)
+            ]
+            if names or feed:
+                files_of_feed = found[feed]
+                if files_of_feed is not None:
+                    files_of_feed.extend(names)
         return dict(found)
 
     def _mailbox(self, feed: str) -> Mailbox:
         path = self.path_of(feed)
-        levels = (
-            path.relative_to(self._version).parts
-            if self._version
-            else (self.root.name, *Path(feed).parts)
-        )
+        if self._version:
+            levels = path.relative_to(self._version).parts
+            account = levels[0].upper() if levels else ""
+        else:
+            levels = (self.root.name, *Path(feed).parts)
+            account = ""
         names = [
             files.folder_name(level.removesuffix(".mbox"))
             for level in levels
             if level.endswith(".mbox")
         ]
-        return Mailbox(
-            levels[0].upper() if self._version and levels else "",
-            "/".join(names) or files.folder_name(path.name),
-        )
+        return Mailbox(account, "/".join(names) or files.folder_name(path.name))
 
     def changes(self, feed: str, cursor: str | None) -> Changes:
-        if (names := self._files[feed]) is None:
+        names = self._files[feed]
+        if names is None:
             self.path_of(feed).stat()  # A link that leads nowhere has an error of its own.
             raise needs_full_disk_access(self.path_of(feed))
         mailbox, directory = self._mailboxes[feed], self.path_of(feed)
         envelopes = self._envelopes.get(mailbox, {})
-        # A mail's attachments may be downloaded after it.
-        beside = {
+        # Attachments may be downloaded after their mail, so their folder is part of its stamp.
+        attachment_folders = {
             name: re.sub(r"Messages/(\d+)\.partial\.emlx$", r"Attachments/\1", name)
             for name in names
             if name.endswith(".partial.emlx")
         }
-        stamps = files.stamps(directory, [*names, *beside.values()])
+        stamps = files.stamps(directory, [*names, *attachment_folders.values()])
         labels = {label for envelope in envelopes.values() for label in envelope.labels}
         folders = sorted({self._by_mailbox[m] for m in (mailbox, *labels) if m in self._by_mailbox})
-        if (now := files.summary(stamps, envelopes, folders)) == cursor:
+        new_cursor = files.summary(stamps, envelopes, folders)
+        if new_cursor == cursor:
             return Changes(folders)
-        # In this order N.emlx replaces N.partial.emlx.
-        chosen = {
+        # The reverse order lets N.emlx replace N.partial.emlx.
+        names_by_key = {
             re.sub(r"(\.partial)?\.emlx$", "", name): name
             for name in sorted(names, reverse=True)
             if name in stamps
         }
         stamps |= {
             name: f"{stamps[name]}.{stamps.get(folder, '')}"
-            for name, folder in beside.items()
+            for name, folder in attachment_folders.items()
             if name in stamps
         }
-        return Changes(
-            folders,
-            listing(self._entries(feed, chosen, stamps), now),
-            max(len(chosen), len(envelopes)),
-        )
+        pages = listing(self._entries(feed, names_by_key, stamps), new_cursor)
+        return Changes(folders, pages, max(len(names_by_key), len(envelopes)))
 
     def _entries(
-        self, feed: str, chosen: dict[str, str], stamps: dict[str, str]
+        self, feed: str, names_by_key: dict[str, str], stamps: dict[str, str]
     ) -> Iterator[Entry]:
-        own, directory = self._by_mailbox[self._mailboxes[feed]], self.path_of(feed)
+        own_folder, directory = self._by_mailbox[self._mailboxes[feed]], self.path_of(feed)
         envelopes = dict(self._envelopes.get(self._mailboxes[feed], {}))
-        for key, name in chosen.items():
-            flags, arrived_at, labels = envelopes.pop(key.rpartition("/")[2], None) or (
-                *emlx.properties(f"{directory}/{name}"),
-                (),
-            )
+        for key, name in names_by_key.items():
+            number = key.rpartition("/")[2]
+            if number in envelopes:
+                flags, arrived_at, labels = envelopes.pop(number)
+            else:
+                flags, arrived_at = emlx.properties(f"{directory}/{name}")
+                labels = ()
             labelled = [self._by_mailbox[label] for label in labels if label in self._by_mailbox]
             keywords = tuple(folder.path for folder in labelled if not folder.role)
-            yield Entry(
-                files.to_key(key),
-                stamps[name],
-                tuple(dict.fromkeys((own, *labelled))),
-                files.size_in(stamps[name]),
-                flags,
-                keywords,
-                arrived_at,
-            )
+            folders = tuple(dict.fromkeys((own_folder, *labelled)))
+            stamp = stamps[name]
+            size = files.size_in(stamp)
+            yield Entry(files.to_key(key), stamp, folders, size, flags, keywords, arrived_at)
+        # The envelopes that are left have no file.
         for number, envelope in envelopes.items():
             if not envelope.flags & Flag.DELETED:
-                yield Entry(f"{_ABSENT}{number}", ABSENT, (own,), 0)
+                yield Entry(f"{_ABSENT_PREFIX}{number}", ABSENT, (own_folder,), 0)
 
     def fetch(self, feed: str, keys: Sequence[str]) -> Iterator[bytes | Exception]:
         directory = self.path_of(feed)
         for key in keys:
-            yield (
-                NotDownloaded("Mail has not downloaded it")
-                if key.startswith(_ABSENT)
-                else emlx.read(f"{directory}/{key}")
-            )
+            if key.startswith(_ABSENT_PREFIX):
+                yield NotDownloaded("Mail has not downloaded it")
+            else:
+                yield emlx.read(f"{directory}/{key}")

@@ -49,8 +49,8 @@ SCRIPT = """on run argv
     end if
   end tell
 end run"""
-_LONGEST_BODY = 120_000  # bytes, since it is one argument
-_SECONDS = 50
+_MAX_BODY_BYTES = 120_000  # The body has to fit in one command-line argument.
+_TIMEOUT_SECONDS = 50
 
 
 class MailAppWriter(Writer):
@@ -69,35 +69,34 @@ class MailAppWriter(Writer):
 def _run_script(draft: Draft, open_window: bool, scratch: Path) -> None:
     if draft.files and not open_window:
         raise Refused("Apple Mail takes attachments only with openComposeWindow true.")
-    if len(draft.body.encode()) > _LONGEST_BODY:
+    if len(draft.body.encode()) > _MAX_BODY_BYTES:
         raise Refused(
-            f"Apple Mail takes a body of at most {_LONGEST_BODY:,} bytes. Set quoteOriginal"
+            f"Apple Mail takes a body of at most {_MAX_BODY_BYTES:,} bytes. Set quoteOriginal"
             " false, or shorten it."
         )
     if not (osascript := shutil.which("osascript")):
         raise Refused("Drafts in Apple Mail need macOS: osascript was not found.")
     arguments = [str(draft.sender), draft.subject, draft.body, str(open_window).lower()]
     for kind, people in (("to", draft.to), ("cc", draft.cc), ("bcc", draft.bcc)):
-        arguments += [value for person in people for value in (kind, *person)]
+        for address, name in people:
+            arguments += [kind, address, name]
     # Mail may read a file as late as when the window is closed, so copies stay for a day.
     folder = _fresh_folder(scratch)
-    arguments += [
-        value
-        for file in draft.files
-        for value in ("file", str(write_new(folder, file.name, file.content)), "")
-    ]
+    for file in draft.files:
+        path = write_new(folder, file.name, file.content)
+        arguments += ["file", str(path), ""]
     try:
         done = subprocess.run(
             [osascript, "-e", SCRIPT, "--", *arguments],
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=_SECONDS,
+            timeout=_TIMEOUT_SECONDS,
         )
     except subprocess.TimeoutExpired:
         raise MailFathomError(
             "Mail did not answer. Look for a dialog there, and at its drafts, before trying again."
         ) from None
-    if b"-1743" in done.stderr:
+    if b"-1743" in done.stderr:  # This is Apple's errAEEventNotPermitted.
         raise Refused(
             "macOS does not let this program control Mail. Allow it under System Settings >"
             " Privacy & Security > Automation."

@@ -25,10 +25,13 @@ class Backend:
     required_keys: tuple[str, ...]
     optional_keys: tuple[str, ...] = ()
 
-    can_save_drafts = can_update_drafts = can_tag = False
+    can_save_drafts = False
+    can_update_drafts = False
+    can_tag = False
     picks_account_by_sender = False  # A draft goes to whichever account has its sender's address.
-    has_role_tags = False  # Tags such as "inbox" are its own, and do not follow from the folder.
-    marks_drafts_by_flag = False  # Where it uses the flag at all, that counts and not the folder.
+    has_role_tags = False  # Tags such as "inbox" are stored, and do not follow from the folder.
+    # In a folder where any mail has the draft flag, the flag marks drafts and the folder does not.
+    marks_drafts_by_flag = False
 
     @property
     def file_format(self) -> str:
@@ -38,13 +41,13 @@ class Backend:
     def check(self, account: Account) -> None:
         """Raise ValueError for settings that do not suit this kind of account."""
         allowed = _KEYS_OF_ANY_ACCOUNT.union(self.required_keys, self.optional_keys)
-        if stray := account.model_fields_set - allowed:
-            raise ValueError(f"{min(stray)} is no key of an account of kind {self.kind}")
+        if unknown := account.model_fields_set - allowed:
+            raise ValueError(f"{min(unknown)} is no key of an account of kind {self.kind}")
         if missing := set(self.required_keys) - account.model_fields_set:
             raise ValueError(f"an account of kind {self.kind} needs {min(missing)}")
 
     def open_writer(self, name: str, account: Account) -> "Writer":
-        """Return what saves drafts and tags. Only a backend that can do either is asked."""
+        """Return the writer of drafts and tags. Only a backend that supports either is asked."""
         raise NotImplementedError
 
     def login_of(self, account: Account) -> str:
@@ -57,7 +60,7 @@ class Backend:
 
 
 class LocalBackend(Backend):
-    """Mail in files on this machine."""
+    """A backend for mail in files on this machine."""
 
     required_keys = ("path",)
     precedence: int  # Where several backends recognise the same path, the lowest comes first.
@@ -96,7 +99,7 @@ class LocalBackend(Backend):
 
 
 class RemoteBackend(Backend):
-    """Mail on a server. The mirror downloads it, and is then read like a local source."""
+    """A backend for mail on a server. The mirror downloads it, and is read like a local source."""
 
     optional_keys: tuple[str, ...] = (
         "user",
@@ -113,7 +116,7 @@ class RemoteBackend(Backend):
         raise NotImplementedError
 
     def check_login(self, name: str, account: Account, secret: str) -> None:
-        """Raise an error if the server does not take the secret."""
+        """Raise an error if the server does not accept the secret."""
         raise NotImplementedError
 
     def check(self, account: Account) -> None:

@@ -59,7 +59,7 @@ class FileSource(Source, Watchable):
 
 
 def inodes(paths: dict[str, Path]) -> dict[str, str]:
-    """Return the number of each file or folder that exists. A rename keeps that number."""
+    """Return the inode number of each file or folder that exists. A rename keeps that number."""
     found = {}
     for name, path in paths.items():
         with suppress(OSError):
@@ -70,9 +70,9 @@ def inodes(paths: dict[str, Path]) -> dict[str, str]:
 def walk(
     root: Path, skipping: tuple[str, ...] = ()
 ) -> Iterator[tuple[str, list[os.DirEntry[str]] | None]]:
-    """Each folder under `root`, as a relative path, with its children; None if it is unreadable.
+    """Yield each folder under `root` as a relative path, with its children or None if unreadable.
 
-    Links are followed, once. A Maildir's own folders are not entered.
+    Links are followed, but no folder is entered twice. A Maildir's cur, new and tmp are skipped.
     """
     if not root.exists():
         raise missing(root)
@@ -90,14 +90,19 @@ def walk(
             yield relative, None
             continue
         # A link whose target is missing may lead to a drive that is not mounted.
-        broken = [c.name for c in children if c.is_symlink() and not os.path.exists(c)]
-        yield relative, children if _MAILDIR_PARTS.isdisjoint(broken) else None
-        yield from ((join(relative, name), None) for name in broken if name not in _MAILDIR_PARTS)
-        skipped = _NOT_MAIL.union(skipping) | (_MAILDIR_PARTS if is_maildir(children) else set())
-        inner = [c for c in children if c.name not in skipped and is_folder(c)]
-        # Links last, so that a folder is known by its own name.
-        pending += [join(relative, c.name) for c in inner if not c.is_symlink()]
-        pending[:0] = [join(relative, c.name) for c in inner if c.is_symlink()]
+        broken_links = [c.name for c in children if c.is_symlink() and not os.path.exists(c)]
+        is_readable = _MAILDIR_PARTS.isdisjoint(broken_links)
+        yield relative, (children if is_readable else None)
+        for name in broken_links:
+            if name not in _MAILDIR_PARTS:
+                yield join(relative, name), None
+        skipped = _NOT_MAIL.union(skipping)
+        if is_maildir(children):
+            skipped |= _MAILDIR_PARTS
+        subfolders = [c for c in children if c.name not in skipped and is_folder(c)]
+        # Links are visited last, so that a folder is known by its own name and not by a link's.
+        pending += [join(relative, c.name) for c in subfolders if not c.is_symlink()]
+        pending[:0] = [join(relative, c.name) for c in subfolders if c.is_symlink()]
 
 
 def missing(root: Path) -> SourceUnavailable:
@@ -123,12 +128,12 @@ def join(folder: str, name: str) -> str:
 
 
 def to_key(name: str) -> str:
-    """A file name as text that SQLite accepts, even if its bytes are not UTF-8."""
-    return os.fsencode(name).decode("utf-8", "backslashreplace") if not name.isascii() else name
+    """Return a file name as text that SQLite accepts, even if its bytes are not UTF-8."""
+    return name if name.isascii() else os.fsencode(name).decode("utf-8", "backslashreplace")
 
 
 def folder_name(name: str) -> str:
-    """A folder's name on disk as people know it."""
+    """Return the name that people know a folder by, given its name on disk."""
     name = decode(os.fsencode(name))
     if "&" in name and _is_modified_utf7(name):
         from imapclient import imap_utf7
@@ -156,7 +161,7 @@ def read_mail(path: str | Path) -> bytes | Exception:
 
 
 def _decompressed(data: bytes) -> bytes | Exception:
-    """Dovecot can compress each file of a Maildir, under its usual name."""
+    """Return the plain mail, since Dovecot can compress a Maildir's files under the usual names."""
     if data.startswith(b"Dovecot-LZ4"):
         return UnreadableMail("Dovecot has compressed it with LZ4; read the account over IMAP")
     if not (stream := compression.opened(data)):
@@ -175,7 +180,7 @@ def stamp_of(status: os.stat_result) -> str:
 
 
 def stamps(directory: Path, names: Iterable[str]) -> dict[str, str]:
-    """The stamp of each of these files that is still there."""
+    """Return the stamp of each of these files that is still there."""
     found = {}
     descriptor = os.open(directory, os.O_RDONLY)
     try:
@@ -194,5 +199,5 @@ def size_in(stamp: str) -> int:
 
 
 def summary(*state: object) -> str:
-    """A cursor that changes when `state` does, so that an unchanged feed is not compared."""
+    """Return a cursor that changes when `state` does, so that an unchanged feed is not compared."""
     return blake2b(repr(state).encode(), digest_size=12).hexdigest()

@@ -14,8 +14,8 @@ from mailfathom.model.account import Account
 from mailfathom.model.errors import Refused, ServerUnavailable
 from mailfathom.model.location import Entry
 
-TIMEOUT_SECONDS = 45  # of silence, after which a server counts as stalled
-MOST_TEXT_BYTES = 4 * 1024 * 1024  # of each text part of a mail that is too large
+TIMEOUT_SECONDS = 45  # A server that is silent for this long counts as stalled.
+MOST_TEXT_BYTES = 4 * 1024 * 1024  # This limits each text part of a mail that is too large.
 _THROTTLING = (
     "The server is throttling this account. MailFathom waits as it asks, and then goes on."
 )
@@ -24,7 +24,7 @@ _BOUNDARY = re.compile(rb'boundary\s*=\s*(?:"([^"]+)"|([^\s;]+))', re.I)
 
 
 class Throttled(ServerUnavailable):
-    """The server is not to be asked again for some time."""
+    """The server must not be asked again for some time."""
 
     def __init__(self, seconds: float, reason: str = _THROTTLING) -> None:
         super().__init__(reason)
@@ -32,12 +32,15 @@ class Throttled(ServerUnavailable):
 
 
 class Remote(Watchable, Protocol):
-    """A mail has the same stamp anywhere in the account, so a move is no download."""
+    """An account on a server.
 
-    daily_bytes: int | None = None  # how much the provider lets us download
+    A mail has the same stamp anywhere in the account, so a moved mail is not downloaded again.
+    """
+
+    daily_bytes: int | None = None  # The provider lets us download this much in a day.
 
     def download(self, feed: str, entries: Sequence[Entry]) -> Iterator[tuple[Entry, bytes]]:
-        """The mails that the server gives. Of one flagged PARTIAL, only headers and text."""
+        """Yield the mails that the server delivers. A PARTIAL one has only headers and text."""
 
     def notices(self) -> list[str]:
         """Return a sentence on each part of the account that the server does not show."""
@@ -45,9 +48,10 @@ class Remote(Watchable, Protocol):
 
 
 def secret_of(name: str, account: Account) -> str:
-    """Asked for anew at each login, since a token expires."""
+    """Return the password or token. It is looked up again at each login, since tokens expire."""
     if account.secret_env:
-        if not (secret := os.environ.get(account.secret_env, "").strip("\r\n")):
+        secret = os.environ.get(account.secret_env, "").strip("\r\n")
+        if not secret:
             raise Refused(
                 f"The variable {account.secret_env} is not set. An MCP client passes on only"
                 " those in its own config."
@@ -56,8 +60,9 @@ def secret_of(name: str, account: Account) -> str:
         secret = _output_of(account.secret_command)
     else:
         with _keyring() as keyring:
-            if not (secret := keyring.get_password(_KEYRING_SERVICE, _keyring_name(account))):
-                raise Refused(f"No secret is stored for it. Run `mailfathom login {name}`.")
+            secret = keyring.get_password(_KEYRING_SERVICE, _keyring_name(account))
+        if not secret:
+            raise Refused(f"No secret is stored for it. Run `mailfathom login {name}`.")
     return checked(secret)
 
 
@@ -68,7 +73,7 @@ def checked(secret: str) -> str:
 
 
 def _output_of(command: Sequence[str]) -> str:
-    """Its first line. Nothing that it prints is ever shown."""
+    """Return the first line that a command prints. None of its output is ever shown."""
     try:
         arguments = [os.path.expanduser(word) for word in command]
         done = subprocess.run(
@@ -80,18 +85,21 @@ def _output_of(command: Sequence[str]) -> str:
             " run `mailfathom connect` again, since an MCP client has a PATH of its own."
         ) from None
     except (OSError, subprocess.SubprocessError) as error:
-        how = (
-            f"status {error.returncode}"
-            if isinstance(error, subprocess.CalledProcessError)
-            else type(error).__name__
-        )
+        if isinstance(error, subprocess.CalledProcessError):
+            how = f"status {error.returncode}"
+        else:
+            how = type(error).__name__
         raise ServerUnavailable(f"secret_command failed ({how}). Try it in a terminal.") from None
     return done.stdout.decode("utf-8", "replace").partition("\n")[0].strip("\r")
 
 
 def rejected(name: str, account: Account) -> Refused:
-    origin = account.secret_env or ("secret_command" if account.secret_command else "")
-    fix = f"Check the user and what {origin} gives" if origin else f"Run `mailfathom login {name}`"
+    if account.secret_env:
+        fix = f"Check the user and what {account.secret_env} gives"
+    elif account.secret_command:
+        fix = "Check the user and what secret_command gives"
+    else:
+        fix = f"Run `mailfathom login {name}`"
     return Refused(
         f"The server rejected the password or token. {fix}. Most providers need an app password."
     )
@@ -103,8 +111,10 @@ def _keyring() -> Iterator[Any]:
     from keyring.errors import KeyringError
 
     # MCP clients drop this variable, without which Linux's keyring cannot be reached.
-    if sys.platform == "linux" and os.path.exists(bus := f"/run/user/{os.getuid()}/bus"):
-        os.environ.setdefault("DBUS_SESSION_BUS_ADDRESS", f"unix:path={bus}")
+    if sys.platform == "linux":
+        bus = f"/run/user/{os.getuid()}/bus"
+        if os.path.exists(bus):
+            os.environ.setdefault("DBUS_SESSION_BUS_ADDRESS", f"unix:path={bus}")
     try:
         yield keyring
     except KeyringError:
@@ -114,7 +124,7 @@ def _keyring() -> Iterator[Any]:
 
 
 def _keyring_name(account: Account) -> str:
-    """It holds the server, so that editing the url cannot send a stored secret elsewhere."""
+    """Return a name with the url in it, so that editing the url cannot send a secret elsewhere."""
     return f"{account.user} {account.url}".strip()
 
 
@@ -128,41 +138,35 @@ def tls_context(account: Account) -> ssl.SSLContext:
         return ssl.create_default_context(cafile=account.ca_file)
     import truststore
 
-    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # the system's certificates
+    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # This uses the system's certificates.
 
 
 def bad_certificate(error: ssl.SSLCertVerificationError) -> ServerUnavailable:
     return ServerUnavailable(
         f"The server's certificate cannot be verified ({error.verify_message}), so no secret"
-        " was sent."
-        " For a private authority set ca_file."
+        " was sent. For a private authority set ca_file."
     )
 
 
 class Unreachable(ServerUnavailable):
     def __init__(self, host: str, error: BaseException) -> None:
-        reason = (
-            "TLS failed; check the url's scheme and port"
-            if isinstance(error, ssl.SSLError)
-            else getattr(error, "strerror", None)
-        )
+        reason = getattr(error, "strerror", None)
+        if isinstance(error, ssl.SSLError):
+            reason = "TLS failed; check the url's scheme and port"
         super().__init__(f"{host} cannot be reached ({reason or 'it did not answer'}).")
 
 
 class Outline(NamedTuple):
     """A MIME part of a large mail. Only text parts have their body."""
 
-    header: bytes  # with its blank line
+    header: bytes  # The header ends with its blank line.
     body: bytes = b""
     children: Sequence["Outline"] = ()
 
     def as_bytes(self) -> bytes:
-        if not self.children or not (found := _BOUNDARY.search(self.header)):
+        found = _BOUNDARY.search(self.header) if self.children else None
+        if not found:
             return self.header + self.body
         boundary = b"\r\n--" + (found[1] or found[2])
-        return (
-            self.header
-            + b"".join(boundary + b"\r\n" + child.as_bytes() for child in self.children)
-            + boundary
-            + b"--\r\n"
-        )
+        parts = b"".join(boundary + b"\r\n" + child.as_bytes() for child in self.children)
+        return self.header + parts + boundary + b"--\r\n"

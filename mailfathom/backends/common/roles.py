@@ -9,7 +9,7 @@ from pathlib import Path
 from mailfathom.model.location import Folder
 from mailfathom.text.words import tokens
 
-# For each role, and for the states that Google Takeout writes as labels, their usual names.
+# The file has the usual names of each role, and of the states that Google Takeout writes as labels.
 _NAMES: dict[str, dict[str, str]] = tomllib.loads(
     Path(__file__).with_name("folder_names.toml").read_text("utf-8")
 )
@@ -23,7 +23,8 @@ def _by_name(table: dict[str, str]) -> dict[tuple[str, ...], str]:
     }
 
 
-_ROLES_BY_NAME, _STATES_BY_NAME = _by_name(_NAMES["roles"]), _by_name(_NAMES["states"])
+_ROLES_BY_NAME = _by_name(_NAMES["roles"])
+_STATES_BY_NAME = _by_name(_NAMES["states"])
 
 
 def role_named(name: str) -> str:
@@ -37,8 +38,8 @@ def state_named(label: str) -> str:
 
 def proton_labels(paths: Collection[str]) -> set[str]:
     """Return the folders that are labels, if the layout is Proton Bridge's."""
-    tops = {path.partition("/")[0] for path in paths}
-    if not tops >= {"Folders", "Labels"}:
+    top_levels = {path.partition("/")[0] for path in paths}
+    if not top_levels.issuperset({"Folders", "Labels"}):
         return set()
     return {path for path in paths if path.startswith("Labels/")}
 
@@ -54,25 +55,30 @@ def has_views(folders: Collection[Folder]) -> bool:
 
 
 def with_roles(paths: Iterable[str], declared: dict[str, str] | None = None) -> dict[str, Folder]:
-    """Names count at the top of an account: "Work/Sent" beside "Work/Inbox", not "Ideas/Spam"."""
-    # A level above may be no folder of its own, and still has a role to pass down.
+    """Return the folder at each path, with its role. `declared` has the roles the source gives.
+
+    A name counts only at the top of an account: "Work/Sent" beside "Work/Inbox" has a role, and
+    "Ideas/Spam" has none.
+    """
+    # A parent level may be no folder of its own, and still has a role to pass down.
     levels = {level for path in paths for level in accumulate(path.split("/"), "{}/{}".format)}
-    named = {path: role_named(path.rpartition("/")[2]) for path in sorted(levels)}
-    siblings: dict[str, set[str]] = defaultdict(set)
-    for path, role in named.items():
-        siblings[path.rpartition("/")[0]].add(role)
+    named_roles = {path: role_named(path.rpartition("/")[2]) for path in sorted(levels)}
+    child_roles: dict[str, set[str]] = defaultdict(set)
+    for path, role in named_roles.items():
+        child_roles[path.rpartition("/")[0]].add(role)
     folders: dict[str, Folder] = {}
-    for path, role in named.items():
+    for path, role in named_roles.items():
         parent = path.rpartition("/")[0]
-        at_top = parent.upper() in ("", "INBOX") or parent.endswith("]")
-        if not (at_top or role == "Inbox" or siblings[parent] & {"Inbox", "Sent"}):
+        is_at_top = parent.upper() in ("", "INBOX") or parent.endswith("]")
+        if not (is_at_top or role == "Inbox" or child_roles[parent] & {"Inbox", "Sent"}):
             role = ""
-        if declared:  # the source's word goes first, and a role that it gives is taken
-            role = declared.get(path) or (
-                "" if role in declared.values() and role != "Junk" else role
-            )
-        above = folders[parent].role if parent in folders else ""
-        if above in ("Junk", "Trash") or (above in ("Sent", "Archive") and not role):
-            role = above
+        # A declared role wins over a name, and no other folder gets it by name, except Junk.
+        if declared and declared.get(path):
+            role = declared[path]
+        elif declared and role in declared.values() and role != "Junk":
+            role = ""
+        parent_role = folders[parent].role if parent in folders else ""
+        if parent_role in ("Junk", "Trash") or (parent_role in ("Sent", "Archive") and not role):
+            role = parent_role
         folders[path] = Folder(path, role)
     return folders

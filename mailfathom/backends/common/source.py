@@ -36,10 +36,10 @@ class Changes(NamedTuple):
 
 
 class Listable(Protocol):
-    """It raises SourceUnavailable or OSError when it cannot tell what is there."""
+    """A mail store. It raises SourceUnavailable or OSError when it cannot tell what is there."""
 
     def feeds(self) -> list[str]:
-        """Return names with "/" between levels. A level that cannot be entered is listed too."""
+        """Return the feeds' names, with "/" between levels. An unreadable level is listed too."""
 
     def changes(self, feed: str, cursor: str | None) -> Changes:
         """Return what has happened since `cursor`, or else a listing. The pages may be lazy."""
@@ -58,7 +58,7 @@ class Listable(Protocol):
 
 class Watchable(Listable, Protocol):
     def watch(self, wake: Callable[[], None]) -> AbstractContextManager[object]:
-        """Call `wake` when something may have changed. It is only a hint."""
+        """Call `wake` when something may have changed. The call is only a hint."""
         return nullcontext()
 
     def wait(self, woken: Event) -> None:
@@ -69,7 +69,7 @@ class Source(Listable, Protocol):
     """Mail on this machine. A server becomes one through sync/mirror.py."""
 
     def fetch(self, feed: str, keys: Sequence[str]) -> Iterator[bytes | Exception]:
-        """Yield each key's mail, or why not. FileNotFoundError says that it has just gone."""
+        """Yield each key's mail, or the error. FileNotFoundError means that it has just gone."""
 
     def reach(self) -> Reach:
         return Reach()
@@ -78,7 +78,7 @@ class Source(Listable, Protocol):
 def listing(
     entries: Iterable[Entry], cursor: str | None = None, unchanged: Sequence[str] = ()
 ) -> Iterator[Page]:
-    """All the entries of a feed, as pages."""
+    """Yield all the entries of a feed as pages."""
     page: list[Entry] = []
     for entry in entries:
         page.append(entry)

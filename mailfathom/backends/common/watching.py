@@ -10,17 +10,17 @@ from watchdog import events
 from watchdog.observers import Observer
 
 _log = logging.getLogger(__name__)
-# Not opening or closing, which our own reads cause.
-_KINDS: list[type[events.FileSystemEvent]] = [
-    *(
-        events.FileCreatedEvent,
-        events.FileDeletedEvent,
-        events.FileModifiedEvent,
-        events.FileMovedEvent,
-    ),
-    *(events.DirCreatedEvent, events.DirDeletedEvent, events.DirMovedEvent),
+# Opening and closing are left out, since our own reads cause those events.
+_EVENT_TYPES: list[type[events.FileSystemEvent]] = [
+    events.FileCreatedEvent,
+    events.FileDeletedEvent,
+    events.FileModifiedEvent,
+    events.FileMovedEvent,
+    events.DirCreatedEvent,
+    events.DirDeletedEvent,
+    events.DirMovedEvent,
 ]
-# Our own files, should the home be inside the tree, and what reading a database touches.
+# Our own files change if the home is inside the tree, and reading a database touches its -shm file.
 _NOT_MAIL = re.compile(r"(/(index|mail)\.db(-wal)?|-shm|/locks/\w+|/server\.log)$")
 
 
@@ -39,15 +39,16 @@ class _Handler(events.FileSystemEventHandler):
 
 @contextmanager
 def watching(roots: list[Path], wake: Callable[[], None], ignored: str = "") -> Iterator[None]:
-    """Call `wake` when these files or trees change, except for the child of theirs `ignored`."""
+    """Call `wake` when these files or trees change, except inside a child named `ignored`."""
     observer = Observer()
     observer.start()
     for root in map(Path.resolve, roots):
         # A single file is replaced when it is compacted, so its folder is watched.
-        watched = root if root.is_dir() else root.parent
+        is_tree = root.is_dir()
+        watched = root if is_tree else root.parent
         handler = _Handler(root, wake, ignored)
         try:
-            observer.schedule(handler, str(watched), recursive=root.is_dir(), event_filter=_KINDS)
+            observer.schedule(handler, str(watched), recursive=is_tree, event_filter=_EVENT_TYPES)
         except OSError as error:
             _log.warning(
                 "Changes to %s are found only by the periodic scan: %s.", root, error.strerror

@@ -35,14 +35,14 @@ class Change(NamedTuple):
 
 
 class Writer:
-    """A backend implements those of these methods that its `can_…` attributes promise."""
+    """Saves drafts and tags. A backend implements what its `can_…` attributes promise."""
 
     def save_draft(self, composed: ComposedDraft, scratch: Path) -> DraftPlace:
-        """`scratch` is a folder for files that another program has to pick up."""
+        """Return where the draft was saved. Files for another program to read go in `scratch`."""
         raise NotImplementedError
 
     def read_draft(self, key: str, message_id: str) -> list[bytes]:
-        """Return every version of a draft that is still a draft there."""
+        """Return every version of a draft that is still a draft in the account."""
         raise NotImplementedError
 
     def delete_draft(self, key: str, message_id: str) -> None:
@@ -53,17 +53,17 @@ class Writer:
         change.check_atoms()
 
     def after(self, change: Change, location: Location) -> tuple[int, list[str]]:
-        """Return the flags and keywords that a location will have. Servers ignore their case."""
+        """Return the flags and keywords that a location will have. Keywords ignore case."""
         removed = {keyword.lower() for keyword in change.remove}
-        held = {keyword.lower() for keyword in location.keywords}
+        present = {keyword.lower() for keyword in location.keywords}
         kept = [keyword for keyword in location.keywords if keyword.lower() not in removed]
-        added = [keyword for keyword in change.add if keyword.lower() not in held]
+        added = [keyword for keyword in change.add if keyword.lower() not in present]
         return change.flags(location.flags), kept + added
 
     def retag(self, locations: Sequence[Location], change: Change) -> dict[int, str]:
-        """Change the locations, and return by their ids why some did not change.
+        """Change the locations, and return the reason for each one that failed, by its id.
 
-        The feed and the key of each are the source's own, also for a remote account.
+        Each location has the source's own feed and key, even if the account is remote.
         """
         raise NotImplementedError
 
@@ -72,11 +72,9 @@ class Writer:
 
 
 def saved_in(folder: str, key: str, is_on_server: bool) -> DraftPlace:
-    upload = (
-        "It is on the server now."
-        if is_on_server
-        else "If a program syncs this folder, it will upload the draft."
-    )
-    return DraftPlace(
-        folder, key, [f"Saved, not sent: the user sends it from their mail program. {upload}"]
-    )
+    if is_on_server:
+        upload = "It is on the server now."
+    else:
+        upload = "If a program syncs this folder, it will upload the draft."
+    notice = f"Saved, not sent: the user sends it from their mail program. {upload}"
+    return DraftPlace(folder, key, [notice])

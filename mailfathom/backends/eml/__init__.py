@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 
 class EmlBackend(LocalBackend):
-    kind, precedence = "eml", 60
+    kind = "eml"
+    precedence = 60
     reads_loose_files = True
 
     def open(self, account: Account) -> "FileSource":

@@ -23,57 +23,54 @@ def starts_like_mail(path: str | os.PathLike[str]) -> bool:
     with suppress(OSError), open(path, "rb") as file:
         start = file.read(16_384).removeprefix(codecs.BOM_UTF8)
         fields = Headers(start)
-        return (
-            bool(_FIELD.match(start))
-            and "from" in fields
-            and ("date" in fields or "subject" in fields)
-        )
+        has_usual_fields = "from" in fields and ("date" in fields or "subject" in fields)
+        return has_usual_fields and bool(_FIELD.match(start))
     return False
 
 
 def is_mail_file(child: os.DirEntry[str]) -> bool:
-    """By its name or, where that says nothing, by its first lines."""
+    """Tell whether a file is a mail, by its name or, where that says nothing, by its start."""
     if not files.is_visible_file(child):
         return False
-    ending = os.path.splitext(child.name)[1][1:].lower()
-    return ending == "eml" or (
-        (ending in ("txt", "msg", "mime") or not ending.isalpha()) and starts_like_mail(child)
-    )
+    extension = os.path.splitext(child.name)[1].removeprefix(".").lower()
+    if extension == "eml":
+        return True
+    may_be_mail = extension in ("txt", "msg", "mime") or not extension.isalpha()
+    return may_be_mail and starts_like_mail(child)
 
 
 class EmlFolder(files.FileSource):
     def feeds(self) -> list[str]:
-        found = (
-            [""]
-            if self.root.is_file()
-            else [
+        if self.root.is_file():
+            found = [""]
+        else:
+            found = [
                 name
                 for name, children in files.walk(self.root)
                 if not children or any(map(is_mail_file, children))
             ]
-        )
         top = self._directory("").name
         return self._name_feeds({name: files.folder_name(name or top) for name in found})
 
     def changes(self, feed: str, cursor: str | None) -> Changes:
         folder = self._folders[feed]
         stamps = files.stamps(self._directory(feed), self._names(feed))
-        if (now := files.summary(stamps, folder)) == cursor:
+        new_cursor = files.summary(stamps, folder)
+        if new_cursor == cursor:
             return Changes([folder])
         entries = (
             Entry(files.to_key(name), stamp, (folder,), files.size_in(stamp))
             for name, stamp in stamps.items()
         )
-        return Changes([folder], listing(entries, now), len(stamps))
+        return Changes([folder], listing(entries, new_cursor), len(stamps))
 
     def fetch(self, feed: str, keys: Sequence[str]) -> Iterator[bytes | Exception]:
         directory = self._directory(feed)
-        escaped = (
-            {files.to_key(name): name for name in self._names(feed)}
-            if "\\" in "".join(keys)
-            else {}
-        )
-        return (files.read_mail(directory / escaped.get(key, key)) for key in keys)
+        names_by_key = {}
+        # The key of a file name that is not UTF-8 has backslash escapes.
+        if "\\" in "".join(keys):
+            names_by_key = {files.to_key(name): name for name in self._names(feed)}
+        return (files.read_mail(directory / names_by_key.get(key, key)) for key in keys)
 
     def _directory(self, feed: str) -> Path:
         return self.root.parent if self.root.is_file() else self.path_of(feed)

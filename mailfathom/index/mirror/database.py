@@ -12,6 +12,7 @@ from mailfathom.system.home import Home
 
 @contextmanager
 def naming_damage() -> Iterator[None]:
+    """Raise `DamagedMirror` in place of any error that says that a database is damaged."""
     try:
         yield
     except DAMAGE:
@@ -19,7 +20,10 @@ def naming_damage() -> Iterator[None]:
 
 
 class MailDatabase(Database):
-    """SQLite's errors do not say which file is damaged, and the remedies differ."""
+    """A connection to mail.db that reports damage as `DamagedMirror`.
+
+    SQLite's errors do not say which file is damaged, and the remedies differ.
+    """
 
     @naming_damage()
     def __init__(self, home: Home) -> None:

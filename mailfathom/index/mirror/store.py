@@ -22,7 +22,7 @@ _MAIL_OF_ENTRY = (
 )
 _COLUMNS = "feed, key, entries.stamp, folders, size, flags, keywords, arrived_at, remote_id"
 
-Filed = tuple[str, Entry]  # with the feed that it is in
+Filed = tuple[str, Entry]  # This is the name of a feed, and an entry in that feed.
 
 
 class State(NamedTuple):
@@ -47,9 +47,8 @@ def place_of(key: str) -> tuple[str, str]:
 
 def _filed(row: Sequence[Any]) -> Filed:
     feed, key, stamp, folders, size, flags, keywords, *rest = row
-    return feed, Entry(
-        key, stamp, _folders(folders), size, flags, tuple(keywords.splitlines()), *rest
-    )
+    entry = Entry(key, stamp, _folders(folders), size, flags, tuple(keywords.splitlines()), *rest)
+    return feed, entry
 
 
 @lru_cache(maxsize=1024)
@@ -74,7 +73,7 @@ class MirrorStore:
         self._db.checkpoint()
 
     def begin(self, settings: str) -> bool:
-        """Returns whether the settings differ from the last sync's."""
+        """Note the start of a sync, and tell whether the settings differ from the last one's."""
         before = self._db.value("SELECT settings FROM accounts WHERE id = ?", self._account)
         if before != settings:
             self._db.rows(
@@ -97,20 +96,25 @@ class MirrorStore:
             if any(excludes(folder.path) for folder in _folders(text))
         )
         size_and_day = "size, arrived_at / 86400"
-        if self._db.rows(
+        deleted = self._db.rows(
             f"DELETE FROM entries WHERE account = ?1 AND ({size_and_day}) IN"
             f" (SELECT {size_and_day} FROM entries WHERE account = ?1 AND folders {IN})"
             " RETURNING 1",
             self._account,
             excluded,
-        ):
+        )
+        if deleted:
             self.collect()
             self.revise()
 
     def set_flags(self, feed: str, key: str, flags: int, keywords: Sequence[str]) -> None:
         self._db.rows(
             "UPDATE entries SET flags = ?, keywords = ? WHERE account = ? AND feed = ? AND key = ?",
-            *(flags, "\n".join(keywords), self._account, feed, key),
+            flags,
+            "\n".join(keywords),
+            self._account,
+            feed,
+            key,
         )
 
     def state(self) -> State:
@@ -131,24 +135,22 @@ class MirrorStore:
         )
 
     def revise(self) -> str:
-        return str(
-            self._db.value(
-                "UPDATE accounts SET revision = random() WHERE id = ? RETURNING revision",
-                self._account,
-            )
-        )
+        """Give the copy a new revision and return it. The index uses it as its cursor."""
+        update = "UPDATE accounts SET revision = random() WHERE id = ? RETURNING revision"
+        return str(self._db.value(update, self._account))
 
     def cursors(self) -> dict[str, str | None]:
-        return dict(
-            self._db.rows("SELECT feed, cursor FROM cursors WHERE account = ?", self._account)
-        )
+        query = "SELECT feed, cursor FROM cursors WHERE account = ?"
+        return dict(self._db.rows(query, self._account))
 
     def set_cursor(self, feed: str, cursor: str | None) -> None:
-        """Note that a feed exists. None leaves its cursor where it was."""
+        """Note that a feed exists, and save its cursor. None leaves the cursor where it was."""
         self._db.rows(
             "INSERT INTO cursors VALUES (?1, ?2, ?3)"
             " ON CONFLICT DO UPDATE SET cursor = coalesce(?3, cursor)",
-            *(self._account, feed, cursor),
+            self._account,
+            feed,
+            cursor,
         )
 
     def drop_cursor(self, feed: str) -> None:
@@ -169,55 +171,55 @@ class MirrorStore:
         return {entry.key: Known(entry) for _, entry in map(_filed, rows)}
 
     def put(self, feed: str, entries: Sequence[Entry]) -> list[Filed]:
-        """Returns those whose mail is held already: restated, moved or copied ones."""
+        """Store entries, and return those whose mail is held already.
+
+        Such an entry has only had its flags changed, or has been moved or copied.
+        """
+        rows = [
+            (
+                self._account,
+                feed,
+                entry.key,
+                entry.stamp,
+                json.dumps(entry.folders),
+                entry.size,
+                entry.flags,
+                "\n".join(entry.keywords),
+                entry.arrived_at,
+                entry.remote_id,
+            )
+            for entry in entries
+        ]
         self._db.executemany(
-            "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
-            [
-                (
-                    self._account,
-                    feed,
-                    e.key,
-                    e.stamp,
-                    json.dumps(e.folders),
-                    e.size,
-                    e.flags,
-                    "\n".join(e.keywords),
-                    e.arrived_at,
-                    e.remote_id,
-                )
-                for e in entries
-            ],
+            "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)", rows
         )
         return self._mark_held(entry.stamp for entry in entries)
 
     def remove(self, feed: str, keys: Collection[str]) -> list[str]:
-        """Return those of the keys that were there."""
+        """Delete these entries, and return the keys of those that were there."""
         query = f"DELETE FROM entries WHERE account = ? AND feed = ? AND key {IN} RETURNING key"
         return self._db.values(query, self._account, feed, among(keys))
 
     def held(self) -> Iterator[Filed]:
-        return map(
-            _filed,
-            self._db.rows(
-                f"SELECT {_COLUMNS} FROM entries WHERE account = ? AND is_held", self._account
-            ),
-        )
+        """Return the entries whose mail has been downloaded."""
+        query = f"SELECT {_COLUMNS} FROM entries WHERE account = ? AND is_held"
+        return map(_filed, self._db.rows(query, self._account))
 
     def count(self, is_held: bool) -> int:
         condition = "is_held" if is_held else "NOT is_held"
-        return int(
-            self._db.value(
-                f"SELECT count(*) FROM entries WHERE account = ? AND {condition}", self._account
-            )
-        )
+        query = f"SELECT count(*) FROM entries WHERE account = ? AND {condition}"
+        return int(self._db.value(query, self._account))
 
     def wanted(self, limit: int, since: int = 0, but: Iterable[str] = ()) -> list[Filed]:
-        """What is still to be downloaded, the newest first, except the stamps `but`."""
+        """Return what is still to be downloaded, the newest first, except the stamps in `but`."""
         rows = self._db.rows(
-            f"SELECT {_COLUMNS} FROM entries INDEXED BY entries_wanted WHERE account = ? AND NOT"
-            " is_held"
-            f" AND arrived_at >= ? AND stamp NOT {IN} ORDER BY arrived_at DESC LIMIT ?",
-            *(self._account, since, among(but), limit),
+            f"SELECT {_COLUMNS} FROM entries INDEXED BY entries_wanted"
+            f" WHERE account = ? AND NOT is_held AND arrived_at >= ? AND stamp NOT {IN}"
+            " ORDER BY arrived_at DESC LIMIT ?",
+            self._account,
+            since,
+            among(but),
+            limit,
         )
         return list(map(_filed, rows))
 
@@ -231,7 +233,7 @@ class MirrorStore:
         return list(map(_filed, rows))
 
     def keep(self, downloads: Sequence[tuple[Entry, bytes]]) -> list[Filed]:
-        """Returns the entries that are now held."""
+        """Store downloaded mail, and return the entries that are now held."""
         self._db.executemany(
             "INSERT OR REPLACE INTO mails VALUES (NULL, ?, ?, ?, ?)",
             [
@@ -240,29 +242,27 @@ class MirrorStore:
             ],
         )
         self._db.rows(
-            "INSERT INTO downloads VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET bytes ="
-            " bytes + ?3",
-            *(self._account, _hour(), sum(len(raw) for _, raw in downloads)),
+            "INSERT INTO downloads VALUES (?1, ?2, ?3)"
+            " ON CONFLICT DO UPDATE SET bytes = bytes + ?3",
+            self._account,
+            _hour(),
+            sum(len(raw) for _, raw in downloads),
         )
         return self._mark_held(entry.stamp for entry, _ in downloads)
 
     def _mark_held(self, stamps: Iterable[str]) -> list[Filed]:
         rows = self._db.rows(
-            "UPDATE entries INDEXED BY entries_by_stamp SET is_held = 1 WHERE account = ? AND"
-            f" stamp {IN} AND NOT is_held"
+            "UPDATE entries INDEXED BY entries_by_stamp SET is_held = 1"
+            f" WHERE account = ? AND stamp {IN} AND NOT is_held"
             f" AND EXISTS (SELECT 1 FROM mails WHERE {_MAIL_OF_ENTRY}) RETURNING {_COLUMNS}",
-            *(self._account, among(stamps)),
+            self._account,
+            among(stamps),
         )
         return list(map(_filed, rows))
 
     def bytes_in_last_day(self) -> int:
-        return int(
-            self._db.value(
-                "SELECT total(bytes) FROM downloads WHERE account = ? AND hour >= ?",
-                self._account,
-                _hour() - 24,
-            )
-        )
+        query = "SELECT total(bytes) FROM downloads WHERE account = ? AND hour >= ?"
+        return int(self._db.value(query, self._account, _hour() - 24))
 
     @naming_damage()
     def read(self, feed: str, key: str) -> bytes | None:
@@ -276,7 +276,10 @@ class MirrorStore:
         return None if raw is None else decompress(raw)
 
     def collect(self) -> None:
-        """Delete the mail that no entry names. Only after all feeds, so that a move keeps it."""
+        """Delete the mail that no entry names.
+
+        Call it only after all feeds have been listed, so that a mail that has moved is kept.
+        """
         self._db.rows(
             "DELETE FROM mails WHERE account = ? AND NOT EXISTS"
             f" (SELECT 1 FROM entries INDEXED BY entries_by_stamp WHERE {_MAIL_OF_ENTRY})",

@@ -1,4 +1,4 @@
-"""The work on mail.db as a whole: deleting accounts, and starting afresh."""
+"""Maintains mail.db as a whole: deletes accounts, and empties the file if it is damaged."""
 
 from collections.abc import Iterable
 from contextlib import closing, suppress

@@ -11,7 +11,8 @@ from mailfathom.index.database import IN, Database, among
 from mailfathom.index.records import unpack_body
 from mailfathom.model.message import Body
 
-FIRST, REST = 0, 1  # the stages of the backlog
+# The backlog has two stages: a message's first passage is embedded first, and the rest later.
+FIRST, REST = 0, 1
 
 
 class Waiting(NamedTuple):
@@ -45,21 +46,23 @@ class Backlog:
         return int(self._db.value("SELECT count(*) FROM backlog WHERE stage <= ?", stage))
 
     def waiting(self, limit: int) -> list[Waiting]:
-        """The next messages to embed: first passages before others, and the newest first."""
+        """Return the next messages to embed, all of the earliest stage, the newest first."""
         rows = self._db.rows(
             "SELECT b.message, b.stage, subject, body, edge_keys FROM backlog b"
             " CROSS JOIN messages m ON m.id = b.message CROSS JOIN bodies USING (message)"
             " ORDER BY b.stage, b.received_at DESC LIMIT ?",
             limit,
         )
-        learnt = LearntBlocks(self._db, (row[4] for row in rows))
+        learnt = LearntBlocks(self._db, (edge_keys for *_, edge_keys in rows))
+        earliest_stage = rows[0][1] if rows else FIRST
         return [
             Waiting(row, stage, subject, learnt.body(body, edge_keys))
             for row, stage, subject, body, edge_keys in rows
-            if stage == rows[0][1]
+            if stage == earliest_stage
         ]
 
     def sample_bodies(self, size: int) -> list[Body]:
+        """Return about `size` bodies that are spread evenly over the index."""
         step = self._db.next_id("messages") // size + 1
         spread = (
             "SELECT body FROM bodies WHERE message IN (SELECT id FROM messages WHERE id % ? = 0)"
@@ -67,9 +70,8 @@ class Backlog:
         return [unpack_body(body) for body in self._db.values(spread, step)]
 
     def passage_ids(self, keys: Iterable[int]) -> dict[int, int]:
-        return dict(
-            self._db.rows(f"SELECT text_key, id FROM passages WHERE text_key {IN}", among(keys))
-        )
+        query = f"SELECT text_key, id FROM passages WHERE text_key {IN}"
+        return dict(self._db.rows(query, among(keys)))
 
     def save(
         self,
@@ -87,33 +89,21 @@ class Backlog:
                 f"SELECT message FROM backlog WHERE stage = ? AND message {IN}", stage, among(keys)
             )
             # Since the texts were read, a sync may have deleted a message or a passage.
-            done = [m for m in still_waiting if all(key in ids or key in new for key in keys[m])]
-            for key in dict.fromkeys(
-                key for message in done for key in keys[message] if key not in ids
-            ):
-                ids[key] = self._db.value(
-                    "INSERT INTO passages (text_key) VALUES (?) RETURNING id", key
-                )
-                self._db.rows(
-                    "INSERT INTO vectors (rowid, vector) VALUES (?, vec_int8(?))",
-                    ids[key],
-                    new[key].tobytes(),
-                )
-            held = f"SELECT id, passage, message, position FROM message_passages WHERE message {IN}"
-            wanted = {(ids[key], m, position) for m in done for position, key in enumerate(keys[m])}
-            before = {tuple(row[1:]): row[0] for row in self._db.rows(held, among(done))}
-            self._db.executemany(
-                "INSERT INTO message_passages (passage, message, position) VALUES (?, ?, ?)",
-                sorted(wanted - before.keys()),
-            )
-            # After a change of the pipeline a message may have other passages than before.
-            outdated = [
-                row
-                for link, row in before.items()
-                if link not in wanted and (stage == REST or not link[2])
+            done = [
+                message
+                for message in still_waiting
+                if all(key in ids or key in new for key in keys[message])
             ]
-            if outdated:
-                self._unlink(f"id {IN}", among(outdated))
+            for message in done:
+                for key in keys[message]:
+                    if key not in ids:
+                        ids[key] = self._add_passage(key, new[key])
+            links = {
+                (ids[key], message, position)
+                for message in done
+                for position, key in enumerate(keys[message])
+            }
+            self._set_links(done, links, stage)
             if stage == FIRST:
                 self._db.rows(f"UPDATE backlog SET stage = {REST} WHERE message {IN}", among(done))
             else:
@@ -122,19 +112,37 @@ class Backlog:
     def forget(self, messages: list[int]) -> None:
         self._unlink(f"message {IN}", among(messages))
 
+    def _add_passage(self, key: int, vector: NDArray[np.int8]) -> int:
+        """Store a passage with its vector, and return its id."""
+        id_: int = self._db.value("INSERT INTO passages (text_key) VALUES (?) RETURNING id", key)
+        insert = "INSERT INTO vectors (rowid, vector) VALUES (?, vec_int8(?))"
+        self._db.rows(insert, id_, vector.tobytes())
+        return id_
+
+    def _set_links(self, messages: list[int], links: set[tuple[int, int, int]], stage: int) -> None:
+        """Give messages these links, each of which is a passage, a message and a position."""
+        query = f"SELECT id, passage, message, position FROM message_passages WHERE message {IN}"
+        before = {tuple(link): id_ for id_, *link in self._db.rows(query, among(messages))}
+        self._db.executemany(
+            "INSERT INTO message_passages (passage, message, position) VALUES (?, ?, ?)",
+            sorted(links - before.keys()),
+        )
+        # After a change of the pipeline a message may have other passages than before.
+        outdated = [
+            id_
+            for (passage, message, position), id_ in before.items()
+            if (passage, message, position) not in links and (stage == REST or position == 0)
+        ]
+        if outdated:
+            self._unlink(f"id {IN}", among(outdated))
+
     def _unlink(self, condition: str, parameter: str) -> None:
         """Delete links, and the vectors that no other message needs."""
-        passages = set(
-            self._db.values(
-                f"DELETE FROM message_passages WHERE {condition} RETURNING passage", parameter
-            )
-        )
+        delete = f"DELETE FROM message_passages WHERE {condition} RETURNING passage"
+        passages = set(self._db.values(delete, parameter))
         if passages:
-            passages -= set(
-                self._db.values(
-                    f"SELECT passage FROM message_passages WHERE passage {IN}", among(passages)
-                )
-            )
+            still_linked = f"SELECT passage FROM message_passages WHERE passage {IN}"
+            passages -= set(self._db.values(still_linked, among(passages)))
             self._db.rows(f"DELETE FROM passages WHERE id {IN}", among(passages))
             self._db.executemany(
                 "DELETE FROM vectors WHERE rowid = ?", [(passage,) for passage in passages]

@@ -6,7 +6,7 @@ from mailfathom.index.database import IN, Database, among
 
 
 class MergedMessages:
-    """Its methods that write run inside the caller's transaction."""
+    """The table of merged messages. Its methods that write run inside the caller's transaction."""
 
     def __init__(self, database: Database) -> None:
         self._db = database
@@ -26,22 +26,17 @@ class MergedMessages:
 
     def requests(self) -> dict[int, int]:
         """Return the messages that have to be derived again, each with its request's number."""
-        return dict(
-            self._db.rows("SELECT message, request FROM merged_messages WHERE request IS NOT NULL")
-        )
+        query = "SELECT message, request FROM merged_messages WHERE request IS NOT NULL"
+        return dict(self._db.rows(query))
 
     def finish(self, message: int, request: int, is_merged: bool) -> bool:
         """Close a request, and tell whether it was still the latest."""
-        change = (
-            "UPDATE merged_messages SET request = NULL"
-            if is_merged
-            else "DELETE FROM merged_messages"
-        )
-        return bool(
-            self._db.rows(
-                f"{change} WHERE message = ? AND request = ? RETURNING 1", message, request
-            )
-        )
+        if is_merged:
+            change = "UPDATE merged_messages SET request = NULL"
+        else:
+            change = "DELETE FROM merged_messages"
+        statement = f"{change} WHERE message = ? AND request = ? RETURNING 1"
+        return bool(self._db.rows(statement, message, request))
 
     def read_again(self, locations: Iterable[int]) -> None:
         """Have the next sync of their accounts read these locations."""

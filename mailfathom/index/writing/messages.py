@@ -1,4 +1,4 @@
-"""Writes messages, and collects those that have no location."""
+"""Writes messages, and deletes those that have no location."""
 
 from collections.abc import Iterable, Sequence
 from itertools import chain
@@ -24,7 +24,7 @@ class _Held(NamedTuple):
 
 
 class MessageWriter:
-    """Its methods run inside the caller's transaction."""
+    """Adds and replaces messages. Its methods run inside the caller's transaction."""
 
     def __init__(self, database: Database) -> None:
         self._db = database
@@ -40,7 +40,9 @@ class MessageWriter:
         )
         held = {stored_id: _Held(*columns) for stored_id, *columns in found}
         first_new = next_row = self._db.next_id("messages")
-        rows, to_write, repeated, completed = [], {}, [], []
+        rows, to_write = [], {}
+        repeated = []  # These records are further copies of a message.
+        completed = []  # These messages are replaced by a fuller copy.
         for record in records:
             stored_id = self._id_for(record, held)
             before = held.get(stored_id)
@@ -80,13 +82,14 @@ class MessageWriter:
         )
         stored = {row: tuple(columns) for row, *columns in found}
         rows_of = self._people.rows_of(chain.from_iterable(copy.people for _, copy in copies))
-        return {
-            row
-            for row, copy in copies
-            if row in stored
-            and stored[row]
-            != (copy.parts, rows_of[copy.people[0]], _packed_recipients(copy, rows_of))
-        }
+        differing = set()
+        for row, copy in copies:
+            if row not in stored:
+                continue
+            sender = rows_of[copy.people[0]]
+            if stored[row] != (copy.parts, sender, _packed_recipients(copy, rows_of)):
+                differing.add(row)
+        return differing
 
     def _replaces(self, record: Record, held: _Held) -> bool:
         if held.parts is None:
@@ -95,7 +98,10 @@ class MessageWriter:
         return not held.is_current or len(record.parts) > len(held.parts)
 
     def _id_for(self, record: Record, held: dict[str, _Held]) -> str:
-        """Two mails can agree in all that their id covers, and still carry different files."""
+        """Return the id to store a record under, which is its variant id if its own is taken.
+
+        Two mails can agree in all that their id covers, and still carry different files.
+        """
         if record.variant_id in held:
             return record.variant_id
         if not (other := held.get(record.stored_id)):
@@ -109,11 +115,13 @@ class MessageWriter:
     def _has_files_of(self, row: int, record: Record) -> bool:
         """Tell whether a record is the mail that version 1 showed, of those that shared its id."""
         stored = self._db.rows("SELECT name, size FROM attachments WHERE message = ?", row)
-        return _outline(stored) <= _outline((file.name, file.size) for file in record.attachments)
+        files = ((file.name, file.size) for file in record.attachments)
+        return _comparable_files(stored) <= _comparable_files(files)
 
     def _insert(self, records: Sequence[tuple[int, str, Record]]) -> None:
         insert = self._db.executemany
-        rows_of = self._people.rows_of(chain.from_iterable(r.people for *_, r in records))
+        everyone = chain.from_iterable(record.people for *_, record in records)
+        rows_of = self._people.rows_of(everyone)
         thread_keys = threads.threads_of(self._db, [record for *_, record in records])
         insert(
             "INSERT INTO messages (id, stored_id, variant_of, thread, sender, internet_key,"
@@ -123,22 +131,33 @@ class MessageWriter:
                 (
                     row,
                     stored_id,
-                    None if stored_id == r.stored_id else r.stored_id,
+                    None if stored_id == record.stored_id else record.stored_id,
                     thread,
-                    rows_of[r.people[0]],
-                    r.lineage[-1],
-                    r.lineage[-2] if len(r.lineage) > 1 else 0,
+                    rows_of[record.people[0]],
+                    record.lineage[-1],
+                    record.lineage[-2] if len(record.lineage) > 1 else 0,
                     PIPELINE,
-                    None if r.subject.isascii() else r.subject.casefold(),
-                    *(r.received_at, r.copy_key, r.topic_key, r.traits, r.sent_at),
-                    *(r.internet_id, r.subject, r.parts, r.edge_keys),
+                    None if record.subject.isascii() else record.subject.casefold(),
+                    record.received_at,
+                    record.copy_key,
+                    record.topic_key,
+                    record.traits,
+                    record.sent_at,
+                    record.internet_id,
+                    record.subject,
+                    record.parts,
+                    record.edge_keys,
                 )
-                for (row, stored_id, r), thread in zip(records, thread_keys, strict=True)
+                for (row, stored_id, record), thread in zip(records, thread_keys, strict=True)
             ],
         )
-        insert("INSERT INTO bodies VALUES (?, ?)", [(row, r.body) for row, _, r in records])
         insert(
-            "INSERT INTO backlog VALUES (?, 0, ?)", [(row, r.received_at) for row, _, r in records]
+            "INSERT INTO bodies VALUES (?, ?)",
+            [(row, record.body) for row, _, record in records],
+        )
+        insert(
+            "INSERT INTO backlog VALUES (?, 0, ?)",
+            [(row, record.received_at) for row, _, record in records],
         )
         insert(
             "INSERT INTO recipients VALUES (?, ?)",
@@ -157,7 +176,7 @@ class MessageWriter:
         )
         insert(
             "INSERT INTO attachment_words (rowid, name) VALUES (?, ?)",
-            [(row, indexed_text(file[2])) for row, file in enumerate(files, first)],
+            [(row, indexed_text(name)) for row, (_, _, name, *_) in enumerate(files, first)],
         )
         insert(
             "INSERT INTO message_words (rowid, subject, sender, recipients, own, quoted,"
@@ -170,8 +189,11 @@ def _one_holds_the_other(these: set[bytes], those: set[bytes]) -> bool:
     return these <= those or those <= these
 
 
-def _outline(files: Iterable[tuple[str, int]]) -> set[tuple[str, int]]:
-    """Version 1 may have decoded a name beyond ASCII differently."""
+def _comparable_files(files: Iterable[tuple[str, int]]) -> set[tuple[str, int]]:
+    """Return the names and sizes of the files that are not empty.
+
+    A name beyond ASCII is left blank, since version 1 may have decoded it differently.
+    """
     return {(name if name.isascii() else "", size) for name, size in files if size}
 
 
@@ -189,7 +211,7 @@ def collect(db: Database) -> int:
         db.set_meta("may_have_orphans", None)
         rows = db.values("SELECT id FROM messages WHERE id NOT IN (SELECT message FROM locations)")
         if rows:
-            _hand_on_ids(db, among(rows))
+            _redirect_old_ids(db, among(rows))
             thread_keys = db.values(f"SELECT thread FROM messages WHERE id {IN}", among(rows))
             _delete_text(db, among(rows))
             Backlog(db).forget(rows)
@@ -205,7 +227,7 @@ def collect(db: Database) -> int:
     return len(rows)
 
 
-def _hand_on_ids(db: Database, orphans: str) -> None:
+def _redirect_old_ids(db: Database, orphans: str) -> None:
     """Keep the ids of version 1 resolving, where deriving a mail again has given it another.
 
     That version hashed a guessed file name, and took some mbox files for a single mail.

@@ -17,7 +17,7 @@ _DERIVED = "address_key, mailbox_key, domain_key, is_robot, words"
 
 
 class PeopleWriter:
-    """Its methods run inside the caller's transaction."""
+    """Adds people, and caches their rows. Its methods run inside the caller's transaction."""
 
     def __init__(self, database: Database) -> None:
         self._db = database
@@ -46,6 +46,7 @@ class PeopleWriter:
 
 
 def _derived(person: Person) -> tuple[int, int, int, bool, str]:
+    """Return the values of the columns that `_DERIVED` names."""
     address = addresses.canonical(person.address)
     forms = dict.fromkeys(
         form for text in (person.name, person.address, address) for form in spellings(text)
@@ -78,6 +79,7 @@ def collect(db: Database) -> None:
     used[packed >> FIELD_BITS] = True
     used[db.integers("sender", "messages")[0]] = True
     (people,) = db.integers("id", "people")
-    if len(unused := people[~used[people]]):
+    unused = people[~used[people]]
+    if len(unused):
         db.rows(f"DELETE FROM people WHERE id {IN}", among(unused))
         db.announce("people")

@@ -15,7 +15,7 @@ _OWN_FEEDS = "IN (SELECT id FROM feeds WHERE account = ?)"
 
 
 class SyncState:
-    """Its methods that write run inside the caller's transaction."""
+    """The state of one account. Its methods that write run inside the caller's transaction."""
 
     def __init__(self, database: Database, account: str) -> None:
         self._db, self._account = database, account
@@ -57,36 +57,42 @@ class SyncState:
         self._db.set_meta("people_pipeline", None)
 
     def cursors(self) -> dict[str, str | None]:
-        return dict(
-            self._db.rows("SELECT name, cursor FROM feeds WHERE account = ?", self._account)
-        )
+        query = "SELECT name, cursor FROM feeds WHERE account = ?"
+        return dict(self._db.rows(query, self._account))
 
     def set_cursor(self, feed: str, cursor: str) -> None:
         if not self.has_released:
             self._db.rows("UPDATE feeds SET cursor = ? WHERE id = ?", cursor, self._feed_id(feed))
 
     def known(self, feed: str, keys: Sequence[str]) -> dict[str, Known]:
+        """Return, by their keys, those of these entries that have been indexed or skipped."""
         known: dict[str, Known] = {}
-        place = self._feed_ids.get(feed), among(keys)
-        for key, stamp, flags, keywords, folder in self._db.rows(
-            f"SELECT key, stamp, flags, keywords, folder FROM locations"
+        feed_id, wanted = self._feed_ids.get(feed), among(keys)
+        located = self._db.rows(
+            "SELECT key, stamp, flags, keywords, folder FROM locations"
             f" WHERE feed = ? AND key {IN}",
-            *place,
-        ):
-            folders = (self._folders[folder], *(known[key].entry.folders if key in known else ()))
+            feed_id,
+            wanted,
+        )
+        for key, stamp, flags, keywords, folder in located:
+            other_folders = known[key].entry.folders if key in known else ()
+            folders = (self._folders[folder], *other_folders)
             known[key] = Known(Entry(key, stamp, folders, 0, flags, tuple(keywords.splitlines())))
         # A mail that was withheld counts as new once no excluded folder holds it any more.
-        for key, stamp, is_excluded in self._db.rows(
+        skipped = self._db.rows(
             f"SELECT key, stamp, excluded_id IS NOT NULL FROM skipped WHERE feed = ? AND key {IN}"
             " AND (withheld_id IS NULL"
             " OR withheld_id IN (SELECT excluded_id FROM skipped WHERE excluded_id IS NOT NULL))",
-            *place,
-        ):
-            known[key] = Known(Entry(key, stamp, (), 0), True, bool(is_excluded))
+            feed_id,
+            wanted,
+        )
+        for key, stamp, is_excluded in skipped:
+            entry = Entry(key, stamp, (), 0)
+            known[key] = Known(entry, is_skipped=True, is_excluded=bool(is_excluded))
         return known
 
     def keys(self, feed: str) -> Iterator[str]:
-        """Yield them one by one, since an mbox file may hold a million."""
+        """Yield a feed's keys one by one, since an mbox file may hold a million."""
         for table in ("locations", "skipped"):
             query = f"SELECT key FROM {table} WHERE feed = ?"
             for (key,) in self._db.execute(query, (self._feed_ids.get(feed),)):
@@ -112,27 +118,29 @@ class SyncState:
             among(entry.key for entry in entries),
         )
         rows = dict(deleted)
-        self._insert_locations(feed, [(e, rows[e.key]) for e in entries if e.key in rows])
+        placed = [(entry, rows[entry.key]) for entry in entries if entry.key in rows]
+        self._insert_locations(feed, placed)
         self._db.announce("locations")
 
     def remove(self, feed: str, keys: Collection[str]) -> int:
         """Forget these entries, and return how many of them were in the index."""
         if not keys or feed not in self._feed_ids:
             return 0
-        condition, parameters = f"feed = ? AND key {IN}", (self._feed_ids[feed], among(keys))
-        if self._db.value("SELECT 1 FROM skipped WHERE feed = ? LIMIT 1", parameters[0]):
+        condition = f"feed = ? AND key {IN}"
+        feed_id, wanted = self._feed_ids[feed], among(keys)
+        if self._db.value("SELECT 1 FROM skipped WHERE feed = ? LIMIT 1", feed_id):
             forget = f"DELETE FROM skipped WHERE {condition} RETURNING excluded_id"
-            if any(self._db.values(forget, *parameters)):
+            if any(self._db.values(forget, feed_id, wanted)):
                 self._forget_cursors()
                 self.has_released = True
-        return self._delete_locations(condition, *parameters)
+        return self._delete_locations(condition, feed_id, wanted)
 
     def drop_feed(self, feed: str) -> None:
         self.remove(feed, list(self.keys(feed)))
         self._db.rows("DELETE FROM feeds WHERE id = ?", self._feed_ids.pop(feed))
 
     def fail(self, feed: str, key: str, stamp: str, problem: str) -> None:
-        """Skip an entry until its stamp is another. What it held before is kept."""
+        """Skip an entry until its stamp changes. What it held before is kept."""
         self._skip("REPLACE", [(self._feed_id(feed), key, stamp, problem, None, None)])
 
     def drop_excluded(self, excludes: Callable[[str], bool]) -> int:
@@ -194,11 +202,14 @@ class SyncState:
         reach: Reach,
     ) -> None:
         """Note the end of a sync, and drop the folders that are gone."""
-        now = int(time.time()) if reach.as_of is None else reach.as_of or None
+        if reach.as_of is None:
+            synced_at: int | None = int(time.time())
+        else:
+            synced_at = reach.as_of or None  # A copy gives 0 if it has never been synced.
         self.set_complete_since(reach.complete_since)
         if reach.is_live:
             self._set_column("notices", "\n".join(reach.notices))
-        else:  # Reading a copy mends nothing.
+        else:  # Only the local copy was read, so an earlier problem with the server still stands.
             problem = problem or self._column("problem")
         self._keep_only(folders)
         in_failed = f"SELECT DISTINCT folder FROM locations WHERE feed {IN}"
@@ -206,12 +217,18 @@ class SyncState:
         self._db.rows(
             f"UPDATE folders SET is_stale = id {IN}, synced_at = iif(id {IN}, synced_at, ?)"
             " WHERE account = ?",
-            *(stale, stale, now, self._account),
+            stale,
+            stale,
+            synced_at,
+            self._account,
         )
         self._db.rows(
             "UPDATE accounts SET problem = ?1, synced_at = iif(?1 IS NULL, ?2, synced_at),"
             " pipeline = ?3 WHERE id = ?4",
-            *(problem, now, PIPELINE, self._account),
+            problem,
+            synced_at,
+            PIPELINE,
+            self._account,
         )
 
     def give_up(self, problem: str) -> None:
@@ -250,7 +267,9 @@ class SyncState:
             id_ = self._db.value(
                 "INSERT INTO folders (account, path, role) VALUES (?1, ?2, ?3)"
                 " ON CONFLICT DO UPDATE SET role = ?3 RETURNING id",
-                *(self._account, *folder),
+                self._account,
+                folder.path,
+                folder.role,
             )
             self._folder_ids[folder], self._folders[id_] = id_, folder
             self._db.announce("mail")
@@ -280,8 +299,15 @@ class SyncState:
         feed_id = self._feed_id(feed)
         rows = [
             (
-                *(message, self._folder_id(folder), entry.flags, "\n".join(entry.keywords)),
-                *(feed_id, entry.key, entry.stamp, entry.size, entry.remote_id),
+                message,
+                self._folder_id(folder),
+                entry.flags,
+                "\n".join(entry.keywords),
+                feed_id,
+                entry.key,
+                entry.stamp,
+                entry.size,
+                entry.remote_id,
             )
             for entry, message in placed
             for folder in entry.folders
@@ -290,6 +316,7 @@ class SyncState:
         self._db.announce("mail")
 
     def _delete_locations(self, condition: str, *parameters: int | str) -> int:
+        """Delete the locations that meet a condition, and return how many entries they were."""
         deleted = self._db.rows(
             f"DELETE FROM locations WHERE {condition} RETURNING feed, key, message", *parameters
         )
@@ -308,7 +335,7 @@ def set_flags(db: Database, changes: Sequence[tuple[int, int, list[str]]]) -> No
             " remote_id FROM locations WHERE id = ?1",
             [(id_, flags, "\n".join(keywords)) for id_, flags, keywords in changes],
         )
-        # The next sync compares all of it, in case someone has changed them back meanwhile.
+        # The next sync lists these feeds in full, in case someone has changed the flags back.
         db.rows(
             f"UPDATE feeds SET cursor = NULL"
             f" WHERE id IN (SELECT feed FROM locations WHERE id {IN})",

@@ -6,8 +6,8 @@ from mailfathom.index.database import IN, Database, among
 from mailfathom.index.records import Record
 
 
-class _Forest:
-    """A union-find over the keys of references, starting from the threads that are stored."""
+class _UnionFind:
+    """Sets of the keys of references, one set a thread, starting from the stored threads."""
 
     def __init__(self, db: Database, keys: set[int]) -> None:
         self._db = db
@@ -48,22 +48,23 @@ class _Forest:
 
 
 def threads_of(db: Database, records: Sequence[Record]) -> list[int]:
-    """Join all the references of each message in the thread of its first, and return those."""
-    forest = _Forest(db, {key for r in records for key in (*r.lineage, r.gmail_thread)})
+    """Return each record's thread, after joining all its references into that of its first."""
+    keys = {key for record in records for key in (*record.lineage, record.gmail_thread)}
+    threads = _UnionFind(db, keys)
     for record in records:
         first, *others = record.lineage
         for other in others:
-            forest.join(other, into=first)
+            threads.join(other, into=first)
         # A later mail joins Gmail's thread, so that the thread keeps its id.
-        if forest.is_known(record.gmail_thread):
-            forest.join(first, into=record.gmail_thread)
+        if threads.is_known(record.gmail_thread):
+            threads.join(first, into=record.gmail_thread)
         elif record.gmail_thread:
-            forest.join(record.gmail_thread, into=first)
-    forest.save()
-    return [forest.root(record.lineage[0]) for record in records]
+            threads.join(record.gmail_thread, into=first)
+    threads.save()
+    return [threads.root(record.lineage[0]) for record in records]
 
 
 def merge(db: Database, thread: int, into: int) -> None:
-    forest = _Forest(db, {thread, into})
-    forest.join(thread, into)
-    forest.save()
+    threads = _UnionFind(db, {thread, into})
+    threads.join(thread, into)
+    threads.save()

@@ -1,4 +1,4 @@
-"""The work on the index as a whole that follows a sync: collecting, compacting and purging."""
+"""Maintains the index after a sync: deletes orphaned mail, compacts FTS5, and purges traces."""
 
 import time
 
@@ -6,7 +6,8 @@ from mailfathom.index import boilerplate
 from mailfathom.index.database import Database
 from mailfathom.index.writing import messages
 
-_COMPACT_AFTER = 2000  # So many new mails are compacted, if they are also a fifth of the index.
+# The index is compacted after a sync that adds so many mails, if they are also a fifth of it.
+_COMPACT_AFTER = 2000
 _TRACE_SECONDS = 86_400  # The words of deleted mail stay in FTS5's segments at most this long.
 
 
@@ -22,7 +23,7 @@ def tidy(db: Database, added: int) -> None:
 
 
 def purge(db: Database, request: int) -> None:
-    """Leave no trace of deleted mail in the file. A later request stays for its own turn."""
+    """Leave no trace of deleted mail in the file. A request made meanwhile stays open."""
     _compact(db)
     db.scrub()
     db.rows("DELETE FROM meta WHERE key = 'must_purge' AND value = ?", request)

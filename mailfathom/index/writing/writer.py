@@ -37,20 +37,24 @@ class IndexWriter:
         sync_state.set_flags(self._db, changes)
 
     def save_attachment_text(self, attachment: StoredAttachment, document: Document | None) -> None:
-        """None says that the attachment cannot be read."""
+        """Store and index an attachment's text. Without a document, mark it as unreadable."""
         state, text = "unreadable", ""
         if document is not None:
-            state, text = "cut" if document.is_cut else "read", document.text
+            state = "cut" if document.is_cut else "read"
+            text = document.text
         with self._db.writing():
             update = "UPDATE attachments SET state = ? WHERE id = ? RETURNING 1"
             if self._db.rows(update, state, attachment.id) and text:
                 self._db.rows(
                     "INSERT OR REPLACE INTO attachment_texts VALUES (?, ?)",
-                    *(attachment.id, compress(text.encode())),
+                    attachment.id,
+                    compress(text.encode()),
                 )
                 self._db.rows(
                     "INSERT OR REPLACE INTO attachment_words (rowid, name, text) VALUES (?, ?, ?)",
-                    *(attachment.id, indexed_text(attachment.name), indexed_text(text)),
+                    attachment.id,
+                    indexed_text(attachment.name),
+                    indexed_text(text),
                 )
 
     @property
