@@ -1,7 +1,7 @@
 """The blocks at the start and the end of a sender's text, which may prove to be boilerplate.
 
-One mail cannot tell. The index keeps the blocks' keys, and store/boilerplate.py learns which of
-them keep coming back.
+A single mail does not show whether a block is boilerplate. The index therefore stores a key for
+each block, and learns which keys recur across the mailbox.
 """
 
 import re
@@ -12,19 +12,19 @@ from typing import NamedTuple
 from mailfathom.mail.boilerplate.lines import RULE
 from mailfathom.model.message import Body, Voice
 
-# A key's lowest bits describe its block.
+# A key packs a block's checksum, its length and four flag bits. These flags describe the block.
 IS_TAIL, IS_RULED, IS_PROSE = 2, 4, 8
 # This bit describes the mail instead, so it is left out when keys are compared.
 FOLLOWS_REAL_TEXT = 1
 
 _SHORTEST, _LONGEST = 50, 2500  # characters of a block
-_REAL_TEXT = 80  # characters, which are more than a greeting
+_REAL_TEXT = 80  # A text of this many characters is more than a greeting.
 _MOST_HEADS, _MOST_TAILS, _MOST_LINES = 2, 4, 40
 _LEAST_SPACES_IN_SENTENCE = 5
 _SENTENCE_ENDS = ".!?。！]*"
-# Footers and banners hold the address of the reader or the sender.
+# Addresses are left out of the checksum, because a footer may name each mail's reader or sender.
 _ADDRESS = re.compile(r"(?<!\S)[^\s@]*+@\S++")
-# A price may be the same every month, and is still what the mail is for.
+# A block never includes a price, which may recur every month and still be the point of the mail.
 _DIGIT = re.compile("[0-9]")
 _AMOUNT = re.compile(r"[$€£¥₹] ?\d|\d ?(?:[$€£¥元円]|[A-Z]{3}\b)")
 
@@ -36,7 +36,10 @@ class Block(NamedTuple):
 
 
 def edge_blocks(body: Body) -> list[Block]:
-    """Return ever longer blocks from each edge. None of them is all that the sender wrote."""
+    """Return blocks of growing length from the start and the end of the sender's own text.
+
+    No block covers everything that the sender wrote.
+    """
     own, start = [], 0
     for voice, end in body.spans:
         if voice == Voice.OWN:
@@ -56,7 +59,9 @@ def edge_blocks(body: Body) -> list[Block]:
     for start, end in dict.fromkeys((own[0], own[-1])):
         lines = body.text[max(start, end - _LONGEST) : end].rsplit("\n", _MOST_LINES)
         is_whole = len(own) > 1 and end - start <= _LONGEST and len(lines) <= _MOST_LINES
-        for key, size in _growing_blocks(lines[::-1] if is_whole else lines[:0:-1], is_tail=True):
+        # The top line may have been cut short, so it counts only when the stretch is whole.
+        bottom_up = lines[::-1] if is_whole else lines[:0:-1]
+        for key, size in _growing_blocks(bottom_up, is_tail=True):
             if len(own) == 1 and not body.text[start : end - size + 1].strip():
                 break
             flag = FOLLOWS_REAL_TEXT if length - size >= _REAL_TEXT else 0
@@ -67,12 +72,13 @@ def edge_blocks(body: Body) -> list[Block]:
 def _growing_blocks(lines: list[str], is_tail: bool) -> list[tuple[int, int]]:
     """Return the key and the size of each block, given the lines from the edge inwards.
 
-    A block stops at a blank line, at the end of a sentence, or with a rule.
+    A block stops at a blank line, at the end of a sentence, or with a horizontal rule.
     """
     found: list[tuple[int, int]] = []
-    most, flags = (_MOST_TAILS, IS_TAIL) if is_tail else (_MOST_HEADS, 0)
+    most = _MOST_TAILS if is_tail else _MOST_HEADS
+    flags = IS_TAIL if is_tail else 0
     checksum = length = size = 0
-    open_line = ""  # It is the innermost line, unless a block has stopped with it.
+    open_line = ""  # This is the last line read, or "" if a block has just ended with that line.
     for line in (*lines, ""):
         words = line.strip()
         upper = words if is_tail else open_line
@@ -80,7 +86,7 @@ def _growing_blocks(lines: list[str], is_tail: bool) -> list[tuple[int, int]]:
             found.append((_key(checksum, length, flags), size))
             open_line = ""
         size += len(line) + 1
-        # The same link number stands for another target in each mail.
+        # A link marker ends the search, because its number means a different target in each mail.
         if len(found) >= most or "[link " in words or _has_amount(words):
             break
         if words:
@@ -106,11 +112,12 @@ def _key(checksum: int, length: int, flags: int) -> int:
 
 
 def length_of(key: int) -> int:
+    """Return the length of the block's text, which is packed into its key."""
     return key >> 4 & 0xFFFF
 
 
 def with_learnt(body: Body, voices: Mapping[int, Voice]) -> Body:
-    """Return the body with each block that has one of these keys given to that key's voice."""
+    """Return the body with each block whose key is in `voices` marked as that voice."""
     blocks = edge_blocks(body)
     for voice in (Voice.SIGNATURE, Voice.BOILERPLATE):
         ranges = [

@@ -1,4 +1,4 @@
-"""The footers of lists and newsletters, told by the addresses that their headers give away."""
+"""Finds the footers of lists and newsletters by the addresses in the mail's List-* headers."""
 
 import re
 from functools import lru_cache
@@ -40,11 +40,14 @@ def find(text: str, fields: Headers, links: Links) -> list[tuple[int, int]]:
 
 
 def _list_footers(text: str, fields: Headers) -> list[tuple[int, int]]:
-    """A footer is a rule, and under it a few lines that say how to leave or find the list."""
+    """Return the ranges of a mailing list's footers.
+
+    A footer is a horizontal rule followed by a few lines that say how to leave or find the list.
+    """
     name = mailing_lists.own_name(fields)
-    ways_out = f"{fields.first('list-unsubscribe')} {fields.first('list-help')}".lower()
-    targets = tuple(_TARGET.findall(ways_out)[:4])
-    hosts = _HOST.findall(f"{ways_out} {fields.first('list-archive')}".lower())
+    admin_links = f"{fields.first('list-unsubscribe')} {fields.first('list-help')}".lower()
+    targets = tuple(_TARGET.findall(admin_links)[:4])
+    hosts = _HOST.findall(f"{admin_links} {fields.first('list-archive')}".lower())
     domain = mailing_lists.posting_address(fields).partition("@")[2]
     mentions = _mentions(name, targets, tuple(filter(None, [domain, *hosts[:4]])))
     ranges: list[tuple[int, int]] = []
@@ -59,7 +62,7 @@ def _list_footers(text: str, fields: Headers) -> list[tuple[int, int]]:
 
 @lru_cache(maxsize=64)
 def _mentions(name: str, targets: tuple[str, ...], hosts: tuple[str, ...]) -> re.Pattern[str]:
-    """Match the list's administrative addresses, such as users-leave@ and /listinfo/users."""
+    """Return a pattern for a list's own addresses, such as users-leave@ and /listinfo/users."""
     patterns = [re.escape(target) for target in targets]
     if name := re.escape(name):
         patterns += [rf"{name}[-+]\w+@", rf"/listinfo/{name}\b", rf"subscribe {name}\b"]
@@ -68,6 +71,7 @@ def _mentions(name: str, targets: tuple[str, ...], hosts: tuple[str, ...]) -> re
 
 
 def _rule_above(text: str, offset: int) -> int | None:
+    """Return where a horizontal rule starts in the few lines above `offset`, if there is one."""
     has_passed_blank = False
     for line in islice(lines_before(text, offset), _MOST_LINES // 2):
         if RULE.fullmatch(line.words):
@@ -81,7 +85,10 @@ def _rule_above(text: str, offset: int) -> int | None:
 
 
 def _footer_end(text: str, last: Line, mentions: re.Pattern[str]) -> int:
-    """Take in the lines that go on about the list. Someone may have answered below them."""
+    """Return the offset at which the lines about the list end.
+
+    The footer cannot simply run to the end of the text, because someone may have replied below it.
+    """
     for line in islice(lines_after(text, last.end), _MOST_LINES):
         words = line.words.lower()
         is_about_list = "://" in words or "[link " in words or mentions.search(words)
@@ -93,7 +100,10 @@ def _footer_end(text: str, last: Line, mentions: re.Pattern[str]) -> int:
 
 
 def _newsletter_footer(text: str, fields: Headers, links: Links) -> list[tuple[int, int]]:
-    """It is the line with the link to unsubscribe, near the end. The rest is left to learning."""
+    """Return the range of the line near the end that holds the link to unsubscribe.
+
+    The rest of the footer is found only when it recurs across mails (see edges.py).
+    """
     targets = _TARGET.findall(fields.first("list-unsubscribe"))
     markers = [
         f"[link {number}{end}"

@@ -1,4 +1,4 @@
-"""Walks a text line by line from an offset, looking past the marks of quotation."""
+"""Walks a text line by line from an offset, ignoring the ">" marks of quoted lines."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,8 +10,8 @@ RULE = re.compile(r"--|[-_=*~–—─][-_=*~–—─ ]{4,}")
 
 class Line(NamedTuple):
     start: int
-    end: int  # It is after the line break.
-    words: str  # The line without quotation marks and outer spaces.
+    end: int  # This offset is just past the line break.
+    words: str  # This is the line without its leading ">" marks and outer spaces.
 
 
 def line_at(text: str, offset: int) -> Line:
@@ -32,7 +32,8 @@ def lines_with(text: str, words: Iterable[str]) -> list[Line]:
     for word in filter(None, words):
         offset = 0
         while (offset := lowered.find(word, offset)) >= 0:
-            lines.add(line := line_at(text, offset))
+            line = line_at(text, offset)
+            lines.add(line)
             offset = line.end
     return sorted(lines)
 
@@ -40,12 +41,14 @@ def lines_with(text: str, words: Iterable[str]) -> list[Line]:
 def lines_after(text: str, offset: int) -> Iterator[Line]:
     """Yield the lines from the one that starts at `offset` downwards."""
     while offset < len(text):
-        yield (line := line_at(text, offset))
+        line = line_at(text, offset)
+        yield line
         offset = line.end
 
 
 def lines_before(text: str, offset: int) -> Iterator[Line]:
     """Yield the lines from the one that ends at `offset` upwards."""
     while offset > 0:
-        yield (line := line_at(text, offset - 1))
+        line = line_at(text, offset - 1)
+        yield line
         offset = line.start

@@ -1,4 +1,4 @@
-"""The warning banners and legal notices that mail gateways add, told by their wording.
+"""Recognises by their wording the warning banners and legal notices that mail gateways add.
 
 This knows the usual wordings in a few languages, and so works on a single mail. Any other wording
 is learnt from the mailbox, by its repetition (see edges.py).
@@ -25,7 +25,7 @@ _LONGEST_HEADING = 45
 _OPEN_ENDS = (",", " the", " of", " and", " or", " to", " der", " die", " und", " oder", " auf")
 _NEAR_AN_EDGE = 300  # characters
 
-# Every banner and notice holds one of these. Looking for them first spares the patterns below.
+# Every banner and notice holds one of these. The slower patterns run only where one is found.
 _HINTS = ("extern", "outside", "aka.ms/", "untrusted", "estern", "fuera de", "buiten", "zjqcmq")
 _LEGAL_HINTS = ("confiden", "intended ", "vertr", "riservat")
 _HINTS_BEYOND_ASCII = ("außerhalb", "extérieur", "utanför", "zewn", "внешн", "外部", "社外", "외부")
@@ -99,7 +99,9 @@ def find(body: Body) -> list[tuple[int, int]]:
     """Return the ranges of banners and legal notices, in the sender's text and in quoted mail."""
     text, ranges = body.text, []
     position = 0
-    hints = (*_HINTS, *_LEGAL_HINTS, *(() if text.isascii() else _HINTS_BEYOND_ASCII))
+    hints = [*_HINTS, *_LEGAL_HINTS]
+    if not text.isascii():
+        hints += _HINTS_BEYOND_ASCII
     for line in lines_with(text, hints):
         if line.start < position:
             continue
@@ -112,7 +114,7 @@ def find(body: Body) -> list[tuple[int, int]]:
 
 
 def _sentences_around(text: str, line: Line) -> tuple[int, int, str]:
-    """Join a line with those that a mailer has broken off it. The words are in lower case."""
+    """Undo line wrapping around a line, and return the start, the end and the lower-case text."""
     lines = [line]
     for above in islice(lines_before(text, line.start), 20):
         if not _goes_on(text, above, lines[0]):
@@ -126,7 +128,7 @@ def _sentences_around(text: str, line: Line) -> tuple[int, int, str]:
 
 
 def _goes_on(text: str, upper: Line, lower: Line) -> bool:
-    """Tell whether a sentence runs from one line into the next. In doubt it does not."""
+    """Tell whether a sentence runs from one line into the next. A doubtful case counts as no."""
     if not lower.words or not _WRAPPED <= len(upper.words) < 100:
         return False
     if upper.words[-1] in ".!?:*])。" or quote_depth(text, upper) != quote_depth(text, lower):
@@ -136,6 +138,7 @@ def _goes_on(text: str, upper: Line, lower: Line) -> bool:
 
 
 def _banner(text: str, start: int, end: int, words: str) -> tuple[int, int] | None:
+    """Return the range of the external-sender banner that starts with these words, if any."""
     if len(words) > _LONGEST_BANNER:
         return None
     if _VENDOR_MARK.search(words):
@@ -164,19 +167,27 @@ def _opens_banner(words: str) -> bool:
 
 
 def _is_advice(words: str) -> bool:
-    """The sender, too, may start by mentioning a link or an attachment."""
+    """Tell whether the words warn against links or attachments.
+
+    Merely mentioning one is not enough, because the sender's own text may start that way.
+    """
     return bool(_ADVICE.search(words) and _WARINESS.search(words)) and not _PERSONAL.search(words)
 
 
 def _legal_notice(text: str, start: int, end: int, words: str) -> tuple[int, int] | None:
-    """It may run over several sentences and paragraphs, each with some legal wording."""
+    """Return the range of the legal notice that starts with these words, if any.
+
+    A notice may run over several sentences and paragraphs, each with some legal wording.
+    """
     if not _count_legal_signs(words) or _PERSONAL.search(words):
         return None
     for following in islice(lines_after(text, end), 40):
         if following.start < end or not following.words:
             continue
         _, after, more = _sentences_around(text, following)
-        signs = _count_legal_signs(more) + bool(_ABOUT_THIS_MAIL.search(more))
+        signs = _count_legal_signs(more)
+        if _ABOUT_THIS_MAIL.search(more):
+            signs += 1
         if _PERSONAL.search(more) or not (signs >= 2 or _MORE_OF_NOTICE.search(more)):
             break
         end, words = after, f"{words} {more}"
@@ -202,7 +213,10 @@ def _with_heading(text: str, start: int, heading: re.Pattern[str]) -> int:
 
 
 def _stands_where_servers_write(body: Body, start: int, end: int) -> bool:
-    """In the middle of the sender's own text, such wording is something that they talk about."""
+    """Tell whether a range is at an edge of the sender's own text, or outside that text.
+
+    In the middle of their own text, such wording is something that the sender is talking about.
+    """
     text, found = body.text, body.text[start:end]
     first_word = start + len(found) - len(found.lstrip())
     index = min(bisect_right(body.spans, first_word, key=lambda span: span[1]), len(body.spans) - 1)
@@ -211,7 +225,8 @@ def _stands_where_servers_write(body: Body, start: int, end: int) -> bool:
         return True
     stretch_start = body.spans[index - 1][1] if index else 0
     before = text[max(stretch_start, start - _LONGEST_NOTICE) : start].rstrip()
-    if not before or SUBJECT_LINE.search(before[-_NEAR_AN_EDGE:]):  # It opens a mail or a forward.
+    # A banner may open the mail itself, or follow the headers of a forwarded mail.
+    if not before or SUBJECT_LINE.search(before[-_NEAR_AN_EDGE:]):
         return True
     after = text[end : min(stretch_end, end + _LONGEST_NOTICE)].strip()
     return not before.endswith(":") and len(after) < _NEAR_AN_EDGE
