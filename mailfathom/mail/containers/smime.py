@@ -8,7 +8,7 @@ _MEDIA_TYPE = re.compile(r"application/(x-)?pkcs7-mime")
 
 
 def is_smime(name: str, media_type: str) -> bool:
-    """Tell the wrapper of a mail from a signed document such as contract.pdf.p7m."""
+    """Tell whether a part wraps a whole mail, rather than a document such as contract.pdf.p7m."""
     if name.lower().endswith(".p7m"):
         return name.lower() == "smime.p7m"
     return bool(_MEDIA_TYPE.match(media_type)) and not name.lower().endswith(".p7c")

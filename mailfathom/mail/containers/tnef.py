@@ -7,7 +7,7 @@ from typing import Any
 from mailfathom.mail.mime import Part, file_name
 from mailfathom.model.errors import UnreadableMail
 
-# Its warnings may quote the mail.
+# The library's warnings may quote the mail, which must stay out of the logs.
 logging.getLogger("tnefparse").disabled = True
 
 _CONTENT_ID = 0x3712
@@ -20,7 +20,7 @@ def open_tnef(data: bytes) -> tuple[Part | None, list[Part]]:
     try:
         container = TNEF(data, do_checksum=False)
         return _body(container), [_file(file) for file in container.attachments]
-    except Exception:  # It raises whatever damaged input leads to.
+    except Exception:  # On damaged input, tnefparse may raise any kind of exception.
         raise UnreadableMail("it is a damaged winmail.dat") from None
 
 
@@ -46,6 +46,6 @@ def _file(attachment: Any) -> Part:
     return Part(
         mimetypes.guess_type(name)[0] or "application/octet-stream",
         name=name,
-        content_id="".join(content_ids[:1]),
+        content_id=content_ids[0] if content_ids else "",
         content=attachment.data,
     )

@@ -1,4 +1,4 @@
-"""Files that stand in the text itself, as the `uuencode` command and old mailers send them."""
+"""Extracts the files that `uuencode` and old mailers embed in the text of a mail."""
 
 import binascii
 import mimetypes
@@ -22,10 +22,11 @@ def split_files(text: Part) -> tuple[Part, list[Part]]:
     files = []
 
     def take_out(found: re.Match[bytes]) -> bytes:
-        content = _decode_lines(found[2]) if found[1] else _decode_base64(found[4])
+        uu_name, uu_lines, base64_name, base64_lines = found.groups()
+        content = _decode_lines(uu_lines) if uu_name else _decode_base64(base64_lines)
         if not content:
             return found[0]
-        name = file_name(decode(found[1] or found[3], text.parameter("charset")))
+        name = file_name(decode(uu_name or base64_name, text.parameter("charset")))
         media_type = mimetypes.guess_type(name)[0] or "application/octet-stream"
         files.append(Part(media_type, name=name, content=content))
         return b""
@@ -34,14 +35,15 @@ def split_files(text: Part) -> tuple[Part, list[Part]]:
 
 
 def _decode_lines(lines: bytes) -> bytes | None:
-    """Return None for lines that only look encoded, such as a program in capitals."""
+    """Decode uuencoded lines, or return None if they only look so, as text in capitals may."""
     rows = [line for line in lines.splitlines() if line.strip(b" `")]
     # Each line starts with its length. All but the last are full, and an empty one ends the file.
     if len({line[0] for line in rows[:-1]}) > 1 or lines.splitlines()[-1].strip(b" `"):
         return None
     pieces = []
     for line in rows:
-        length = 1 + ((line[0] - 32) % 64 + 2) // 3 * 4
+        byte_count = (line[0] - 32) % 64
+        length = 1 + (byte_count + 2) // 3 * 4  # Four characters encode three bytes.
         if length > 61:
             return None
         try:
