@@ -1,1 +1,1 @@
-"""The text, or the picture, in an attached file."""
+"""Extracts the text or the picture from an attached file."""

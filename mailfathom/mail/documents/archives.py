@@ -18,7 +18,7 @@ _IS_ENCRYPTED = 0x1  # a bit of a zip member's flags
 
 
 class Unpacker:
-    """Keeps count over all the archives in one attachment, so that nesting gains nothing."""
+    """Unpacks the archives in one attachment under shared limits, which nesting cannot evade."""
 
     def __init__(self) -> None:
         self._bytes_left, self._members_left = MAX_UNPACKED_BYTES, MAX_MEMBERS
@@ -27,7 +27,8 @@ class Unpacker:
         data = archive.content
         if stream := opened(data):
             inner = self._member(archive.name.rpartition(".")[0], stream)
-            if not _is_tar(data := inner.content):
+            data = inner.content
+            if not _is_tar(data):
                 yield inner
                 return
             self._bytes_left += len(data)  # The members of the tar are counted instead.

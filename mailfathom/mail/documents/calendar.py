@@ -11,7 +11,7 @@ _UNITS = {"HOURLY": "hour", "DAILY": "day", "WEEKLY": "week", "MONTHLY": "month"
 
 
 def calendar_text(text: str) -> Iterator[str]:
-    calendar = Calendar.from_ical(text.encode())  # a string may be taken for a path
+    calendar = Calendar.from_ical(text.encode())  # icalendar may take a str for a file's path.
     title = _METHODS.get(str(calendar.get("METHOD", "")).upper(), "Event")
     for event in calendar.walk("VEVENT") + calendar.walk("VTODO"):
         lines = {
@@ -32,6 +32,7 @@ def calendar_text(text: str) -> Iterator[str]:
 
 
 def _each(event: Any, name: str, describe: Any) -> str:
+    """Describe every value of an event's property, which may occur once or several times."""
     values = event.get(name, [])
     return "; ".join(map(describe, values if isinstance(values, list) else [values]))
 
@@ -46,7 +47,9 @@ def _moment(value: Any) -> str:
 
 
 def _recurrence(rule: Any) -> str:
-    unit, interval = _UNITS.get(rule.get("FREQ", [""])[0], "time"), rule.get("INTERVAL", [1])[0]
+    frequency = rule.get("FREQ", [""])[0]
+    unit = _UNITS.get(frequency, "time")
+    interval = rule.get("INTERVAL", [1])[0]
     every = f"every {unit}" if interval == 1 else f"every {interval} {unit}s"
     return f"{every} ({rule.to_ical().decode()})"
 

@@ -1,6 +1,6 @@
 """Tells what kind of file an attachment is, and reads it.
 
-Files are untrusted and the readers are large, so call this in a worker (ingest/extraction.py).
+Files are untrusted and the readers are large, so call this in a worker (sync/extraction.py).
 """
 
 import io
@@ -31,13 +31,14 @@ from mailfathom.model.message import Field
 from mailfathom.text.invisible import one_line
 
 MAX_CHARACTERS = 2_000_000
-_LONGEST_SIDE = 1568  # pixels; models scale larger pictures down anyway
-_OLE = b"\xd0\xcf\x11\xe0"
+_LONGEST_SIDE = 1568  # Models scale a picture down anyway if a side has more pixels than this.
+_OLE = b"\xd0\xcf\x11\xe0"  # Old binary Office files and encrypted new ones start with these bytes.
 
 
 def extract(part: Part, with_enclosed: bool = True) -> Document:
-    """Raises UnreadableMail with a reason that holds nothing from the file.
+    """Return the text or the picture in an attachment.
 
+    A failure raises UnreadableMail, with a reason that quotes nothing from the file.
     `with_enclosed` says whether the text of a mail or a winmail.dat includes that of its files.
     """
     reader = _Reader(with_enclosed)
@@ -54,10 +55,9 @@ def extract(part: Part, with_enclosed: bool = True) -> Document:
             f"it is damaged, or not what its name says ({type(error).__name__})"
         ) from None
     return Document(
-        text[:MAX_CHARACTERS],
-        None,
-        reader.cleaner.hid_text,
-        len(text) > MAX_CHARACTERS or reader.is_cut,
+        text=text[:MAX_CHARACTERS],
+        had_hidden_text=reader.cleaner.hid_text,
+        is_cut=len(text) > MAX_CHARACTERS or reader.is_cut,
     )
 
 
@@ -104,7 +104,8 @@ class _Reader:
         kept, length = [], 0
         for piece in pieces:
             kept.append(piece)
-            if (length := length + len(piece)) > MAX_CHARACTERS:
+            length += len(piece)
+            if length > MAX_CHARACTERS:
                 self._has_stopped_early = True
                 break
         return self.cleaner.plain("\n".join(kept).replace("\r\n", "\n").replace("\r", "\n"))
@@ -114,9 +115,10 @@ class _Reader:
         if data.startswith(_OLE) and "EncryptedPackage".encode("utf-16-le") in data:
             raise UnreadableMail("it is protected by a password")
         if data.startswith(_OLE) and kind != "spreadsheet":
-            data = _through_libreoffice(
-                data, *(("doc", "docx") if kind == "document" else ("ppt", "pptx"))
-            )
+            if kind == "document":
+                data = _through_libreoffice(data, "doc", "docx")
+            else:
+                data = _through_libreoffice(data, "ppt", "pptx")
         if not data.startswith(_OLE):
             office.check_size(zipfile.ZipFile(io.BytesIO(data)))
             if kind == "spreadsheet":
@@ -167,7 +169,8 @@ def _pdf_pages(data: bytes) -> Iterator[str]:
         ) from None
     has_text = False
     for number, page in enumerate(document, 1):
-        if (text := page.get_textpage().get_text_bounded()).strip():
+        text = page.get_textpage().get_text_bounded()
+        if text.strip():
             has_text = True
             yield f"[Page {number}]\n{text}\n" if len(document) > 1 else text
         page.close()
@@ -176,6 +179,7 @@ def _pdf_pages(data: bytes) -> Iterator[str]:
 
 
 def _through_libreoffice(data: bytes, old: str, new: str) -> bytes:
+    """Convert a file from the format with the extension `old` to the one with `new`."""
     program = shutil.which("soffice") or shutil.which(
         "/Applications/LibreOffice.app/Contents/MacOS/soffice"
     )
@@ -194,7 +198,7 @@ def _through_libreoffice(data: bytes, old: str, new: str) -> bytes:
 
 
 def _picture(data: bytes) -> bytes:
-    """As a JPEG of a size that a model takes, without the original's metadata."""
+    """Return a picture as a JPEG small enough for a model, without the original's metadata."""
     try:
         picture: Image.Image = Image.open(
             io.BytesIO(data), formats=["JPEG", "PNG", "GIF", "WEBP", "BMP", "TIFF", "AVIF"]
@@ -205,5 +209,6 @@ def _picture(data: bytes) -> bytes:
     picture = ImageOps.exif_transpose(picture).convert("RGBA")
     page = Image.new("RGB", picture.size, "white")
     page.paste(picture, mask=picture)
-    page.save(result := io.BytesIO(), "JPEG", quality=85)
+    result = io.BytesIO()
+    page.save(result, "JPEG", quality=85)
     return result.getvalue()

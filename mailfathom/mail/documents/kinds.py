@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-# For each kind: file name endings, and words in media types.
+# Each kind has its file name extensions, and the words that identify it in a media type.
 _KINDS = {
     "pdf": ("pdf", "pdf"),
     "spreadsheet": ("xlsx xlsm xls xlsb ods", "spreadsheet ms-excel"),
@@ -29,7 +29,7 @@ _PLAIN_START = re.compile(rb"[^\x00-\x08\x0e-\x19\x1c-\x1f]+")
 
 class Document(NamedTuple):
     text: str = ""
-    image: bytes | None = None  # a JPEG
+    image: bytes | None = None  # The picture is always a JPEG.
     had_hidden_text: bool = False
     is_cut: bool = False
 
@@ -39,18 +39,21 @@ def ending_of(name: str) -> str:
 
 
 def kind_of(name: str, media_type: str, content: bytes = b"") -> str:
-    """Mailers often call everything application/octet-stream, so the name counts for more."""
-    by_content = (kind for start, kind in _SIGNATURES.items() if content.startswith(start))
-    by_type = (
-        kind
-        for kind, (_, words) in _KINDS.items()
-        if any(word in media_type for word in words.split())
-    )
-    by_name = "winmail" if name.lower() == "winmail.dat" else _BY_ENDING.get(ending_of(name))
-    if media_type == "message/rfc822":  # it is named after its subject, which may end in anything
+    """Return the kind of a file, judged by its first bytes, then its name, then its media type.
+
+    The media type comes last because mailers often call everything application/octet-stream.
+    """
+    # An attached mail is named after its subject, which may end in what looks like an extension.
+    if media_type == "message/rfc822":
         return "mail"
-    return (
-        next(by_content, None)
-        or by_name
-        or next(by_type, "text" if _PLAIN_START.fullmatch(content[:1024]) else "other")
-    )
+    for signature, kind in _SIGNATURES.items():
+        if content.startswith(signature):
+            return kind
+    if name.lower() == "winmail.dat":
+        return "winmail"
+    if by_name := _BY_ENDING.get(ending_of(name)):
+        return by_name
+    for kind, (_, words) in _KINDS.items():
+        if any(word in media_type for word in words.split()):
+            return kind
+    return "text" if _PLAIN_START.fullmatch(content[:1024]) else "other"

@@ -1,4 +1,4 @@
-"""Word, PowerPoint and OpenDocument text, and spreadsheets. Each piece says if it is hidden."""
+"""Reads the text of Word, PowerPoint and OpenDocument files, and of spreadsheets."""
 
 import io
 import posixpath
@@ -11,12 +11,12 @@ from python_calamine import CalamineWorkbook, PasswordError, SheetVisibleEnum
 
 from mailfathom.model.errors import UnreadableMail
 
-Pieces = Iterator[tuple[str, bool]]
+Pieces = Iterator[tuple[str, bool]]  # Each piece is some text, and whether that text is hidden.
 
 MAX_UNPACKED_BYTES = 200 * 1024 * 1024
 _WORD_PARTS = re.compile(r"word/(document|footnotes|endnotes|header\d*|footer\d*)\.xml")
 _BREAKS = {"tab": "\t", "br": "\n", "line-break": "\n", "s": " "}
-# Deleted text, field codes, settings, and the second copy of a text box.
+# These elements hold deleted text, field codes, settings, or the second copy of a text box.
 _NOT_TEXT = {
     "del",
     "instrText",
@@ -32,14 +32,16 @@ _NOT_TEXT = {
 def check_size(archive: zipfile.ZipFile) -> None:
     if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
         raise UnreadableMail(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB")
-    if "META-INF/manifest.xml" in archive.namelist() and b"encryption-data" in archive.read(
-        "META-INF/manifest.xml"
-    ):
+    manifest = "META-INF/manifest.xml"
+    if manifest in archive.namelist() and b"encryption-data" in archive.read(manifest):
         raise UnreadableMail("it is protected by a password")
 
 
 def paragraphs(data: bytes) -> Pieces:
-    """All three formats are zipped XML with the same names for paragraphs, rows and cells."""
+    """Yield the paragraphs and table rows of a Word, PowerPoint or OpenDocument file.
+
+    One reader serves all three, because each is zipped XML with similar names for these elements.
+    """
     archive = zipfile.ZipFile(io.BytesIO(data))
     names = archive.namelist()
     if "ppt/presentation.xml" in names:
@@ -57,6 +59,7 @@ def _xml(archive: zipfile.ZipFile, name: str) -> etree._Element:
 
 
 def _slides(archive: zipfile.ZipFile) -> Iterator[str]:
+    """Yield the path of each slide in the archive, in the order of the presentation."""
     targets = {
         r.get("Id"): r.get("Target", "") for r in _xml(archive, "ppt/_rels/presentation.xml.rels")
     }
@@ -77,11 +80,10 @@ def _blocks(element: etree._Element) -> Pieces:
             yield from (("", True) for run in child.iter("{*}r") if _is_hidden(run))
         elif name in ("tr", "table-row"):
             cells = [list(_blocks(cell)) for cell in child]
-            yield (
-                " | ".join(" ".join(text for text, _ in cell).strip() for cell in cells if cell),
-                False,
-            )
-            yield from (piece for cell in cells for piece in cell if piece[1])
+            texts = [" ".join(text for text, _ in cell).strip() for cell in cells if cell]
+            yield " | ".join(texts), False
+            for cell in cells:
+                yield from ((text, True) for text, is_hidden in cell if is_hidden)
         elif name not in _NOT_TEXT:
             yield from _blocks(child)
 
@@ -90,8 +92,13 @@ def _inline(element: etree._Element) -> str:
     name = _name(element)
     if name in _NOT_TEXT or (name == "r" and _is_hidden(element)):
         return ""
-    inner = (_inline(child) + " " * (_name(child) == "p") + (child.tail or "") for child in element)
-    return _BREAKS.get(name, element.text or "") + "".join(inner)
+    pieces = [_BREAKS.get(name, element.text or "")]
+    for child in element:
+        pieces.append(_inline(child))
+        if _name(child) == "p":
+            pieces.append(" ")
+        pieces.append(child.tail or "")
+    return "".join(pieces)
 
 
 def _is_hidden(run: etree._Element) -> bool:
@@ -107,10 +114,8 @@ def sheets(data: bytes) -> Pieces:
     for sheet in workbook.sheets_metadata:
         is_hidden = sheet.visible != SheetVisibleEnum.Visible
         yield f"\n[Sheet {sheet.name}]", is_hidden
-        for row in (
-            []
-            if is_hidden
-            else workbook.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python()
-        ):
+        if is_hidden:
+            continue
+        for row in workbook.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python():
             cells = (f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in row)
             yield " | ".join(cells).rstrip(" |"), False

@@ -1,4 +1,7 @@
-"""Closes the gaps in a spreadsheet, since its reader keeps every cell up to the last filled one."""
+"""Removes the empty stretches of a spreadsheet before it is read.
+
+The reader allocates every cell up to the last filled one, so one distant cell can exhaust memory.
+"""
 
 import io
 import re
@@ -15,18 +18,22 @@ _LONG_RUN = re.compile(rb"""(table:number-(?:rows|columns)-repeated=["'])\d{3,}"
 
 def without_gaps(data: bytes) -> bytes:
     """Return an .xlsx or .ods file with the same filled cells, in the same order."""
-    archive, changed = zipfile.ZipFile(io.BytesIO(data)), {}
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    changed = {}
     for name in archive.namelist():
         if name == "content.xml":
             content, count = _LONG_RUN.subn(rb"\g<1>1", archive.read(name))
             if count:
                 changed[name] = content
-        elif _SHEET.fullmatch(name) and _is_sparse(sheet := archive.read(name)):
-            # A cell that has no position stands next to the one before it.
-            changed[name] = _DIMENSION.sub(b"", _POSITION.sub(rb"\1", sheet))
+        elif _SHEET.fullmatch(name):
+            sheet = archive.read(name)
+            if _is_sparse(sheet):
+                # The reader puts a cell that has no position next to the one before it.
+                changed[name] = _DIMENSION.sub(b"", _POSITION.sub(rb"\1", sheet))
     if not changed:
         return data
-    with zipfile.ZipFile(result := io.BytesIO(), "w") as rewritten:
+    result = io.BytesIO()
+    with zipfile.ZipFile(result, "w") as rewritten:
         for name in archive.namelist():
             rewritten.writestr(name, changed.get(name) or archive.read(name))
     return result.getvalue()
