@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
+    """Resolve a relative path against the folder that holds the config file."""
     return Path((info.context or {}).get("folder", "")) / path.expanduser()
 
 
@@ -39,7 +40,7 @@ class Table(BaseModel):
 
 
 class Account(Table):
-    """Its backend says which of these keys an account of that kind takes."""
+    """One account's settings. The backend for its `kind` says which of these keys apply."""
 
     kind: Annotated[str, ANY_CASE]
     display_name: str = ""

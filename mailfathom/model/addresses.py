@@ -36,7 +36,7 @@ def has_tag(address: str) -> bool:
 
 
 def reaches(address: str, owner: str) -> bool:
-    """Tell whether `address` is `owner`, or `owner` with a tag."""
+    """Tell whether `address` is `owner`, or `owner` with a +tag."""
     if has_tag(owner):
         return canonical(address) == canonical(owner)
     return mailbox_of(address) == mailbox_of(owner)

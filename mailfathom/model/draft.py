@@ -21,7 +21,7 @@ class Draft:
     bcc: list[Person] = field(default_factory=list)
     subject: str = ""
     body: str = ""
-    references: list[str] = field(default_factory=list)  # the parent last
+    references: list[str] = field(default_factory=list)  # The direct parent comes last.
     files: list[File] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)  # They say how the arguments were understood.
 
@@ -47,7 +47,7 @@ class DraftPlace(NamedTuple):
 
 
 class DraftRecord(NamedTuple):
-    """A draft that we made. Only such a draft may be replaced."""
+    """A draft that MailFathom saved. Only such a draft may be replaced."""
 
     id: str
     account: str

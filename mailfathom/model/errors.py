@@ -7,7 +7,7 @@ NO_SUCH_MAIL = "No mail has this id. It may have been deleted; search for it aga
 
 
 class MailFathomError(Exception):
-    """Its message names the cause and, where there is one, the fix. It holds no mail."""
+    """The base of our errors. A message names the cause and any fix, and never quotes mail."""
 
 
 class Refused(MailFathomError):
@@ -15,7 +15,7 @@ class Refused(MailFathomError):
 
 
 class UnreadableMail(MailFathomError):
-    """One mail or attachment cannot be read. The others go on."""
+    """One mail or attachment cannot be read, which does not stop the work on the others."""
 
 
 class NotDownloaded(UnreadableMail):
@@ -30,6 +30,7 @@ class DamagedMirror(MailFathomError):
         )
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
+        """Let pickle rebuild this error, whose constructor takes no message."""
         return type(self), ()
 
 
@@ -50,14 +51,14 @@ class ModelUnavailable(MailFathomError):
 
 
 def reason_for(error: Exception) -> str:
-    """One of our errors, or the system's, as a sentence."""
+    """Return a sentence that explains one of our errors or an operating system error."""
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename!r}." if error.filename else f"{error.strerror}."
     return str(error)
 
 
 def nearest(name: str, known: Iterable[str], count: int = 1) -> str:
-    """The known names most like `name`, for a "did you mean" message."""
+    """Return the known names most like `name`, for a "did you mean" message."""
     by_case = {candidate.casefold(): candidate for candidate in known}
     matches = get_close_matches(name.casefold(), by_case, count, cutoff=0)
     return ", ".join(repr(by_case[match]) for match in matches) or "none"

@@ -9,7 +9,10 @@ THREAD_ID = re.compile(r"[a-z2-7]{13}")
 
 
 def key_of(text: str) -> int:
-    """The key of a Message-ID, an address, a subject or a passage. Thread ids depend on it."""
+    """Return the 64-bit key of a Message-ID, an address, a subject or a passage.
+
+    Thread ids are made from these keys, so changing the hash would change every thread id.
+    """
     return integer(sha256(text.encode("utf-8", "replace")).digest())
 
 

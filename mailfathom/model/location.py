@@ -28,7 +28,8 @@ class Flag(IntFlag):
     PARTIAL = 64  # Only the mail's headers and text were downloaded.
 
 
-# These are the flags that a person sets, by our names and by notmuch's, which has none for "seen".
+# These map our names, and then notmuch's tags, to the flags that a person sets.
+# notmuch has no tag for "seen".
 FLAG_NAMES = {
     "seen": Flag.SEEN,
     "flagged": Flag.FLAGGED,
@@ -60,7 +61,7 @@ class Known(NamedTuple):
     """An entry as it was when it was last seen."""
 
     entry: Entry
-    is_skipped: bool = False  # It has failed, or it or a copy of it is excluded.
+    is_skipped: bool = False  # The mail could not be read, or it or a copy of it is excluded.
     is_excluded: bool = False
 
 
@@ -79,9 +80,9 @@ class Location(NamedTuple):
 
 
 class Reach(NamedTuple):
-    """How much of the original a source has, if it is a copy."""
+    """How fresh and how complete a source is, when it is a copy of mail that is kept elsewhere."""
 
-    as_of: int | None = None  # It agreed with the original then. None means now, and 0 never.
+    as_of: int | None = None  # The copy was last current then. None means now, and 0 never.
     complete_since: int | None = None
     is_live: bool = True  # The original was asked in this sync.
     notices: Sequence[str] = ()  # These sentences say what the source is known not to show.

@@ -27,7 +27,7 @@ class Person(NamedTuple):
 
     @property
     def is_robot(self) -> bool:
-        """Whether the address says that no person reads or writes there."""
+        """Tell whether the address looks automated, as noreply@ and billing@ do."""
         return not _ROBOT_WORDS.isdisjoint(_ADDRESS_WORD.findall(self.address.partition("@")[0]))
 
     def __str__(self) -> str:
@@ -37,7 +37,7 @@ class Person(NamedTuple):
 
 
 class Field(IntEnum):
-    """The header in which someone other than the sender stands."""
+    """The header that names a person other than the sender."""
 
     TO = 0
     CC = 1
@@ -49,7 +49,7 @@ class Field(IntEnum):
 
 
 class Trait(IntEnum):
-    """The bits of what is worth knowing about a mail without loading it."""
+    """Bit flags for the facts about a mail that queries need without loading it."""
 
     HAS_ATTACHMENTS = 1
     REPLY = 2
@@ -73,30 +73,32 @@ class Body:
     """Cleaned text, with what was learnt while cleaning it."""
 
     text: str
-    spans: list[tuple[Voice, int]]  # each voice and the offset where it ends; they cover the text
-    links: list[str]  # the targets of "[link 1]", "[link 2]", …
+    spans: list[tuple[Voice, int]]  # Each is a voice and its end offset. They cover the whole text.
+    links: list[str]  # These are the targets of "[link 1]", "[link 2]" and so on.
     had_hidden_text: bool = False
     is_encrypted: bool = False
     names_its_parent: bool = False  # Whether the headers say which mail it answers.
 
     def stretches(self) -> Iterator[tuple[Voice, str]]:
+        """Yield the voice and the text of each span, in order."""
         start = 0
         for voice, end in self.spans:
             yield voice, self.text[start:end]
             start = end
 
     def spoken_by(self, *voices: Voice) -> str:
+        """Return only the text that has one of these voices."""
         return "\n".join(text for voice, text in self.stretches() if voice in voices).strip()
 
     def without_boilerplate(self) -> "Body":
-        """Return the body as its writers left it."""
+        """Return the body without the text that servers added to it."""
         if all(voice != Voice.BOILERPLATE for voice, _ in self.spans):
             return self
         kept = [(voice, text) for voice, text in self.stretches() if voice != Voice.BOILERPLATE]
         return self.made_of(kept)
 
     def with_voice(self, voice: Voice, ranges: Iterable[tuple[int, int]]) -> "Body":
-        """Return the body with these ranges of its text, which may overlap, given to a voice."""
+        """Return the body with these ranges of its text, which may overlap, marked as `voice`."""
         spans, position = [], 0
         remaining = deque(self.spans)
         for start, end in sorted(ranges):
@@ -118,7 +120,7 @@ class Body:
 
 
 def merged_spans(text: str, spans: list[tuple[Voice, int]]) -> list[tuple[Voice, int]]:
-    """Give blank spans to a neighbour, and join neighbours that have one voice."""
+    """Merge each blank span into a neighbour, and join neighbours that have the same voice."""
     merged: list[tuple[Voice, int]] = []
     position = 0
     for voice, end in spans:
@@ -168,7 +170,7 @@ class Message:
 
     identity: Identity
     internet_id: str  # the Message-ID without its brackets, or ""
-    references: list[str]  # ancestors, the root first and the parent last
+    references: list[str]  # These are the ancestors' Message-IDs, from the root to the parent.
     gmail_thread: str  # The X-GM-THRID that Google Takeout writes, or "".
     subject: str
     sender: Person

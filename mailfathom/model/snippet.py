@@ -5,7 +5,7 @@ from typing import Self
 
 
 class Snippet(str):
-    """It is plain text. Each front end marks the highlights in its own way."""
+    """Plain text with the ranges to highlight, which each front end marks in its own way."""
 
     highlights: tuple[tuple[int, int], ...]  # Each is a start and an exclusive end.
     is_quoted: bool  # The sender has quoted these words from another mail.
@@ -14,7 +14,8 @@ class Snippet(str):
         cls, text: str, highlights: Sequence[tuple[int, int]] = (), is_quoted: bool = False
     ) -> Self:
         snippet = super().__new__(cls, text)
-        snippet.highlights, snippet.is_quoted = tuple(highlights), is_quoted
+        snippet.highlights = tuple(highlights)
+        snippet.is_quoted = is_quoted
         return snippet
 
     def pieces(self) -> Iterator[tuple[str, bool]]:

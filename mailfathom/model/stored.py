@@ -55,7 +55,7 @@ class StoredMail:
     first_to: list[Person]
     to_count: int
     via: str  # The address in From, if a list has put it in the place of the sender's.
-    parts: bytes  # The digests by which its fullest copy is told from the others.
+    parts: bytes  # These digests of the mail's parts show which of its copies is the most complete.
     variant_of: str | None
     load_body: Callable[[], Body]
     attachments: list[Attachment] = field(default_factory=list)
@@ -67,7 +67,7 @@ class StoredMail:
 
     @property
     def picture_count(self) -> int:
-        """Return how many pictures stand in the text."""
+        """Return the number of inline pictures."""
         return sum(file.is_picture_in_text for file in self.attachments)
 
     @property

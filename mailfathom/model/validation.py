@@ -1,4 +1,4 @@
-"""Turns pydantic's findings into one sentence that names the key and the fix."""
+"""Turns a pydantic validation error into one sentence that names the key and the fix."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, get_args
@@ -13,9 +13,10 @@ def explain(error: ValidationError, model: type, noun: str, names: Mapping[Any, 
 
     Values are never repeated, since one of them may be a password in the wrong place.
     """
+    # An unknown key is reported first, because a misspelt key also makes the right one go missing.
     problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
     location, kind = problem["loc"], problem["type"]
-    steps = [names.get(step, step) if not depth else step for depth, step in enumerate(location)]
+    steps = [names.get(step, step) if depth == 0 else step for depth, step in enumerate(location)]
     name = ".".join(str(step)[:60] for step in steps)
     if kind == "extra_forbidden":
         return unknown(name, _keys(model, location[:-1]), noun)
