@@ -12,7 +12,10 @@ _LONGEST_STEM_BYTES = 200
 
 
 def private_folder(path: Path) -> Path:
-    """Create a folder that only its owner can enter. One that holds other things is left alone."""
+    """Create a folder that only its owner can enter.
+
+    An existing folder keeps its permissions if it holds anything besides the config file.
+    """
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
     if path.stat().st_mode & 0o077 and {child.name for child in path.iterdir()} <= {"config.toml"}:
         path.chmod(0o700)
@@ -21,7 +24,7 @@ def private_folder(path: Path) -> Path:
 
 def write_privately(path: Path, content: bytes) -> None:
     """Replace a file in one step, readable only by its owner."""
-    path = path.resolve()  # it may be a link into a repository of dotfiles
+    path = path.resolve()  # Keep a symbolic link intact, such as one into a dotfiles repository.
     if not path.parent.exists():
         private_folder(path.parent)
     unfinished = path.with_name(f".{path.name}.{os.getpid()}")
@@ -31,7 +34,7 @@ def write_privately(path: Path, content: bytes) -> None:
 
 
 def create_file(path: Path, content: bytes, is_durable: bool = True) -> None:
-    """Write a file that only its owner can read, whole or not at all, and over nothing."""
+    """Create a file that only its owner can read. Never overwrite, and clean up after a failure."""
     # The mode "x" fails on anything that is there, a link included.
     file = open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
     try:
@@ -46,9 +49,9 @@ def create_file(path: Path, content: bytes, is_durable: bool = True) -> None:
 
 
 def safe_name(name: str) -> str:
-    stem, suffix = os.path.splitext(
-        re.sub(r"[/\\:]", "_", one_line(name)).lstrip(". ") or "unnamed"
-    )
+    """Return a file name that has no folders, is not hidden and is not too long."""
+    flat = re.sub(r"[/\\:]", "_", one_line(name))
+    stem, suffix = os.path.splitext(flat.lstrip(". ") or "unnamed")
     return stem.encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore") + suffix[:12]
 
 
@@ -57,11 +60,14 @@ def write_new(folder: Path, name: str, content: bytes) -> Path:
 
 
 def under_free_name(folder: Path, name: str, make: Callable[[Path], None]) -> Path:
+    """Create a path with `make` and return it, adding -2, -3 and so on while the name is taken."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     stem, suffix = os.path.splitext(safe_name(name))
     for number in count(1):
+        numbering = f"-{number}" if number > 1 else ""
+        path = folder / f"{stem}{numbering}{suffix}"
         try:
-            make(path := folder / f"{stem}{f'-{number}' if number > 1 else ''}{suffix}")
+            make(path)
             break
         except FileExistsError:
             continue

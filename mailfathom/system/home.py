@@ -16,6 +16,7 @@ class Home:
 
     @classmethod
     def usual(cls) -> "Home":
+        """Return the platform's default locations."""
         return cls(
             platformdirs.user_data_path("mailfathom"),
             platformdirs.user_config_path("mailfathom") / "config.toml",
@@ -27,9 +28,11 @@ class Home:
         home: str | os.PathLike[str] | None = None,
         config_file: str | os.PathLike[str] | None = None,
     ) -> "Home":
+        """Return the locations that the arguments, MAILFATHOM_HOME or else the defaults give."""
         found = cls.usual()
         if home := home or os.environ.get("MAILFATHOM_HOME"):
-            found = cls(data := Path(home).expanduser().absolute(), data / "config.toml")
+            data = Path(home).expanduser().absolute()
+            found = cls(data, data / "config.toml")
         if found.data.exists() and not found.data.is_dir():
             raise Refused(f"{found.data} is a file. The home must be a folder.")
         return cls(found.data, Path(config_file).expanduser().absolute()) if config_file else found

@@ -13,7 +13,7 @@ BACKGROUND_DOWN = "down"  # A server holds this job's lock while its background 
 
 def locked(path: Path, seconds: float = -1) -> BaseFileLock:
     """Return a lock that raises `filelock.Timeout` after `seconds`, or else waits for ever."""
-    # A soft lock could outlive its holder.
+    # A soft lock is only a marker file, which would stay behind if its holder crashed.
     return FileLock(path, seconds, mode=0o600, poll_interval=0.01, fallback_to_soft=False)
 
 
@@ -23,6 +23,7 @@ def job_lock(home: Home, job: str, seconds: float = -1) -> BaseFileLock:
 
 
 def is_being_done(home: Home, job: str) -> bool:
+    """Tell whether the lock for this job is held right now."""
     try:
         with job_lock(home, job, seconds=0):
             return False

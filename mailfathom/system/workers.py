@@ -26,13 +26,13 @@ T = TypeVar("T")
 _BOOTSTRAP = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 
-_LOOK_SECONDS = 0.01
+_POLL_SECONDS = 0.01
 
 
 class Limits(NamedTuple):
     seconds: float
     memory_bytes: int
-    is_cpu_time: bool = False  # Then a busy machine does not make a call fail.
+    is_cpu_time: bool = False  # Counting CPU time keeps a busy machine from failing a call.
 
 
 class WorkerDied(Exception):
@@ -76,8 +76,8 @@ class Worker:
 
     def call_within(self, limits: Limits, function: Callable[..., T], *arguments: object) -> T:
         """Return the function's result, or stop the process and raise OverLimit or WorkerDied."""
-        # The child's own threads could not keep watch, since native code may hold the interpreter.
-        future: Future[T] = self.submit(_with_last_resort, limits.seconds, function, *arguments)
+        # The parent enforces the limits, because native code in the child may hold the GIL.
+        future: Future[T] = self.submit(_with_watchdog, limits.seconds, function, *arguments)
         with suppress(psutil.Error):
             process = psutil.Process(self._process.pid)
 
@@ -85,7 +85,7 @@ class Worker:
                 return sum(process.cpu_times()[:2]) if limits.is_cpu_time else time.monotonic()
 
             deadline = clock() + limits.seconds
-            while not futures.wait([future], _LOOK_SECONDS).done:
+            while not futures.wait([future], _POLL_SECONDS).done:
                 if clock() > deadline or process.memory_info().rss > limits.memory_bytes:
                     self.close()
                     raise OverLimit
@@ -134,7 +134,7 @@ class Worker:
 def serve() -> None:
     """Answer calls until the parent closes its pipe or dies. This is the child's main loop."""
     gc.set_threshold(50_000)
-    # What a library prints must not get between the answers.
+    # Answers use a copy of standard output, so that what a library prints cannot corrupt them.
     answers = open(os.dup(1), "wb")  # noqa: SIM115
     os.dup2(2, 1)
     try:
@@ -151,7 +151,7 @@ def serve() -> None:
         os._exit(0)
 
 
-def _with_last_resort(seconds: float, function: Callable[..., T], *arguments: object) -> T:
+def _with_watchdog(seconds: float, function: Callable[..., T], *arguments: object) -> T:
     """End a call that goes on for ever, in case the parent that should stop it has been killed."""
     faulthandler.dump_traceback_later(30 * seconds, exit=True)
     try:
