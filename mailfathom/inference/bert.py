@@ -14,7 +14,7 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 
 _FUSED = "com.microsoft"
-# Seven bits: with eight, the sums overflow on processors that have AVX2 but not VNNI.
+# Weights use seven bits, because eight overflow the sums on processors with AVX2 but not VNNI.
 _LARGEST_WEIGHT = 63
 
 
@@ -63,21 +63,21 @@ class _Bert:
         types = self._op(
             "Gather", self._weights["embeddings.token_type_embeddings.weight"], "types"
         )
-        places = self._op(
+        positions = self._op(
             "Gather", self._weights["embeddings.position_embeddings.weight"], "positions"
         )
-        return self._add_and_norm("embeddings.LayerNorm", words, self._op("Add", types, places))
+        return self._add_and_norm("embeddings.LayerNorm", words, self._op("Add", types, positions))
 
     def _layer(self, name: str, states: str, first_only: bool) -> str:
-        asking = self._op("Gather", states, np.array([0]), axis=1) if first_only else states
-        attended = self._attention(f"{name}.attention.self", asking, states)
+        queries = self._op("Gather", states, np.array([0]), axis=1) if first_only else states
+        attended = self._attention(f"{name}.attention.self", queries, states)
         attended = self._dense(f"{name}.attention.output.dense", attended)
-        states = self._add_and_norm(f"{name}.attention.output.LayerNorm", attended, asking)
+        states = self._add_and_norm(f"{name}.attention.output.LayerNorm", attended, queries)
         inner = self._op("Gelu", self._dense(f"{name}.intermediate.dense", states), domain=_FUSED)
         outer = self._dense_by_token(f"{name}.output.dense", inner)
         return self._add_and_norm(f"{name}.output.LayerNorm", outer, states)
 
-    def _attention(self, name: str, asking: str, states: str) -> str:
+    def _attention(self, name: str, queries: str, states: str) -> str:
         heads, width = self._config["num_attention_heads"], self._config["hidden_size"]
 
         def by_head(projection: str, source: str, order: list[int], scale: float = 1) -> str:
@@ -85,7 +85,7 @@ class _Bert:
             split = self._op("Reshape", projected, np.array([-1, heads, width // heads]))
             return self._op("Transpose", split, perm=order)
 
-        query = by_head("query", asking, [1, 0, 2], scale=(width // heads) ** -0.5)
+        query = by_head("query", queries, [1, 0, 2], scale=(width // heads) ** -0.5)
         scores = self._op("MatMul", query, by_head("key", states, [1, 2, 0]))
         mixed = self._op("MatMul", self._op("Softmax", scores), by_head("value", states, [1, 0, 2]))
         return self._op(
@@ -98,14 +98,18 @@ class _Bert:
         return self._op("DynamicQuantizeMatMul", states, weight.T, scales, "", bias, domain=_FUSED)
 
     def _dense_by_token(self, name: str, states: str) -> str:
-        """A few tokens have huge activations here, and would use up the others' precision."""
+        """Add a dense layer that scales each token by its own peak before quantising.
+
+        A few tokens have huge activations here. With one shared scale, the others would lose
+        precision.
+        """
         weight, scales = _quantise(self._weights[f"{name}.weight"], _LARGEST_WEIGHT)
-        # GELU never goes below -0.17, so this is positive.
+        # GELU never goes below -0.17, so adding 0.2 makes every peak positive.
         peaks = self._op(
             "Add", self._op("ReduceMax", states, axes=[-1]), np.array([0.2], np.float32)
         )
-        level = self._op("Div", states, peaks)
-        product = self._op("DynamicQuantizeMatMul", level, weight.T, scales, domain=_FUSED)
+        scaled = self._op("Div", states, peaks)
+        product = self._op("DynamicQuantizeMatMul", scaled, weight.T, scales, domain=_FUSED)
         return self._op("Add", self._op("Mul", product, peaks), self._weights[f"{name}.bias"])
 
     def _add_and_norm(self, name: str, states: str, skip: str) -> str:
@@ -116,17 +120,21 @@ class _Bert:
         )
 
     def _op(self, kind: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
+        """Add a node to the graph, and return its output's name. Array inputs become constants."""
         names = []
         for value in inputs:
-            if not isinstance(value, str):
-                self._constants.append(numpy_helper.from_array(value, f"c{len(self._constants)}"))
-            names.append(value if isinstance(value, str) else self._constants[-1].name)
+            if isinstance(value, str):
+                names.append(value)
+            else:
+                constant = numpy_helper.from_array(value, f"c{len(self._constants)}")
+                self._constants.append(constant)
+                names.append(constant.name)
         output = f"n{len(self._nodes)}"
         self._nodes.append(helper.make_node(kind, names, [output], **attributes))
         return output
 
 
 def _quantise(matrix: NDArray[Any], largest: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
-    """Integers, and for each row the scale that restores it."""
+    """Return the matrix as 8-bit integers, and for each row the scale that restores it."""
     scales = np.maximum(np.abs(matrix).max(axis=1), 1e-8) / largest
     return np.rint(matrix / scales[:, None]).astype(np.int8), scales.astype(np.float32)

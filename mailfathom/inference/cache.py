@@ -12,7 +12,7 @@ from mailfathom.inference.manifest import Manifest
 from mailfathom.model.errors import ModelUnavailable
 from mailfathom.system.locks import locked
 
-_GRAPH_VERSION = 1  # raise it when bert.py writes another graph
+_GRAPH_VERSION = 1  # Raise this whenever bert.py changes the graph, so that caches are rebuilt.
 _SOURCE_FILES = ("config.json", "tokenizer.json", "model.safetensors")
 
 
@@ -22,7 +22,7 @@ def cached_folder(manifest: Manifest) -> Path:
 
 
 def model_files(manifest: Manifest, models_folder: Path | None) -> tuple[bytes, bytes]:
-    """The ONNX graph and the tokenizer of a model."""
+    """Return a model's ONNX graph and tokenizer, fetching and converting them on first use."""
     folder = cached_folder(manifest)
     if not (folder / "checksum").exists():
         _convert(manifest, _sources(manifest, models_folder), folder)
@@ -38,6 +38,7 @@ def model_files(manifest: Manifest, models_folder: Path | None) -> tuple[bytes, 
 
 
 def _sources(manifest: Manifest, models_folder: Path | None) -> list[Path]:
+    """Return the paths of a model's original files, in `models_folder` or downloaded."""
     if models_folder:
         paths = [models_folder / manifest.name / name for name in _SOURCE_FILES]
         if missing := [str(path) for path in paths if not path.is_file()]:
@@ -76,16 +77,18 @@ def _convert(manifest: Manifest, sources: list[Path], folder: Path) -> None:
             raise ModelUnavailable(
                 f"{weights.resolve()} is damaged. Delete it to have it fetched again."
             )
-    files = build_graph(weights, config, manifest.pooling), tokenizer.read_bytes()
+    graph = build_graph(weights, config, manifest.pooling)
+    tokenizer_json = tokenizer.read_bytes()
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder / "lock"):
         if not (folder / "checksum").exists():
-            (folder / "model.onnx").write_bytes(files[0])
-            (folder / "tokenizer.json").write_bytes(files[1])
-            (folder / "unfinished").write_bytes(_checksum(*files))
-            (folder / "unfinished").rename(folder / "checksum")  # which marks the model as whole
+            (folder / "model.onnx").write_bytes(graph)
+            (folder / "tokenizer.json").write_bytes(tokenizer_json)
+            (folder / "unfinished").write_bytes(_checksum(graph, tokenizer_json))
+            # The checksum file marks the model as complete, so it must appear last and in one step.
+            (folder / "unfinished").rename(folder / "checksum")
 
 
 def _checksum(graph: bytes, tokenizer: bytes) -> bytes:
-    """A graph with a few wrong bytes would load, and quietly give wrong vectors."""
+    """Return a checksum of both files, since a damaged graph may load and give wrong vectors."""
     return str(zlib.crc32(tokenizer, zlib.crc32(graph))).encode()

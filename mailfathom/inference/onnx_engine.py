@@ -26,7 +26,7 @@ class OnnxEngine:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
-        options.enable_mem_pattern = False  # it would keep a plan for each length of text
+        options.enable_mem_pattern = False  # It would keep a memory plan for each length of text.
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self._tokenizer = Tokenizer.from_buffer(tokenizer)
         self._tokenizer.no_padding()
@@ -42,7 +42,11 @@ class OnnxEngine:
         return np.stack(list(each(self._run_one, texts)))
 
     def _run_one(self, text: Text) -> NDArray[np.float32]:
-        tokens = self._tokenizer.encode(*((text,) if isinstance(text, str) else text))
+        if isinstance(text, str):
+            tokens = self._tokenizer.encode(text)
+        else:
+            query, passage = text
+            tokens = self._tokenizer.encode(query, passage)
         inputs = {
             "ids": np.array([tokens.ids], np.int64),
             "types": np.array([tokens.type_ids], np.int64),
