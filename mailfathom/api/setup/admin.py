@@ -46,9 +46,9 @@ class Admin:
     def discover(self) -> Iterator[Found | SourceUnavailable]:
         """Yield the mail in the usual places that is no account yet, or why it cannot be read."""
         for found in (*recognition.discover(), discovery.from_environment()):
-            if isinstance(found, Exception) or (
-                found and not accounts.saved_as(self._context, found)
-            ):
+            if not found:
+                continue
+            if isinstance(found, Exception) or not accounts.saved_as(self._context, found):
                 yield found
 
     @plain_errors()

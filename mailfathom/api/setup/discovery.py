@@ -15,7 +15,7 @@ FASTMAIL_VARIABLE = "FASTMAIL_API_TOKEN"
 
 class Provider(NamedTuple):
     name: str
-    domains: str  # a pattern
+    domains: str  # This regular expression matches the provider's domains.
     keys: dict[str, object]
     advice: str
 
@@ -53,12 +53,15 @@ PROVIDERS = (
 
 
 def provider_account(address: str, name: str | None = None) -> tuple[Found, Provider]:
-    """`name` is for an address at a domain of one's own."""
+    """Return the account settings and the provider for an address.
+
+    `name` chooses the provider when the address is at a custom domain.
+    """
     if not (found := re.fullmatch(r"[^@\s]+@([\w.-]+)", address.strip().lower())):
         raise Refused("That is no address. For mail on this machine use `mailfathom index PATH`.")
     for provider in PROVIDERS:
         if provider.name == name or (not name and re.fullmatch(provider.domains, found[1])):
-            if provider is FASTMAIL:  # a token, without a user
+            if provider is FASTMAIL:  # Fastmail logs in with a token alone, so it needs no user.
                 return from_environment() or Found(provider.name, provider.keys), provider
             return Found(provider.name, provider.keys | {"user": found[0]}), provider
     names = ", ".join(provider.name for provider in PROVIDERS)
@@ -75,7 +78,7 @@ def from_environment() -> Found | None:
 
 
 def adopt_token(workspace: Workspace) -> None:
-    """Where nothing else is set up, Fastmail's variable is enough."""
+    """Add a Fastmail account if its token is in the environment and there is no other account."""
     if not workspace.config.accounts and (found := from_environment()):
         from mailfathom.sync import accounts  # A server that has accounts never needs it.
 

@@ -30,14 +30,16 @@ class Finding(NamedTuple):
 
 
 def examine(context: Context) -> Iterator[Finding]:
-    yield (config := _checked("config", partial(_config, context)))
+    config = _checked("config", partial(_config, context))
+    yield config
     yield _checked("permissions", partial(_permissions, context))
-    # A config that merely lists no account may leave some that are stored.
+    # Go on if the config is valid but lists no account, because the index may still hold some.
     if config.verdict == "ok" or (_is_valid(context) and context.home.index_file.exists()):
         yield from _of_accounts(context)
         if context.home.mail_file.exists():
             yield _checked("downloads", partial(_downloads, context))
-        yield (index := _checked("index", partial(_index, context)))
+        index = _checked("index", partial(_index, context))
+        yield index
         if index.verdict == "ok":
             yield from _of_index(context)
             yield from _of_models(context)
@@ -58,6 +60,7 @@ def _of_accounts(context: Context) -> Iterator[Finding]:
 
 
 def _checked(subject: str, check: Callable[[], str]) -> Finding:
+    """Run a check, and turn the text that it returns or the error that it raises into a finding."""
     try:
         return Finding("ok", subject, check())
     except Exception as error:
@@ -91,14 +94,15 @@ def _source(context: Context, name: str) -> str:
     account = context.config.accounts[name]
     if conflict := conflict_of(name, context.config.accounts):
         raise MailFathomError(conflict)
-    with closing(
+    opened = (
         remote_backend_for(account).open(name, account)
         if account.is_remote
         else open_local(account)
-    ) as source:
+    )
+    with closing(opened) as source:
         folders: set[Folder] = set()
         for feed in source.feeds():
-            # If a link that leads nowhere once led to mail, the index says that it is stale.
+            # Skip a broken link. If it once led to mail, the check of the index reports it.
             with suppress(FileNotFoundError):
                 folders.update(source.changes(feed, None).folders)
     if not folders:
@@ -156,7 +160,7 @@ def _scope(snapshot: Snapshot, name: str) -> str:
 
 
 def _model(context: Context, manifest: Manifest) -> str:
-    context.models.engine(manifest, context.config.semantic.models_folder, wait=True).run(
-        [("a", "b") if manifest.pooling == "score" else "a"]
-    )
+    """Load a model and run it once, to prove that it works."""
+    engine = context.models.engine(manifest, context.config.semantic.models_folder, wait=True)
+    engine.run([("a", "b") if manifest.pooling == "score" else "a"])
     return manifest.name
