@@ -1,4 +1,7 @@
-"""Reads the files that a draft may carry. A mail must not talk a model into attaching a key."""
+"""Reads the files that a draft may carry.
+
+Only allowed folders are read, so that a hostile mail cannot talk a model into attaching a secret.
+"""
 
 import mimetypes
 import os
@@ -14,7 +17,11 @@ MAX_ATTACHED_BYTES = 25 * 1024 * 1024
 
 
 def permitted_path(given: str, allowed: Sequence[Path], home: Path) -> Path:
-    """Judged by where links lead. Our own home is never allowed, wherever it is."""
+    """Return the real path of a file that may be attached, or raise Refused.
+
+    Symbolic links are resolved first. The files directly in MailFathom's home are refused even when
+    the home lies in an allowed folder.
+    """
     named = Path(os.path.expanduser(given.replace("\0", "")))
     path = Path(os.path.realpath(named))
     roots = [root.resolve() for root in allowed]
@@ -26,9 +33,10 @@ def permitted_path(given: str, allowed: Sequence[Path], home: Path) -> Path:
             f"{given[:200]!r} cannot be attached: give a full path under {places}"
             " (drafts.attach_from)."
         )
-    if named.name.startswith(".") or all(
-        any(part.startswith(".") for part in p.parts) for p in inside
-    ):
+    is_hidden_in_every_root = all(
+        any(part.startswith(".") for part in relative.parts) for relative in inside
+    )
+    if named.name.startswith(".") or is_hidden_in_every_root:
         raise Refused(f"{given[:200]!r} cannot be attached: it is hidden, or in a hidden folder.")
     return path
 
@@ -51,15 +59,10 @@ def read_files(paths: Sequence[Path]) -> list[File]:
         if room < 0:
             raise _too_much()
         media_type, compression = mimetypes.guess_type(path.name)
-        # As an opaque file an .eml keeps its exact bytes.
-        is_known = media_type and not compression and not media_type.startswith("message/")
-        files.append(
-            File(
-                one_line(path.name),
-                str(media_type) if is_known else "application/octet-stream",
-                content,
-            )
-        )
+        # An .eml file is attached as opaque data too, so that it keeps its exact bytes.
+        if not media_type or compression or media_type.startswith("message/"):
+            media_type = "application/octet-stream"
+        files.append(File(one_line(path.name), media_type, content))
     return files
 
 

@@ -1,4 +1,4 @@
-"""The one composer: a draft as a correct plain-text message."""
+"""Turns a draft into a plain-text MIME message, in the same way for every backend."""
 
 import email
 import re
@@ -15,7 +15,7 @@ _POLICY = default.clone(linesep="\r\n", cte_type="7bit", refold_source="none")
 
 
 def compose(draft: Draft) -> tuple[bytes, str]:
-    """The message with CRLF line ends, and its Message-ID without brackets."""
+    """Return the message with CRLF line ends, and its Message-ID without brackets."""
     message = EmailMessage(_POLICY)
     message_id = make_msgid(domain=wire_address(draft.sender).rpartition("@")[2])
     for name, people in draft.people.items():
@@ -23,11 +23,10 @@ def compose(draft: Draft) -> tuple[bytes, str]:
             message.set_raw(name, address_list(people))
     message["Subject"] = literal(draft.subject)
     message["Date"] = formatdate(localtime=True)
-    # Raw, since folding would turn a long id into encoded words.
+    # Ids are set raw, because folding would turn a long one into encoded words.
     message.set_raw("Message-ID", message_id)
-    if references := [
-        f"<{id_}>" for id_ in draft.references if re.fullmatch(r"[!-;=?-~]{1,900}", id_)
-    ]:
+    references = [f"<{id_}>" for id_ in draft.references if re.fullmatch(r"[!-;=?-~]{1,900}", id_)]
+    if references:
         message.set_raw("In-Reply-To", references[-1])
         message.set_raw("References", "\r\n ".join(references))
     message.set_content(draft.body, cte=None if draft.body.isascii() else "quoted-printable")
@@ -73,7 +72,8 @@ def _attach(message: EmailMessage, file: File) -> None:
     main, _, sub = ("application/octet-stream" if is_container else file.media_type).partition("/")
     charset = {"charset": file.charset} if re.fullmatch(r"[\w.:-]+", file.charset, re.ASCII) else {}
     message.add_attachment(file.content, main, sub, filename=literal(file.name), params=charset)
-    # A mail may not be encoded, so one with 8-bit bytes stays an opaque file, and exact.
+    # MIME forbids base64 for message/rfc822, so only an ASCII mail gets that type. A mail with
+    # 8-bit bytes stays an opaque file, which keeps those bytes exact.
     if file.media_type == "message/rfc822" and file.content.isascii():
         *_, part = message.iter_parts()
         part.replace_header("Content-Type", file.media_type)

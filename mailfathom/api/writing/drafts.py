@@ -70,6 +70,7 @@ def update(workspace: Workspace, request: UpdateRequest) -> Saved:
 
 
 def _updatable(workspace: Workspace, request: UpdateRequest) -> DraftRecord:
+    """Return the record of the draft to replace, or raise Refused if it cannot be updated."""
     old, config = find_draft(workspace.home, request.draft_id), workspace.config
     if not old or old.account not in config.accounts:
         raise Refused("No draft that MailFathom made has this draftId. Only those can be updated.")
@@ -84,7 +85,12 @@ def _updatable(workspace: Workspace, request: UpdateRequest) -> DraftRecord:
 
 
 def _updated(workspace: Workspace, request: DraftRequest, given: set[str], old: Draft) -> Draft:
-    """Take what is not given from the old draft, since files and settings may have changed."""
+    """Return the new version of a draft.
+
+    The files, body and sender come from the old draft unless the update affects them, because the
+    files on disk and the settings may have changed since.
+    """
+    # The user's own files come last, after those of a forwarded mail.
     own_files = old.files[len(old.files) - len(request.attachments or ()) :]
     _, draft = _draft(workspace, request, None if "attachments" in given else own_files)
     if given.isdisjoint(_DECIDE_THE_BODY):
@@ -126,11 +132,12 @@ def _save(
 
 
 def _digest(raw: bytes) -> str:
+    """Return a hash of a draft that ignores white space and the header that mbsync adds."""
     return sha256(b"".join(_SYNC_HEADER.sub(b"", raw).split())).hexdigest()
 
 
 def _was_sent(workspace: Workspace, record: DraftRecord) -> bool:
-    """Some mail programs leave the draft behind when they send it."""
+    """Tell whether the draft is among the sent mail, since some programs leave a sent draft."""
     sent = Scoped(scope="all", filter=f'id:"{record.message_id}" and tag:sent')
     with workspace.snapshot() as snapshot:
         return bool(select(snapshot, sent).messages.any())
@@ -159,7 +166,8 @@ def _draft(
             files=original.files,
         )
     for name in ("to", "cc", "bcc"):
-        if (items := getattr(request, name)) is not None:
+        items = getattr(request, name)
+        if items is not None:
             setattr(draft, name, [p for item in items for p in _people(item, name, draft.notices)])
     draft.subject = recipients.single_line(request.subject or "", "subject") or draft.subject
     draft.body = _body(request, workspace.config.drafts.signature, original)
@@ -195,7 +203,6 @@ def _body(request: DraftRequest, signature: str, original: reply.Reply | None) -
 def _people(item: str | Recipient, argument: str, notices: list[str]) -> list[Person]:
     if isinstance(item, str):
         return recipients.people_in(item, argument, notices)
-    address, name = (
-        recipients.single_line(text, argument) for text in (item.address, item.name or "")
-    )
+    address = recipients.single_line(item.address, argument)
+    name = recipients.single_line(item.name or "", argument)
     return [recipients.checked(Person(address.strip(), name), argument)]

@@ -1,4 +1,4 @@
-"""Writes attachments, original mail and Gource logs into one folder, and never over anything."""
+"""Writes attachments, original mail and Gource logs into one folder, without overwriting a file."""
 
 import colorsys
 import re
@@ -21,7 +21,7 @@ _GOURCE_TEXT = str.maketrans({"|": "¦", "/": "∕"})
 
 
 def given_name(name: str) -> str:
-    """A caller's file name. A path is refused, not quietly cut down to a name."""
+    """Return a caller's file name. Refuse a path rather than quietly cutting it down to a name."""
     if name != safe_name(name):
         raise Refused(
             "Invalid argument 'fileName': give a plain name, without folders and not starting"
@@ -31,12 +31,14 @@ def given_name(name: str) -> str:
 
 
 def export_mails(workspace: Workspace, folder: Path, rows: list[int]) -> tuple[Path, list[str]]:
-    """Into a new folder. Returns it, and the ids of the mails whose originals are gone."""
-    from mailfathom.sync.originals import Originals  # It brings the whole parser along.
+    """Write mails into a new subfolder. Return it, and the ids whose originals cannot be read."""
+    from mailfathom.sync.originals import Originals  # Importing it loads the whole mail parser.
 
     target = under_free_name(folder, "emails", lambda path: path.mkdir(mode=0o700))
-    originals, missing, written = Originals(workspace), [], 0
-    for mail in _in_turns(workspace, rows):
+    originals = Originals(workspace)
+    missing = []
+    written = 0
+    for mail in _in_batches(workspace, rows):
         day = (
             time.strftime("%Y-%m-%d", time.localtime(mail.received_at))
             if mail.received_at
@@ -56,7 +58,7 @@ def export_mails(workspace: Workspace, folder: Path, rows: list[int]) -> tuple[P
     return target, missing
 
 
-def _in_turns(workspace: Workspace, rows: list[int]) -> Iterator[StoredMail]:
+def _in_batches(workspace: Workspace, rows: list[int]) -> Iterator[StoredMail]:
     """Load the mails in batches, so that no snapshot stays open while files are written."""
     for start in range(0, len(rows), 500):
         with workspace.snapshot() as snapshot:
@@ -68,28 +70,31 @@ def _in_turns(workspace: Workspace, rows: list[int]) -> Iterator[StoredMail]:
 
 
 def gource_log(snapshot: Snapshot, selection: Selection) -> list[str]:
-    """Lines of timestamp|sender|type|folder/subject|colour, oldest first, without undated mail."""
-    places = snapshot.locations
+    """Return a line of timestamp|sender|type|folder/subject|colour for each dated mail.
+
+    The oldest mail comes first. The type is A (added) for a thread's first mail, and M (modified)
+    for the others.
+    """
+    locations = snapshot.locations
     received = snapshot.messages.received_at
     rows = np.flatnonzero(selection.messages & (received > 0))
     rows = rows[np.argsort(received[rows], kind="stable")]
     folders = np.zeros(len(snapshot.messages), np.int64)
-    folders[places.message[selection.locations][::-1]] = places.folder[selection.locations][::-1]
+    # The last assignment wins, so going backwards gives each mail the folder of its first location.
+    selected = selection.locations
+    folders[locations.message[selected][::-1]] = locations.folder[selected][::-1]
     senders, subjects = snapshot.messages.sender[rows], snapshot.messages.subjects(rows)
     people = snapshot.people.load(np.unique(senders))
-    threads: dict[int, str] = {}  # each stays where its first mail is
+    threads: dict[int, str] = {}  # A thread keeps the path and the colour of its first mail.
     lines = []
-    columns = (
-        column.tolist()
-        for column in (
-            rows,
-            received[rows],
-            senders,
-            snapshot.messages.thread[rows],
-            folders[rows],
-        )
-    )
-    for row, moment, sender, thread, folder in zip(*columns, strict=True):
+    for row, moment, sender, thread, folder in zip(
+        rows.tolist(),
+        received[rows].tolist(),
+        senders.tolist(),
+        snapshot.messages.thread[rows].tolist(),
+        folders[rows].tolist(),
+        strict=True,
+    ):
         kind = "M" if thread in threads else "A"
         if kind == "A":
             path = snapshot.folders[folder].path

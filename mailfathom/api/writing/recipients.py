@@ -66,6 +66,7 @@ def _all_people(text: str, argument: str) -> list[Person]:
 
 
 def checked(person: Person, argument: str) -> Person:
+    """Return the person unchanged, or raise Refused if the address or the name is unusable."""
     if not _encoded(person.address) or "@" in person.name.replace(person.address, ""):
         raise Refused(
             f"Invalid argument {argument!r}: {str(person)[:80]!r} is not one address. find_people"
@@ -79,7 +80,7 @@ def checked(person: Person, argument: str) -> Person:
 
 
 def wire_address(person: Person) -> str:
-    """Return the address as it stands in a header."""
+    """Return the address in the ASCII form that a header needs."""
     if not (address := _encoded(person.address)):
         raise Refused(
             f"{person.address[:80]!r} cannot be written as a plain address. Give to and cc"
@@ -100,7 +101,10 @@ def _encoded(address: str) -> str | None:
 
 
 def address_list(people: list[Person]) -> str:
-    """Return a header's value. The standard library drops a name's quotes when it folds a line."""
+    """Return the value of an address header, with one person on each line.
+
+    It is folded here because the standard library drops a name's quotes when it folds a line.
+    """
     return ",\r\n ".join(map(_mailbox, people))
 
 
@@ -111,7 +115,8 @@ def _mailbox(person: Person) -> str:
     if not (name.isascii() and name.isprintable()) or "=?" in name:
         name = Header(literal(name), "utf-8", header_name="From").encode(linesep="\r\n")
     elif not _PLAIN_NAME.fullmatch(name):
-        name = '"{}"'.format(re.sub(r'(["\\])', r"\\\1", name))
+        escaped = re.sub(r'(["\\])', r"\\\1", name)
+        name = f'"{escaped}"'
     return f"{name} <{address}>"
 
 

@@ -21,8 +21,8 @@ from mailfathom.workspace import Workspace
 
 @dataclass
 class Reply:
-    account: str  # that holds the original
-    sender: Person | None  # the address of mine that it went to
+    account: str  # This account holds the original.
+    sender: Person | None  # This is the user's address that the original names, if it names one.
     to: list[Person]
     cc: list[Person]
     subject: str
@@ -32,6 +32,7 @@ class Reply:
 
 
 def prepare(workspace: Workspace, stored_id: str, mode: ReplyMode) -> Reply:
+    """Return what a reply or a forward takes from the original mail."""
     with workspace.snapshot() as snapshot:
         mail, _, folder, _ = lookup.find(snapshot, stored_id)
         mine = my_identities(snapshot)
@@ -39,7 +40,8 @@ def prepare(workspace: Workspace, stored_id: str, mode: ReplyMode) -> Reply:
         raw = Originals(workspace).read(mail)
     except UnreadableMail as error:
         raise Refused(f"The original cannot be read: {error}.") from None
-    message, (fields, root) = parse(raw), mime.open_mail(raw)
+    message = parse(raw)
+    fields, root = mime.open_mail(raw)
     named = [message.sender, *_recipients(message, Field.TO, Field.CC, Field.DELIVERED_TO)]
     # The reply comes from the very address that was written to, with its +tag.
     aliases = {
@@ -60,7 +62,8 @@ def prepare(workspace: Workspace, stored_id: str, mode: ReplyMode) -> Reply:
         )
         return Reply(folder.account, sender, [], [], subject, _forwarded(message), [], files)
     to, cc = _audience(message, fields, mode, is_mine=message.sender.address in own)
-    to = _distinct(to, own) or _distinct(to, ())[:1]  # a note to myself is answered to myself
+    # The user is left out, unless the original is a note to themselves and no one else remains.
+    to = _distinct(to, own) or _distinct(to, ())[:1]
     subject = message.subject if subjects.is_reply(message.subject) else f"Re: {message.subject}"
     references = [*message.references, message.internet_id] if message.internet_id else []
     cc = _distinct(cc, [*own, *(person.address for person in to)])
@@ -70,10 +73,10 @@ def prepare(workspace: Workspace, stored_id: str, mode: ReplyMode) -> Reply:
 def _audience(
     message: Message, fields: Headers, mode: ReplyMode, is_mine: bool
 ) -> tuple[list[Person], list[Person]]:
-    if is_mine:  # following up on my own mail
-        return _recipients(message, Field.TO), _recipients(
-            message, Field.CC
-        ) if mode == "replyAll" else []
+    """Return the To and the Cc of a reply."""
+    if is_mine:  # A follow-up to the user's own mail goes to that mail's recipients.
+        cc = _recipients(message, Field.CC) if mode == "replyAll" else []
+        return _recipients(message, Field.TO), cc
     author = (
         _named_in(fields, "mail-reply-to")
         or _recipients(message, Field.REPLY_TO)
@@ -88,11 +91,16 @@ def _audience(
 
 
 def _files_to_forward(root: mime.Part) -> list[mime.Part]:
-    """An attached mail brings its own files along, and a signature would no longer hold."""
+    """Return the attachments and the inline pictures that a forward carries.
+
+    The files inside an attached mail are left out, because that mail brings them along. A signed
+    wrapper is left out, because its signature would no longer hold.
+    """
     return [
         part
         for part, is_inline, is_enclosed in contents_of(root).files
-        if not is_enclosed and (not is_inline or (part.media_type[:6] == "image/" and part.content))
+        if not is_enclosed
+        and (not is_inline or (part.media_type.startswith("image/") and part.content))
     ]
 
 
@@ -107,6 +115,7 @@ def _named_in(fields: Headers, *names: str) -> list[Person]:
 
 
 def _distinct(people: list[Person], but: Iterable[str]) -> list[Person]:
+    """Return one person for each address, leaving out the addresses in `but`."""
     found: dict[str, Person] = {}
     for person in people:
         found.setdefault(person.address, person)

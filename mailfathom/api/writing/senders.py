@@ -13,6 +13,11 @@ from mailfathom.workspace import Workspace
 def choose_account(
     workspace: Workspace, asked: str, sender: Person | None, original: Reply | None
 ) -> str:
+    """Return the id of the account that is to hold the draft.
+
+    Unless the caller names one, the candidates are listed in order of preference, and the first
+    that can save drafts is taken.
+    """
     config = workspace.config
     able = [name for name, a in config.accounts.items() if backend_for(a).can_save_drafts]
     if asked:
@@ -41,22 +46,26 @@ def choose_account(
 def choose_sender(
     workspace: Workspace, account: str, asked: Person | None, original: Reply | None
 ) -> Person:
+    """Return the draft's From: the address asked for, or else the user's best fitting one."""
     config, configured = workspace.config, _configured(workspace.config)
     with workspace.snapshot() as snapshot:
         of_any_account = my_identities(snapshot)
     own = _addresses_of(workspace, account)
     is_default = _default_account(config) in ("", account)
-    known = [*(configured if is_default else ()), *own, *configured, *of_any_account]
+    if is_default:
+        known = [*configured, *own, *of_any_account]
+    else:
+        known = [*own, *configured, *of_any_account]
     answering = [original.sender] if original and original.sender else []
     choices = [asked] if asked else [*answering, *known]
     if others := _rival_accounts(config, account):
-        # Mail picks the account by the sender, so another account's address would move the draft.
-        vouched_for = [
-            asked,
-            *own,
-            *(answering if original and original.account == account else ()),
-        ]
-        vouched_for += configured if _default_account(config) == account else []
+        # Apple Mail picks the account by the sender, so another account's address would move the
+        # draft there.
+        vouched_for = [asked, *own]
+        if original and original.account == account:
+            vouched_for += answering
+        if _default_account(config) == account:
+            vouched_for += configured
         choices = [
             person
             for person in choices

@@ -21,7 +21,7 @@ from mailfathom.query.read import lookup
 from mailfathom.workspace import Workspace
 
 MOST_WITHOUT_COUNT = 500
-_AT_ONCE = 200
+_BATCH_SIZE = 200
 _FLAGS = FLAG_NAMES | FLAG_TAGS | {"read": Flag.SEEN}
 _HIDING = {"deleted", "delete", "trash", "trashed", "spam", "junk", "phishing", "killed"}
 
@@ -61,13 +61,13 @@ def tag(workspace: Workspace, request: TagRequest) -> Tagged:
 def _retag(
     workspace: Workspace, writer: Writer, targets: list[_Target], change: Change, result: Tagged
 ) -> None:
-    """Change one account's mail in batches. After a batch has failed as a whole, none is tried."""
+    """Change one account's mail in batches, and stop at the first batch that fails as a whole."""
     states = {location.id: writer.after(change, location) for _, location in targets}
     wanted = [
         t for t in targets if states[t.location.id] != (t.location.flags, t.location.keywords)
     ]
-    for start in range(0, len(wanted), _AT_ONCE):
-        batch = wanted[start : start + _AT_ONCE]
+    for start in range(0, len(wanted), _BATCH_SIZE):
+        batch = wanted[start : start + _BATCH_SIZE]
         try:
             failures = writer.retag([location for _, location in batch], change)
         except (MailFathomError, OSError) as error:
@@ -76,10 +76,13 @@ def _retag(
         done = [target for target in batch if target.location.id not in failures]
         _record(workspace, [(location, *states[location.id]) for _, location in done])
         result.changed_ids |= {stored_id for stored_id, _ in done}
-        result.failures |= {id_: failures[place.id] for id_, place in batch if place.id in failures}
+        for stored_id, location in batch:
+            if location.id in failures:
+                result.failures[stored_id] = failures[location.id]
 
 
 def _record(workspace: Workspace, states: list[tuple[Location, int, list[str]]]) -> None:
+    """Store the new flags and keywords locally, so that they show before the next sync."""
     if not states:
         return
     account = states[0][0].account
@@ -92,6 +95,8 @@ def _record(workspace: Workspace, states: list[tuple[Location, int, list[str]]])
 
 
 def _change(request: TagRequest) -> Change:
+    """Sort the requested tags into the flags and the keywords to add and to remove."""
+    # In both dictionaries, the key True holds what is added and False what is removed.
     flags = {True: 0, False: 0}
     keywords: dict[bool, list[str]] = {True: [], False: []}
     for is_added, tags in ((True, request.add), (False, request.remove)):
@@ -99,8 +104,10 @@ def _change(request: TagRequest) -> Change:
             name = tag.lower().lstrip("\\$")
             if name in _HIDING:
                 raise Refused(f"The tag {tag!r} is refused, since it gets mail deleted or hidden.")
-            if name in _FLAGS or name == "unread":
-                flags[is_added == (name != "unread")] |= _FLAGS.get(name, Flag.SEEN).value
+            if name == "unread":  # Adding "unread" removes the seen flag, and the reverse.
+                flags[not is_added] |= Flag.SEEN.value
+            elif name in _FLAGS:
+                flags[is_added] |= _FLAGS[name].value
             elif re.fullmatch(r"[^\\\x00-\x1f\x7f]{1,64}", tag) and tag.isprintable():
                 keywords[is_added].append(tag)
             else:
@@ -141,13 +148,14 @@ def _targets(snapshot: Snapshot, request: TagRequest) -> tuple[dict[str, list[_T
 
 
 def _taggable(snapshot: Snapshot, mail: StoredMail, chosen: set[int]) -> list[Location]:
+    """Return the locations of a mail to change, or refuse if none of its accounts has tags."""
     accounts = snapshot.config.accounts
-    places = [place for place in mail.locations if place.id in chosen]
+    selected = [location for location in mail.locations if location.id in chosen]
     entries = {
-        (p.account, p.feed, p.key) for p in places if backend_for(accounts[p.account]).can_tag
+        (p.account, p.feed, p.key) for p in selected if backend_for(accounts[p.account]).can_tag
     }
     if not entries:
-        name = places[0].account
+        name = selected[0].account
         raise Refused(
             f"The account {name!r} ({accounts[name].kind}) has no tags, so nothing was changed."
         )
