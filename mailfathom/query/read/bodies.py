@@ -1,4 +1,4 @@
-"""A body as it is read: without what the reader already has."""
+"""Shortens a body for reading, by leaving out signatures, boilerplate and needless quotes."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ _WORD = re.compile(r"[^\W\d_]+|\d+")
 # A short reply with one of these has its answers typed into the quotation.
 _POINTS_BELOW = re.compile(r"\b(below|in-?line|in (red|blue)|unten|ci-dessous|abajo)\b", re.I)
 _PARAGRAPH_BREAK = re.compile(r"(?<=\n)[> ]*\n")
-_FRAMING = re.compile(  # what a mail program writes around a quotation
+_FRAMING = re.compile(  # This matches what a mail program writes around a quotation.
     r"^[> \t]*+(?:\*?[\w -]{1,16}\*? ?:[ \t].{0,300}|(?=.{0,200}\d).{0,400}:|[-_]{3}.*)$"
     r"|\[link [^\]]{0,100}+\]|\(http[^\s)]{0,100}+\)",
     re.M,
@@ -27,8 +27,9 @@ class Reading(NamedTuple):
 
 
 def alone(body: Body) -> Reading:
-    """The sender's own words, and of a quotation only what an inline reply needs."""
-    whole, body = body, body.without_boilerplate()
+    """Return the sender's own words, with only as much quoted text as an inline reply needs."""
+    whole = body
+    body = whole.without_boilerplate()
     boilerplate = len(whole.text) - len(body.text)
     stretches = list(body.stretches())
     last_own = max(
@@ -54,28 +55,31 @@ class ThreadReader:
         self._words: set[str] = set()
 
     def read(self, body: Body) -> Reading:
-        whole, body = body, body.without_boilerplate()
+        whole = body
+        body = whole.without_boilerplate()
         stretches = list(body.stretches())
         kept = []
         for i, (voice, text) in enumerate(stretches):
-            shown = (
-                text if voice == Voice.OWN else self._unseen(text) if voice == Voice.QUOTED else ""
-            )
-            is_answered = any(later == Voice.OWN for later, _ in stretches[i + 1 : i + 2])
-            if voice == Voice.QUOTED and not shown and is_answered:
-                shown = _context(text, _CONTEXT // 5)
+            shown = ""
+            if voice == Voice.OWN:
+                shown = text
+            elif voice == Voice.QUOTED:
+                shown = self._unseen(text)
+                is_answered = i + 1 < len(stretches) and stretches[i + 1][0] == Voice.OWN
+                if not shown and is_answered:
+                    shown = _context(text, _CONTEXT // 5)
             kept.append((voice, text, shown))
         self.note(body)
         return _reading(kept, len(whole.text) - len(body.text))
 
     def note(self, body: Body) -> None:
-        """Count a mail as read."""
+        """Remember a mail's text, so that later quotations of it are left out."""
         words = _words(body.text[:_MOST_COMPARED])
         self._seen.update(_shingles(words))
         self._words.update(words)
 
     def _unseen(self, quotation: str) -> str:
-        """The paragraphs that are new: replies typed into the quotation, or mail that we lack."""
+        """Return a quotation's new paragraphs: replies typed into it, or mail that we lack."""
         paragraphs = _PARAGRAPH_BREAK.split(quotation)
         novelty = [self._is_new(paragraph) for paragraph in paragraphs]
         if True not in novelty:
@@ -85,7 +89,7 @@ class ThreadReader:
         )
 
     def _is_new(self, paragraph: str) -> bool | None:
-        """None for framing, which says nothing by itself."""
+        """Tell whether a paragraph is unseen, or return None if it has no words but framing."""
         words = _words(paragraph)
         if len(words) < _SHINGLE:
             return not self._words.issuperset(words) if words else None
@@ -99,18 +103,19 @@ def _words(text: str) -> list[str]:
 
 
 def _shingles(words: list[str]) -> Iterator[tuple[str, ...]]:
+    """Return every run of `_SHINGLE` consecutive words."""
     return zip(*(words[start:] for start in range(_SHINGLE)), strict=False)
 
 
 def _context(quotation: str, length: int = _CONTEXT) -> str:
-    """Its end, which is what the next line answers."""
+    """Return the end of a quotation, which is the part that the next line answers."""
     if len(quotation) <= length * 1.2:
         return quotation
     return "> […] " + quotation[-length:].partition(" ")[2]
 
 
 def _reading(stretches: list[tuple[Voice, str, str]], boilerplate: int) -> Reading:
-    """From each stretch's voice, its text, and what is shown of it."""
+    """Join what is shown and count what is not, given each stretch's voice, text and shown part."""
     omitted = dict.fromkeys(Voice, 0) | {Voice.SIGNATURE: boilerplate}
     pieces = []
     for voice, text, shown in stretches:

@@ -37,30 +37,31 @@ class Group:
 def count_groups(
     snapshot: Snapshot, selection: Selection, request: CountRequest
 ) -> tuple[list[Group], Page]:
-    """The largest groups first, or months from the newest. A mail may be in several groups."""
-    if not (by := request.group_by):
+    """Return a page of groups, with the largest or the newest month first.
+
+    A mail may be in several groups.
+    """
+    by = request.group_by
+    if not by:
         return [], Page([], [], 0)
     keys, examples = _memberships(snapshot, selection, by)
     distinct, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
-    page = page_of(
-        request,
-        -distinct if by == "month" else -counts,
-        distinct,
-    )
-    chosen = zip(
-        distinct[page.positions].tolist(), examples[firsts[page.positions]].tolist(), strict=True
-    )
-    names = _names(snapshot, by, list(chosen))
-    return [
-        Group(*name, size)
-        for name, size in zip(names, counts[page.positions].tolist(), strict=True)
-    ], page
+    order = -distinct if by == "month" else -counts
+    page = page_of(request, order, distinct)
+    page_keys = distinct[page.positions].tolist()
+    page_examples = examples[firsts[page.positions]].tolist()
+    page_counts = counts[page.positions].tolist()
+    names = _names(snapshot, by, list(zip(page_keys, page_examples, strict=True)))
+    groups = [
+        Group(key, label, count) for (key, label), count in zip(names, page_counts, strict=True)
+    ]
+    return groups, page
 
 
 def _memberships(
     snapshot: Snapshot, selection: Selection, by: GroupBy
 ) -> tuple[Integers, Integers]:
-    """A group's key for each mail in it, with a person or a row from which to name the group."""
+    """Return a group's key for each mail in it, and a person, row or folder to name it by."""
     rows = np.flatnonzero(selection.messages)
     match by:
         case "sender" | "domain":
@@ -70,14 +71,11 @@ def _memberships(
         case "thread":
             return snapshot.messages.thread[rows], rows
         case "month":
-            return np.searchsorted(
-                _month_starts(), snapshot.messages.received_at[rows], side="right"
-            ), rows
+            received = snapshot.messages.received_at[rows]
+            return np.searchsorted(_month_starts(), received, side="right"), rows
         case "folder":
-            places = snapshot.locations
-            folders = once_each(
-                places.message[selection.locations], places.folder[selection.locations]
-            )
+            locations, selected = snapshot.locations, selection.locations
+            folders = once_each(locations.message[selected], locations.folder[selected])
             return folders, folders
         case "recipient":
             recipients = snapshot.recipients
@@ -94,6 +92,7 @@ def _month_starts() -> list[float]:
 
 
 def _names(snapshot: Snapshot, by: GroupBy, groups: list[tuple[int, int]]) -> list[tuple[str, str]]:
+    """Return the key and the label to show for each group."""
     examples = [example for _, example in groups]
     match by:
         case "month":
@@ -108,7 +107,8 @@ def _names(snapshot: Snapshot, by: GroupBy, groups: list[tuple[int, int]]) -> li
         case "thread":
             subjects = snapshot.messages.subjects(examples)
             return [(ids.thread_id(key), subjects[row]) for key, row in groups]
-    people = map(snapshot.people.load(examples).__getitem__, examples)
+    loaded = snapshot.people.load(examples)
+    people = [loaded[example] for example in examples]
     if by == "domain":
         return [(person.address.rpartition("@")[2] or "unknown", "") for person in people]
     return [(person.address or "unknown", person.name) for person in people]
@@ -116,22 +116,20 @@ def _names(snapshot: Snapshot, by: GroupBy, groups: list[tuple[int, int]]) -> li
 
 def folder_counts(snapshot: Snapshot) -> dict[int, tuple[int, int]]:
     """Return for each folder how many messages it holds, and how many of them are unread."""
-    where, places = Conditions(snapshot), snapshot.locations
+    where = Conditions(snapshot)
+    locations = snapshot.locations
     size = max(snapshot.folders, default=0) + 1
 
     def by_folder(chosen: Mask) -> list[int]:
-        return list(
-            np.bincount(
-                once_each(places.message[chosen], places.folder[chosen]), minlength=size
-            ).tolist()
-        )
+        folders = once_each(locations.message[chosen], locations.folder[chosen])
+        return list(np.bincount(folders, minlength=size).tolist())
 
-    total, unread = by_folder(where.served()), by_folder(where.served() & ~where.flagged(Flag.SEEN))
+    total = by_folder(where.served())
+    unread = by_folder(where.served() & ~where.flagged(Flag.SEEN))
     return {folder: (total[folder], unread[folder]) for folder in snapshot.folders}
 
 
 def message_count(snapshot: Snapshot, account: str) -> int:
     where = Conditions(snapshot)
-    return int(
-        where.messages_in(where.served() & where.in_folders(where.folders_of([account]))).sum()
-    )
+    in_account = where.served() & where.in_folders(where.folders_of([account]))
+    return int(where.messages_in(in_account).sum())

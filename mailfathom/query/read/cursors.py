@@ -1,4 +1,8 @@
-"""Cursors name the last item shown, not a count, so arriving mail makes none skip or repeat."""
+"""Splits a list into pages.
+
+A cursor names the last item shown rather than an offset, so new mail cannot make a later page skip
+or repeat an item.
+"""
 
 import struct
 import zlib
@@ -34,7 +38,8 @@ class Page(NamedTuple):
 def page_of(request: Paged, first: Integers, second: Integers) -> Page:
     """Return the next items in ascending order of two keys, which together must be unique."""
     cursor, size = request.cursor, request.page_size
-    fixed = [item for item in vars(request).items() if item[0] not in _MAY_CHANGE]
+    # The fingerprint ties a cursor to the arguments that it was made for.
+    fixed = [(name, value) for name, value in vars(request).items() if name not in _MAY_CHANGE]
     fingerprint = zlib.crc32(repr(sorted(fixed)).encode()) & 0xFFFF
     left = np.arange(len(first))
     if cursor:
@@ -44,6 +49,7 @@ def page_of(request: Paged, first: Integers, second: Integers) -> Page:
         )
     has_more = len(left) > size
     if has_more:
+        # Drop the items that cannot be on this page, so that only a few need sorting.
         left = left[first[left] <= np.partition(first[left], size)[size]]
     positions = left[np.lexsort((second[left], first[left]))][:size].tolist()
     cursors: list[str | None] = [

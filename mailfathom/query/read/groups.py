@@ -10,7 +10,7 @@ from mailfathom.model.arrays import Integers
 
 
 def first_with_address(snapshot: Snapshot) -> Integers:
-    """For each person, one that stands for all who have that address under any name."""
+    """Return for each person the first person who has the same address, under any name."""
 
     def compute() -> Integers:
         _, firsts, groups = np.unique(
@@ -22,7 +22,10 @@ def first_with_address(snapshot: Snapshot) -> Integers:
 
 
 def once_each(messages: NDArray[np.integer[Any]], groups: Integers) -> Integers:
-    """The groups, each once for every message that is in it."""
+    """Return the group of each distinct (message, group) pair, so that a message counts once."""
+    # Packing each pair into one integer lets a plain sort bring the duplicates together.
     pairs = messages.astype(np.int64) << 32 | groups
     pairs.sort()
-    return np.asarray(np.append(pairs[:1], pairs[1:][pairs[1:] != pairs[:-1]]) & 0xFFFFFFFF)
+    differs_from_previous = pairs[1:] != pairs[:-1]
+    distinct = np.append(pairs[:1], pairs[1:][differs_from_previous])
+    return np.asarray(distinct & 0xFFFFFFFF)

@@ -14,7 +14,8 @@ from mailfathom.query.snippets import Highlighter
 def list_mail(
     snapshot: Snapshot, selection: Selection, request: Paged, oldest_first: bool = False
 ) -> tuple[list[LocatedMail], Page]:
-    rows, sign = np.flatnonzero(selection.messages), 1 if oldest_first else -1
+    rows = np.flatnonzero(selection.messages)
+    sign = 1 if oldest_first else -1
     page = page_of(request, sign * snapshot.messages.received_at[rows], sign * rows)
     return locate(snapshot, selection, rows[page.positions].tolist()), page
 
@@ -26,12 +27,14 @@ class Excerpts:
         self.whole = " ".join(
             (body.spoken_by(Voice.OWN) or body.without_boilerplate().text).split()
         )
-        terms = parse_query(f'"{around.replace(chr(34), " ")}"').terms if around else []
+        phrase = around.replace('"', " ")
+        terms = parse_query(f'"{phrase}"').terms if around else []
         hits = Highlighter(terms, [1] * len(terms)).hits(self.whole) if terms else []
         self.has_word = bool(hits)
         self._centre = hits[0].start if hits else 0
 
     def of_length(self, length: int) -> str:
         start = max(0, min(self._centre - length // 4, len(self.whole) - length))
-        before, after = "…" if start else "", "…" if start + length < len(self.whole) else ""
+        before = "…" if start else ""
+        after = "…" if start + length < len(self.whole) else ""
         return before + self.whole[start : start + length] + after

@@ -1,4 +1,4 @@
-"""Threads in which a reply is due: from me (owed), or to me (waiting)."""
+"""Finds the threads in which the user owes a reply ("owed") or expects one ("waiting")."""
 
 import math
 import time
@@ -22,7 +22,7 @@ from mailfathom.query.filter.selection import Selection
 from mailfathom.query.read.cursors import Paged
 
 DEFAULT_DAYS = 30
-_MOST_RECIPIENTS = 25  # a mail to more is an announcement
+_MOST_RECIPIENTS = 25  # A mail to more people than this is an announcement, and needs no reply.
 
 
 @request
@@ -34,7 +34,7 @@ class PendingRequest(Paged):
 def pending(
     snapshot: Snapshot, selection: Selection, request: PendingRequest
 ) -> tuple[Integers, list[str]]:
-    """The last mail of each pending thread, and notices."""
+    """Return the row of the last mail in each pending thread, and notices for the caller."""
     exchange = _Exchange(snapshot)
     notices = []
     if not exchange.mine.any():
@@ -52,7 +52,8 @@ def pending(
     rows = rows[selected[rows]]
     received = snapshot.messages.received_at[rows]
     start, end = _window(request)
-    if older := int(((received < start) & (received > 0)).sum()):
+    older = int(((received < start) & (received > 0)).sum())
+    if older:
         since = time.strftime("%Y-%m-%d", time.localtime(start))
         notices.append(
             f"{older} more threads are from before {since}; receivedOnOrAfter shows them."
@@ -61,7 +62,11 @@ def pending(
 
 
 def _window(request: PendingRequest) -> tuple[float, float]:
-    """The last 30 days or, where `olderThan` would leave none of them, the 30 before that age."""
+    """Return the start and the end of the period to list.
+
+    Unless the request has dates of its own, it starts 30 days ago. If `olderThan` would leave
+    almost none of those days, it covers the 30 days before that age instead.
+    """
     now, end = time.time(), math.inf
     if request.older_than:
         if not (moment := ago(request.older_than)):
@@ -79,7 +84,7 @@ def _has_date_term(text: str) -> bool:
 
 
 class _Exchange:
-    """Who wrote to whom, over all mail: a reply counts wherever it is filed."""
+    """Works out who wrote to whom. It looks at all mail, since a reply may be in any folder."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
@@ -98,6 +103,7 @@ class _Exchange:
         self._theirs = real & ~from_me & messages(~where.junk())
 
     def unanswered(self, is_owed: bool) -> Integers:
+        """Return the rows of the mails that ask for a reply and have not had one."""
         snapshot, recipients = self._snapshot, self._snapshot.recipients
         traits = snapshot.messages.traits
         addressed, to_me = recipients.field <= message.Field.CC, self.me[recipients.person]
@@ -105,10 +111,10 @@ class _Exchange:
         if is_owed:
             asking = self._theirs & personal
             answering = self.mine & (traits & Trait.FORWARD == 0)
-            asking &= (
-                np.bincount(recipients.message[addressed], minlength=len(snapshot.messages))
-                <= _MOST_RECIPIENTS
+            recipient_counts = np.bincount(
+                recipients.message[addressed], minlength=len(snapshot.messages)
             )
+            asking &= recipient_counts <= _MOST_RECIPIENTS
             if self.me.any():
                 asking &= snapshot.messages.mask(recipients.message[addressed & to_me])
             asking |= self._asking_me_on_a_list()
@@ -118,11 +124,15 @@ class _Exchange:
             answering = self._theirs & (traits & Trait.AUTOMATIC == 0)
         rows = self._last_in_thread(np.flatnonzero(asking | answering))
         rows = rows[asking[rows] & ~self._answered[rows]]
-        rows = rows[np.unique(snapshot.messages.copy_key[rows], return_index=True)[1]]
+        _, first_copies = np.unique(snapshot.messages.copy_key[rows], return_index=True)
+        rows = rows[first_copies]
         return np.compress(~self._answered_by_subject(rows, answering, is_owed), rows)
 
     def _asking_me_on_a_list(self) -> Mask:
-        """Such mail has me in To, or answers mine. Cc says little, as replies to all pile it up."""
+        """Return a mask of the list mail that has the user in To, or answers their mail.
+
+        Cc does not count, because replying to all keeps adding people to it.
+        """
         snapshot, recipients = self._snapshot, self._snapshot.recipients
         traits = snapshot.messages.traits
         in_to = (recipients.field == message.Field.TO) & self.me[recipients.person]
@@ -130,7 +140,7 @@ class _Exchange:
         answers_mine = np.isin(
             snapshot.messages.parent_key, snapshot.messages.internet_key[self.mine]
         )
-        # A newsletter is to me as well, but it is no reply and cannot be answered on its list.
+        # A newsletter names the user too, but it is no reply and cannot be answered on its list.
         is_conversation = traits & (Trait.DISCUSSION | Trait.REPLY) != 0
         by_person = (traits & Trait.LIST != 0) & (traits & Trait.AUTOMATIC == 0)
         return np.asarray(self._theirs & by_person & is_conversation & (is_to_me | answers_mine))
@@ -140,7 +150,10 @@ class _Exchange:
         return rows[np.unique(self._snapshot.messages.thread[rows], return_index=True)[1]]
 
     def _answered_by_subject(self, rows: Integers, answering: Mask, is_owed: bool) -> Mask:
-        """Without References, a later "Re:" between the same people counts as the answer."""
+        """Tell for each row whether a reply that lacks References has answered it.
+
+        A later "Re:" with the same subject and between the same people counts as the answer.
+        """
         snapshot = self._snapshot
         loose = (
             answering
@@ -152,6 +165,7 @@ class _Exchange:
         received = snapshot.messages.received_at
         if not len(answers):
             return np.zeros(len(rows), bool)
+        # Sorted by key and then by time, the last answer with a key is the latest one.
         order = np.lexsort((received[answers], answer_keys))
         latest = order[np.searchsorted(answer_keys[order], asked_keys, side="right") - 1]
         is_answered = (answer_keys[latest] == asked_keys) & (
@@ -160,15 +174,13 @@ class _Exchange:
         return np.isin(rows, askers[is_answered])
 
     def _conversations(self, messages: Mask, by_sender: bool) -> tuple[Integers, Integers]:
-        """Rows, each with a key for its subject and one other party."""
+        """Return rows, each with a key that combines its subject and its sender or a recipient."""
         snapshot, recipients = self._snapshot, self._snapshot.recipients
         if by_sender:
             rows = np.flatnonzero(messages)
             people = snapshot.messages.sender[rows]
         else:
             chosen = messages[recipients.message]
-            rows, people = (
-                recipients.message[chosen].astype(np.int64),
-                recipients.person[chosen].astype(np.int64),
-            )
+            rows = recipients.message[chosen].astype(np.int64)
+            people = recipients.person[chosen].astype(np.int64)
         return rows, snapshot.messages.topic_key[rows] ^ snapshot.people.address_key[people]

@@ -54,16 +54,22 @@ class _Directory:
         self._words = list(self._people)
 
     def fit(self, word: str) -> NDArray[np.float32]:
-        """How well each person has a word: whole, as a start, inside, or with a slip or two."""
-        slips = 0 if len(word) < 4 else 1 if len(word) < 8 else 2
+        """Score how well each person matches a word: whole, as a prefix, inside, or with typos."""
+        if len(word) < 4:
+            max_typos = 0
+        elif len(word) < 8:
+            max_typos = 1
+        else:
+            max_typos = 2
         near = process.extract(
-            word, self._words, scorer=OSA.distance, score_cutoff=slips, limit=None
+            word, self._words, scorer=OSA.distance, score_cutoff=max_typos, limit=None
         )
         fits = {other: 1 if not distance else 0.7 - 0.1 * distance for other, distance, _ in near}
         for other in self._words:
             if word in other and other != word and (len(word) > 2 or other.startswith(word)):
                 fits[other] = 0.9 if other.startswith(word) else 0.7
         fit = np.zeros(self._size, np.float32)
+        # The best matches are written last, so that each person keeps their highest score.
         for other in sorted(fits, key=fits.__getitem__):
             fit[self._people[other]] = fits[other]
         return fit
@@ -72,8 +78,12 @@ class _Directory:
 def correspondents_called(
     snapshot: Snapshot, selection: Selection, request: PeopleRequest
 ) -> tuple[list[Contact], int]:
-    """The best fitting and most written with, and how many fit at all."""
-    if not (words := tokens(request.name)[:12]):
+    """Return the best matching contacts, and how many match in all.
+
+    Among equally good matches, those with the most mail come first.
+    """
+    words = tokens(request.name)[:12]
+    if not words:
         raise Refused("Invalid argument 'name': it holds no letters or digits.")
     directory = snapshot.until_mail_changes("directory", lambda: _Directory(snapshot))
     fits = np.array([directory.fit(word) for word in words])
@@ -83,37 +93,36 @@ def correspondents_called(
     fitting = (fit > 0)[addresses]
 
     recipients, received_at = snapshot.recipients, snapshot.messages.received_at
-    by = np.flatnonzero(selection.messages & fitting[snapshot.messages.sender])
-    to = np.flatnonzero(fitting[recipients.person])
-    to = to[
-        selection.messages[recipients.message[to]] & (recipients.field[to] <= message.Field.BCC)
-    ]
-    people = np.concatenate([snapshot.messages.sender[by], recipients.person[to]])
-    sent = np.bincount(addresses[people[: len(by)]], minlength=len(fit))
+    # `from_rows` indexes the messages, and `to_rows` the table of recipients.
+    from_rows = np.flatnonzero(selection.messages & fitting[snapshot.messages.sender])
+    to_rows = np.flatnonzero(fitting[recipients.person])
+    is_addressed = recipients.field[to_rows] <= message.Field.BCC
+    to_rows = to_rows[selection.messages[recipients.message[to_rows]] & is_addressed]
+    senders = snapshot.messages.sender[from_rows]
+    addressees = recipients.person[to_rows]
+    people = np.concatenate([senders, addressees])
+    mails = np.concatenate([from_rows, recipients.message[to_rows]])
+    sent = np.bincount(addresses[senders], minlength=len(fit))
     got = np.bincount(
-        once_each(recipients.message[to], addresses[people[len(by) :]]), minlength=len(fit)
+        once_each(recipients.message[to_rows], addresses[addressees]), minlength=len(fit)
     )
     last = np.zeros(len(fit), np.int64)
-    np.maximum.at(
-        last, addresses[people], received_at[np.concatenate([by, recipients.message[to]])]
-    )
+    np.maximum.at(last, addresses[people], received_at[mails])
 
     found = np.flatnonzero(sent + got)
     best = found[np.lexsort((-(sent + got)[found], -fit[found].round(2)))][: request.limit]
     uses = np.bincount(people, minlength=len(fit))
-    return [
-        Contact(
-            *_named(snapshot, np.flatnonzero((addresses == i) & (uses > 0)), uses),
-            int(sent[i]),
-            int(got[i]),
-            int(last[i]),
-        )
-        for i in best.tolist()
-    ], len(found)
+    contacts = []
+    for i in best.tolist():
+        variants = np.flatnonzero((addresses == i) & (uses > 0))
+        address, names = _named(snapshot, variants, uses)
+        contacts.append(Contact(address, names, int(sent[i]), int(got[i]), int(last[i])))
+    return contacts, len(found)
 
 
 def _named(snapshot: Snapshot, variants: Integers, uses: Integers) -> tuple[str, list[str]]:
-    """An address, and the names that it most often goes by."""
+    """Return the address that the variants share, and the names that it most often goes by."""
     usual = variants[np.argsort(-uses[variants], kind="stable")][:4].tolist()
-    people = list(map(snapshot.people.load(usual).__getitem__, usual))
+    loaded = snapshot.people.load(usual)
+    people = [loaded[person] for person in usual]
     return people[0].address, [person.name for person in people if person.name][:3]

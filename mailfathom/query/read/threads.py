@@ -1,4 +1,4 @@
-"""The shape of a thread, and other threads on the same matter."""
+"""Builds the reply tree of a thread, and finds other threads on the same topic."""
 
 import re
 from collections import defaultdict
@@ -24,9 +24,10 @@ _PEOPLE_WEIGHT = 0.2
 
 
 def reply_tree(snapshot: Snapshot, rows: Integers) -> list[tuple[int, int]]:
-    """Each row and its depth, every mail followed by the replies to it."""
+    """Return each row with its depth, ordered so that every mail is followed by its replies."""
     own = snapshot.messages.internet_key[rows].tolist()
     parents = snapshot.messages.parent_key[rows].tolist()
+    # The lists are reversed so that the first row wins when several share a Message-ID.
     row_by_key = dict(zip(own[::-1], rows.tolist()[::-1], strict=True))
     replies: dict[int | None, list[int]] = defaultdict(list)
     for row, parent in zip(rows.tolist(), parents, strict=True):
@@ -44,7 +45,7 @@ def reply_tree(snapshot: Snapshot, rows: Integers) -> list[tuple[int, int]]:
 
 
 class Related(NamedTuple):
-    row: int  # the thread's most related mail
+    row: int  # This is the most closely related mail in the other thread.
     score: float
     reasons: list[str]
 
@@ -52,17 +53,19 @@ class Related(NamedTuple):
 def related_threads(
     snapshot: Snapshot, rows: Integers, selected: Mask, limit: int, use_vectors: bool
 ) -> list[Related]:
-    """Subject or content must be alike. Shared people only add to that."""
+    """Return the threads most related to the one in `rows`, the closest first.
+
+    The subject or the content must be similar. Shared participants only add to that score.
+    """
     threads, copy_keys = snapshot.messages.thread, snapshot.messages.copy_key
-    signals = {
-        "subject": _by_subject(snapshot, rows),
-        "content": _by_content(snapshot, rows, selected, use_vectors),
-    }
-    matter = np.maximum(*signals.values()) * 0.6 + np.minimum(*signals.values()) * 0.2
+    subject = _by_subject(snapshot, rows)
+    content = _by_content(snapshot, rows, selected, use_vectors)
     people = _by_people(snapshot, rows)
-    scores = matter + _PEOPLE_WEIGHT * people
+    signals = {"subject": subject, "content": content, "people": people}
+    topic = np.maximum(subject, content) * 0.6 + np.minimum(subject, content) * 0.2
+    scores = topic + _PEOPLE_WEIGHT * people
     others = np.flatnonzero(
-        selected & (threads != threads[rows[0]]) & (matter > 0) & (scores >= _LEAST_RELATED)
+        selected & (threads != threads[rows[0]]) & (topic > 0) & (scores >= _LEAST_RELATED)
     )
     others = others[np.lexsort((-snapshot.messages.received_at[others], -scores[others]))]
     found: list[Related] = []
@@ -70,26 +73,25 @@ def related_threads(
     for row in others.tolist():
         if len(found) == limit:
             break
-        if not seen & (keys := {int(threads[row]), int(copy_keys[row])}):
+        keys = {int(threads[row]), int(copy_keys[row])}
+        if seen.isdisjoint(keys):
             seen |= keys
-            reasons = [
-                name
-                for name, signal in (*signals.items(), ("people", people))
-                if signal[row] > 0.25
-            ]
+            reasons = [name for name, signal in signals.items() if signal[row] > 0.25]
             found.append(Related(row, float(scores[row]), reasons))
     return found
 
 
 def _by_subject(snapshot: Snapshot, rows: Integers) -> NDArray[np.float32]:
-    """The share of the subject's information that each other subject has."""
+    """Score each mail by how much of the thread's subject its own subject contains."""
     (subject,) = snapshot.messages.subjects(rows[:1]).values()
     return _shares(snapshot, re.sub(r'["-]', " ", subjects.topic(subject)[:120]), Part.SUBJECT)
 
 
 def _shares(snapshot: Snapshot, text: str, part: Part = Part.ANYWHERE) -> NDArray[np.float32]:
+    """Return for each mail the share of the text's terms that it contains, weighted by IDF."""
     terms = parse_query(text).terms
-    shares, idf = np.zeros(len(snapshot.messages), np.float32), Postings(snapshot, terms).idf
+    shares = np.zeros(len(snapshot.messages), np.float32)
+    idf = Postings(snapshot, terms).idf
     for term, weight in zip(terms, idf.tolist(), strict=True):
         shares[snapshot.words.holding(term.spellings[0], part)] += weight / idf.sum()
     return shares
@@ -98,9 +100,10 @@ def _shares(snapshot: Snapshot, text: str, part: Part = Part.ANYWHERE) -> NDArra
 def _by_content(
     snapshot: Snapshot, rows: Integers, selected: Mask, use_vectors: bool
 ) -> NDArray[np.float32]:
-    """By vectors, or without them by the rare words of the first mail."""
+    """Score each mail by its vector or, without vectors, by the first mail's rare words."""
     vectors = snapshot.vectors if use_vectors else None
-    if vectors and (centre := vectors.centre(rows)) is not None:
+    centre = vectors.centre(rows) if vectors else None
+    if vectors and centre is not None:
         cosines = vectors.similarities(quantise(centre), selected, rows).first
         return np.clip(
             (cosines - snapshot.embedder.related) / (0.8 - snapshot.embedder.related), 0, 1
@@ -111,19 +114,16 @@ def _by_content(
 
 
 def _by_people(snapshot: Snapshot, rows: Integers) -> NDArray[np.float32]:
-    """Half for a sender who takes part in the thread, half for such a recipient; I do not count."""
-    keys, senders, recipients = (
-        snapshot.people.address_key,
-        snapshot.messages.sender,
-        snapshot.recipients,
-    )
+    """Score each mail by the participants that it shares with the thread, apart from the user.
+
+    A shared sender gives half the score, and a shared recipient gives the other half.
+    """
+    keys = snapshot.people.address_key
+    senders = snapshot.messages.sender
+    recipients = snapshot.recipients
     addressed = recipients.field <= Field.CC
-    taking_part = np.concatenate(
-        [
-            senders[rows],
-            recipients.person[snapshot.messages.mask(rows)[recipients.message] & addressed],
-        ]
-    )
+    in_thread = snapshot.messages.mask(rows)[recipients.message]
+    taking_part = np.concatenate([senders[rows], recipients.person[in_thread & addressed]])
     known = np.isin(keys, keys[taking_part]) & ~is_me(snapshot)
     received = snapshot.messages.mask(recipients.message[known[recipients.person] & addressed])
     return np.asarray(known[senders] * 0.5 + received * 0.5, np.float32)
