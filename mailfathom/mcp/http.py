@@ -20,7 +20,7 @@ _SHORTEST_TOKEN = 16
 
 
 def token_file(home: Home) -> Path:
-    """Made on first use."""
+    """Return the path of the bearer token, and create the token on first use."""
     path = home.data / "http.token"
     with job_lock(home, "token"):
         if not path.exists():
@@ -31,7 +31,8 @@ def token_file(home: Home) -> Path:
 def serve_http(
     app: App, listener: socket.socket, token_path: Path, other_hosts: Sequence[str]
 ) -> None:
-    if len(token := token_path.read_bytes().strip()) < _SHORTEST_TOKEN:
+    token = token_path.read_bytes().strip()
+    if len(token) < _SHORTEST_TOKEN:
         raise Refused(
             f"The token in {token_path} is too short. Delete the file to have a new one made."
         )
@@ -54,15 +55,18 @@ def serve_http(
 
 
 def _with_token(inner: ASGIApp, token: bytes) -> ASGIApp:
+    """Wrap an ASGI app so that it answers 401 to any request without the bearer token."""
+
     async def guarded(scope: Scope, receive: Receive, respond: Send) -> None:
-        scheme, _, given = dict(scope.get("headers", ())).get(b"authorization", b"").partition(b" ")
-        if scope["type"] == "lifespan" or (
-            scheme.lower() == b"bearer" and secrets.compare_digest(given.strip(), token)
-        ):
+        headers = dict(scope.get("headers", ()))
+        scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
+        has_token = scheme.lower() == b"bearer" and secrets.compare_digest(given.strip(), token)
+        if scope["type"] == "lifespan" or has_token:
             await inner(scope, receive, respond)
         else:
-            await PlainTextResponse(
+            refusal = PlainTextResponse(
                 "A bearer token is needed.", 401, {"WWW-Authenticate": "Bearer"}
-            )(scope, receive, respond)
+            )
+            await refusal(scope, receive, respond)
 
     return guarded

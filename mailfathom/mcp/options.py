@@ -18,9 +18,9 @@ class Options:
     export_folder: Path | None = None
 
     def as_arguments(self) -> list[str]:
-        """The options of a command that would start the same server."""
+        """Return the command-line options that would start the same server."""
         usual = Home.usual()
-        # A client does not pass on the variables that move the usual places.
+        # An MCP client does not pass on the XDG variables, so a home that they move must be named.
         is_moved = any(os.environ.get(name) for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME"))
         names_home = is_moved or self.home.data != usual.data
         implied_config = self.home.data / "config.toml" if names_home else usual.config_file

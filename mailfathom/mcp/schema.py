@@ -11,6 +11,7 @@ _NEEDED_WHEN_FALSE = ("minimum", "additionalProperties")
 
 def input_schema(tool: Tool[..., Any]) -> Json:
     schema = tool.json_schema()
+    # The required arguments come first.
     names = sorted(schema["properties"], key=lambda name: name not in schema["required"])
     properties = {
         name: _lean(schema["properties"][name], schema.get("$defs", {})) for name in names

@@ -56,7 +56,8 @@ class Service:
             with plain_errors():
                 return self._answer(self._tools[name], arguments)
         except MailFathomError as error:
-            if not isinstance(error, Refused):  # A refusal is the caller's affair, and quotes it.
+            # A refusal is not logged, because it is the caller's mistake and quotes the arguments.
+            if not isinstance(error, Refused):
                 _log.error("%s: %s", name, error)
             text = types.TextContent(text=str(error)[:_LONGEST_ERROR])
             return types.CallToolResult(content=[text], is_error=True)
