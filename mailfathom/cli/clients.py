@@ -19,13 +19,16 @@ NAME = "mailfathom"
 
 
 def program() -> list[str]:
-    """By its absolute path, since a desktop app has another PATH than a shell."""
+    """Return the command that runs MailFathom.
+
+    Its path is absolute, because a desktop app has a different PATH from a shell.
+    """
     script = Path(sys.executable).with_name("mailfathom")
     return [str(script)] if script.exists() else [sys.executable, "-m", "mailfathom"]
 
 
 def is_temporary() -> bool:
-    """Whether this installation lives in the cache of uvx or `pipx run`."""
+    """Tell whether this installation lives in the cache of uvx or `pipx run`."""
     return (
         any(part.startswith("archive-v") for part in Path(sys.prefix).parts)
         or "/.cache/pipx/" in sys.prefix
@@ -34,9 +37,9 @@ def is_temporary() -> bool:
 
 def environment(accounts: list[Account]) -> dict[str, str]:
     """Return the variables that the server needs, and that a client would not pass on."""
-    names = ["PATH"]  # It leads to secret_command, notmuch and LibreOffice.
+    names = ["PATH"]  # The server needs it to find secret_command, notmuch and LibreOffice.
     if any(account.is_remote and not account.secret_env for account in accounts):
-        names.append("DBUS_SESSION_BUS_ADDRESS")  # It leads to Linux's keyring.
+        names.append("DBUS_SESSION_BUS_ADDRESS")  # Linux's keyring is reached through D-Bus.
     return {name: os.environ[name] for name in names if os.environ.get(name)}
 
 
@@ -46,7 +49,7 @@ def _entry(command: list[str], variables: dict[str, str]) -> dict[str, Any]:
 
 
 def desktop_config() -> Path:
-    """Claude Desktop ignores the XDG variables on macOS and Windows."""
+    """Return the path of Claude Desktop's config. On macOS and Windows, XDG does not apply."""
     folders = {
         "darwin": Path.home() / "Library" / "Application Support",
         "win32": Path(os.environ.get("APPDATA") or Path.home() / "AppData" / "Roaming"),
@@ -56,7 +59,7 @@ def desktop_config() -> Path:
 
 
 def instructions(client: str, command: list[str], variables: dict[str, str]) -> tuple[str, str]:
-    """Return what to do, and the text to do it with."""
+    """Return an instruction for the user, and the command or the JSON that it refers to."""
     entry = _entry(command, variables)
     snippet = json.dumps({"mcpServers": {NAME: entry}}, indent=2, ensure_ascii=False)
     options = [word for name, value in variables.items() for word in ("--env", f"{name}={value}")]
@@ -73,7 +76,10 @@ def instructions(client: str, command: list[str], variables: dict[str, str]) -> 
 
 
 def write_desktop_config(command: list[str], variables: dict[str, str]) -> Path | None:
-    """Keeps everything else in it. Returns the backup, if there was a file."""
+    """Add the server to Claude Desktop's config, and keep everything else in that file.
+
+    Return the path of the backup, or None if there was no file before.
+    """
     path, backup = desktop_config(), None
     try:
         config = json.loads(path.read_text("utf-8-sig").strip() or "{}") if path.exists() else {}
@@ -86,8 +92,8 @@ def write_desktop_config(command: list[str], variables: dict[str, str]) -> Path 
             " first."
         ) from None
     if path.exists():
-        backup = Path(
-            shutil.copy2(path, path.with_name(f"{path.name}.{time.time_ns() // 1_000_000}.bak"))
-        )
+        milliseconds = time.time_ns() // 1_000_000
+        backup = path.with_name(f"{path.name}.{milliseconds}.bak")
+        shutil.copy2(path, backup)
     write_privately(path, json.dumps(config, indent=2, ensure_ascii=False).encode() + b"\n")
     return backup

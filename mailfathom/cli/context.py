@@ -1,4 +1,4 @@
-"""What the options that every command takes stand for."""
+"""Turns the options that every command takes into a home and a mailbox."""
 
 from argparse import Namespace
 from typing import TYPE_CHECKING
@@ -19,7 +19,8 @@ def is_lexical(arguments: Namespace) -> bool:
 
 def mailbox_of(arguments: Namespace, lexical: bool = False) -> "Mailbox":
     """Open the mailbox that the options name. It is closed when the command ends."""
-    from mailfathom.api.mailbox import Mailbox  # `serve` answers `initialize` before this import.
+    # This slow import is delayed, so that `serve` can answer `initialize` without waiting for it.
+    from mailfathom.api.mailbox import Mailbox
 
     home = home_of(arguments)
     mailbox = Mailbox(home.data, config=home.config_file, lexical=lexical or is_lexical(arguments))

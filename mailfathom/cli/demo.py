@@ -1,4 +1,4 @@
-"""demo: index some mail in a home of its own, and search it as an assistant would."""
+"""The command `demo`, which indexes some mail and searches it as an assistant would."""
 
 import os
 import shlex
@@ -26,7 +26,7 @@ _QUERY = "who approved the pipeline outage"
 
 
 def run_demo(arguments: Namespace) -> int:
-    """It keeps out of the usual home, so that sample mail never mixes with real mail."""
+    """Run the demo in a home of its own, so that sample mail never mixes with real mail."""
     own = Path(arguments.path).expanduser().absolute() if arguments.path else None
     name = f"demo-{sha256(bytes(own)).hexdigest()[:8]}" if own else "demo"
     folder = (
@@ -42,18 +42,15 @@ def run_demo(arguments: Namespace) -> int:
     is_error, result = anyio.run(_search_over_mcp, options, query)
     if is_error:
         raise MailFathomError(result)
-    print(
-        styled(
-            f"\nsearch_emails({query!r}) over MCP, retrievalMode {result['retrievalMode']}:\n", BOLD
-        )
-    )
+    heading = f"\nsearch_emails({query!r}) over MCP, retrievalMode {result['retrievalMode']}:\n"
+    print(styled(heading, BOLD))
     _print_as_received(result)
     print(styled(f"Try your own: mailfathom search {shlex.join(options)} 'your question'"))
     return status
 
 
 def _print_as_received(result: dict[str, Any]) -> None:
-    """Show what an assistant gets, which is JSON, in short."""
+    """Print a short form of the JSON result that an assistant gets."""
     for number, match in enumerate(result["matches"], 1):
         mail = match["summary"]
         sender = mail.get("senderDisplayName") or mail.get("senderAddress", "unknown sender")
@@ -72,8 +69,7 @@ def _print_as_received(result: dict[str, Any]) -> None:
 
 async def _search_over_mcp(options: list[str], query: str) -> tuple[bool, Any]:
     command = ["-m", "mailfathom", "serve", "--no-sync", *options]
-    async with Client(
-        StdioServerParameters(command=sys.executable, args=command, env=dict(os.environ))
-    ) as client:
+    server = StdioServerParameters(command=sys.executable, args=command, env=dict(os.environ))
+    async with Client(server) as client:
         answer = await client.call_tool("search_emails", {"queryText": query, "resultLimit": 3})
     return answer.is_error, answer.structured_content or getattr(answer.content[0], "text", "")

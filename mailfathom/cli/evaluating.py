@@ -1,4 +1,4 @@
-"""eval."""
+"""The command `eval`, which measures the quality of search on a file of queries."""
 
 from argparse import Namespace
 from pathlib import Path

@@ -25,7 +25,8 @@ def run_index(arguments: Namespace) -> int:
     if not admin.accounts and admin.finish_removal():
         print(_FINISHED)
         return 0
-    if not (reports := admin.sync(progress_bar)):
+    reports = admin.sync(progress_bar)
+    if not reports:
         raise Refused(
             "There is no mail to index yet. Name some, as in `mailfathom index ~/Maildir`, or run"
             " `mailfathom init`."

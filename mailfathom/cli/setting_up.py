@@ -19,7 +19,7 @@ def run_init(arguments: Namespace) -> None:
     if arguments.address:
         found, provider = provider_account(arguments.address, arguments.provider)
         name = _add(mailbox, found)
-        has_secret = not found.keys.keys().isdisjoint(("secret_env", "auth"))
+        has_secret = "secret_env" in found.keys or "auth" in found.keys
         login = "" if has_secret else f"`mailfathom login {name}` and "
         print(provider.advice)
         print(styled(f"Then run {login}`mailfathom index`."))
@@ -54,7 +54,8 @@ def _agrees(found: Found) -> bool:
         file=sys.stderr,
         flush=True,
     )
-    if not (answer := sys.stdin.readline()):
+    answer = sys.stdin.readline()
+    if not answer:
         raise Refused("There is no one to ask. Add --yes to take all the mail that is found.")
     return answer.strip().lower() in ("", "y", "yes")
 
@@ -106,10 +107,7 @@ def run_connect(arguments: Namespace) -> None:
 def run_doctor(arguments: Namespace) -> int:
     has_failed = False
     for verdict, subject, text in mailbox_of(arguments).admin.examine():
-        print(
-            styled(f"{verdict:4}", {"ok": GREEN, "FAIL": RED}.get(verdict, "")),
-            styled(f"{subject}: {text}"),
-            flush=True,
-        )
+        colour = {"ok": GREEN, "FAIL": RED}.get(verdict, "")
+        print(styled(f"{verdict:4}", colour), styled(f"{subject}: {text}"), flush=True)
         has_failed |= verdict == "FAIL"
     return int(has_failed)

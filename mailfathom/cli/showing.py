@@ -1,4 +1,7 @@
-"""The command `show`, which prints a mail or a thread in full. A person needs no fences."""
+"""The command `show`, which prints a mail or a thread in full.
+
+A person reads this output, so it lacks the markers that warn a model of untrusted text.
+"""
 
 from argparse import Namespace
 
@@ -18,10 +21,10 @@ def run_show(arguments: Namespace) -> None:
         result = read([arguments.id], include_quoted=arguments.quoted)
     if result.missing_ids:
         raise Refused(f"storedEmailId {arguments.id}: {NO_SUCH_MAIL}")
-    blocks = [
-        "\n\n".join(filter(None, (_headers(email), styled(email.body.text), _notes(email.body))))
-        for email in result.emails
-    ]
+    blocks = []
+    for email in result.emails:
+        sections = [_headers(email), styled(email.body.text), _notes(email.body)]
+        blocks.append("\n\n".join(section for section in sections if section))
     print(f"\n\n{styled('─' * 72, DIM)}\n\n".join(blocks))
 
 

@@ -1,4 +1,4 @@
-"""Writing to the terminal: colour only where it is wanted, and never an escape from mail."""
+"""Writes to the terminal, in colour where that is wanted, and without escape codes from mail."""
 
 import os
 import sys
@@ -20,12 +20,13 @@ def has_colour() -> bool:
 
 
 def styled(text: str, style: str = "") -> str:
+    """Return the text without invisible characters, and in the style if colour is wanted."""
     text = strip_invisible(text)[0]
     return f"\x1b[{style}m{text}\x1b[0m" if style and text and has_colour() else text
 
 
 def tell(text: str) -> None:
-    """Progress and problems go to standard error, so that standard output holds only data."""
+    """Print progress or a problem to standard error, so that standard output holds only data."""
     print(styled(text), file=sys.stderr, flush=True)
 
 
@@ -36,7 +37,9 @@ def progress_bar(title: str, total: int) -> Iterator[Advance]:
         return
     from tqdm import tqdm
 
-    tqdm.set_lock(threading.RLock())  # its default is a semaphore, which an exit would leak
+    tqdm.set_lock(
+        threading.RLock()
+    )  # tqdm's default lock is a semaphore, which would leak on exit.
     layout = "{desc}: {percentage:3.0f}% |{bar}| {n:,}/{total:,}, {remaining} left"
     interval = 0.2 if sys.stderr.isatty() else 10
     with tqdm(
