@@ -16,7 +16,8 @@ from mailfathom.model.account import Account, is_loopback
 from mailfathom.model.errors import Refused
 
 logging.getLogger("imapclient").disabled = True
-_REJECTION = re.compile("auth|password|credential|fail", re.I)  # Some servers hang up on one.
+# Some servers hang up on a bad login. These words tell that from a lost connection.
+_REJECTION = re.compile("auth|password|credential|fail", re.I)
 _ATOM = re.compile(r'[^ \\"(){%*]+')
 _LOGOUT_SECONDS = 0.5
 
@@ -36,15 +37,16 @@ def connect(name: str, account: Account, secret: str | None = None) -> IMAPClien
 
 
 def _log_in(name: str, account: Account, secret: str) -> IMAPClient | Exception:
-    """Return the client, or the error if it is one that another secret might mend."""
-    client = _secured(account)
+    """Return the logged-in client, or return the error if another secret might succeed."""
+    client = _open_connection(account)
     with translating("log in"):
         try:
             _authenticate(client, account, secret)
         except LoginError as error:
             disconnect(client)
             text = str(error).upper()
-            if account.auth == "xoauth2" and "[UNAVAILABLE]" in text:  # So Dovecot rejects a token.
+            # Dovecot gives this response code for a bad token too.
+            if account.auth == "xoauth2" and "[UNAVAILABLE]" in text:
                 reason = "The server is unavailable, or the token is bad. MailFathom tries again."
                 return remote.Throttled(PAUSE_SECONDS, reason)
             cause = error.__context__
@@ -65,21 +67,19 @@ def _log_in(name: str, account: Account, secret: str) -> IMAPClient | Exception:
 
 def _authenticate(client: IMAPClient, account: Account, secret: str) -> None:
     user = account.user
+    can_use_login = (user + secret).isascii() and user.isprintable()
     if account.auth == "xoauth2":
         client.oauth2_login(user, secret)
-    elif (
-        (user + secret).isascii()
-        and user.isprintable()
-        and not client.has_capability("LOGINDISABLED")
-    ):
-        # imaplib quotes only the password.
+    elif can_use_login and not client.has_capability("LOGINDISABLED"):
+        # imaplib quotes only the password, so the user name is quoted here.
         quoted = '"{}"'.format(user.replace("\\", "\\\\").replace('"', '\\"'))
         client.login(user if _ATOM.fullmatch(user) else quoted, secret)
     else:
         client.plain_login(user, secret)
 
 
-def _secured(account: Account) -> IMAPClient:
+def _open_connection(account: Account) -> IMAPClient:
+    """Connect with TLS or STARTTLS. Only a server on this machine may do without."""
     url = urlsplit(account.url)
     host, context = url.hostname or "", remote.tls_context(account)
     try:

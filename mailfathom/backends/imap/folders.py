@@ -25,19 +25,25 @@ _SPECIAL_USE = {
 
 
 class Mailbox(NamedTuple):
-    name: str  # as the server knows it
+    name: str  # This is the name by which the server knows the mailbox.
     folder: Folder
-    is_view: bool  # It only shows mail that other folders hold.
-    is_label: bool  # It is a view of the mail that has one of Proton's labels.
+    is_view: bool  # A view only shows mail that other folders hold.
+    is_label: bool  # A label is a view of the mail that has one of Proton's labels.
 
     @property
     def can_be_opened(self) -> bool:
-        """Exchange lists a name with a tab in it, and then opens it in no spelling."""
+        """Tell whether the name is free of control characters.
+
+        Exchange lists a name with a tab in it, but refuses to open it however it is spelt.
+        """
         return not re.search(r"[\x00-\x1f]", self.name)
 
 
 def list_mailboxes(client: IMAPClient) -> list[Mailbox]:
-    """A role comes from SPECIAL-USE or, where no folder claims it, from the name."""
+    """Return the selectable mailboxes, with the inbox first.
+
+    A role comes from SPECIAL-USE or, where no folder claims that role, from the folder's name.
+    """
     listed = list(protocol.list_folders(client))
     paths = {name: one_line(name.replace(delimiter, "/")) for name, delimiter, _ in listed}
     declared = {
@@ -46,7 +52,8 @@ def list_mailboxes(client: IMAPClient) -> list[Mailbox]:
         for use, role in _SPECIAL_USE.items()
         if use in attributes
     }
-    folders, labels = with_roles(paths.values(), declared), proton_labels(paths.values())
+    folders = with_roles(paths.values(), declared)
+    labels = proton_labels(paths.values())
     mailboxes = []
     for name, _, attributes in listed:
         if attributes.isdisjoint((b"\\noselect", b"\\nonexistent")):
@@ -57,11 +64,11 @@ def list_mailboxes(client: IMAPClient) -> list[Mailbox]:
 
 
 def meaning(flags: Iterable[object]) -> tuple[int, tuple[str, ...]]:
-    """Our flags, and the keywords."""
+    """Return the system flags as `Flag` bits, and the keywords in sorted order."""
     names = [
         one_line(flag.decode("utf-8", "replace") if isinstance(flag, bytes) else str(flag))
         for flag in flags
     ]
-    return sum(SYSTEM_FLAGS.get(name.lower(), 0) for name in set(names)), tuple(
-        sorted(n for n in names if not n.startswith("\\"))
-    )
+    bits = sum(SYSTEM_FLAGS.get(name.lower(), 0) for name in set(names))
+    keywords = sorted(name for name in names if not name.startswith("\\"))
+    return bits, tuple(keywords)

@@ -8,10 +8,12 @@ from mailfathom.backends.imap.session import Session
 
 
 def outline(session: Session, uid: int) -> bytes | None:
+    """Return the mail with only its headers and text parts, or None if the server fails on it."""
     found = dict(session.fetch_each([uid], ["BODYSTRUCTURE"])).get(uid, {})
     if not (structure := found.get(b"BODYSTRUCTURE")):
         return None
     answer = dict(session.fetch_each([uid], list(_sections(structure, "")))).get(uid, {})
+    # The data is keyed by the section in the brackets, such as "1.MIME" for BODY[1.MIME].
     sections = {
         name.decode().partition("[")[2].partition("]")[0]: data or b""
         for name, data in answer.items()
@@ -21,14 +23,14 @@ def outline(session: Session, uid: int) -> bytes | None:
 
 
 def _children(part: Any, number: str) -> list[tuple[Any, str]]:
-    return (
-        [(child, f"{number}.{i}".lstrip(".")) for i, child in enumerate(part[0], 1)]
-        if part.is_multipart
-        else []
-    )
+    """Return each child of a MIME part with its section number, such as "1.2"."""
+    if not part.is_multipart:
+        return []
+    return [(child, f"{number}.{i}".lstrip(".")) for i, child in enumerate(part[0], 1)]
 
 
 def _sections(part: Any, number: str) -> Iterator[str]:
+    """Yield the FETCH items for the headers of a part and its descendants, and for their text."""
     yield f"BODY.PEEK[{number}.MIME]" if number else "BODY.PEEK[HEADER]"
     for child in _children(part, number):
         yield from _sections(*child)
@@ -37,7 +39,8 @@ def _sections(part: Any, number: str) -> Iterator[str]:
 
 
 def _is_attached(text_part: Any) -> bool:
-    disposition = text_part[9] if len(text_part) > 9 else None  # RFC 3501, body-ext-1part
+    # A text part has its disposition at index 9 (RFC 3501, body-ext-1part).
+    disposition = text_part[9] if len(text_part) > 9 else None
     return isinstance(disposition, tuple) and disposition[0].lower() == b"attachment"
 
 

@@ -1,4 +1,4 @@
-"""The commands that IMAPClient cannot send, or whose answers it cannot parse as servers give them.
+"""Sends the commands that IMAPClient lacks, or whose answers from real servers it cannot parse.
 
 This is the only module that uses private names of IMAPClient and imaplib.
 """
@@ -23,11 +23,14 @@ _QUOTED = re.compile(rb'"((?:[^"\\]|\\.)*)"', re.S)
 class ListedFolder(NamedTuple):
     name: str
     delimiter: str
-    attributes: set[bytes]  # They are in lower case.
+    attributes: set[bytes]  # The attributes are in lower case.
 
 
 def list_folders(client: IMAPClient) -> Iterator[ListedFolder]:
-    """Parse each line on its own, since Exchange does not quote every name that needs it."""
+    """Yield the folders that the server lists.
+
+    Each line is parsed on its own, since Exchange does not quote every name that needs it.
+    """
     answers, _ = _command(client, ["LIST"], "LIST", '""', '"*"')
     for first, *_ in answers["LIST"]:
         line, literal = first if isinstance(first, tuple) else (first, None)
@@ -57,7 +60,7 @@ def fetch(
 def fetch_all(
     client: IMAPClient, items: list[str], changed_since: int | None = None
 ) -> dict[int, dict[bytes, Any]]:
-    """Return the items of every mail in the folder, however few the server gives at once."""
+    """Return the items of every mail in the folder, repeating FETCH if the server limits it."""
     arguments = [f"({' '.join(items)})"]
     if changed_since:
         arguments.append(f"(CHANGEDSINCE {changed_since})")
@@ -72,7 +75,7 @@ def fetch_all(
 
 
 def search(client: IMAPClient, criteria: str) -> list[int]:
-    """Return the UIDs that match, in ascending order, however few the server gives at once."""
+    """Return the matching UIDs in ascending order, repeating SEARCH if the server limits it."""
     found: set[int] = set()
     below: int | None = None
     while below != 1:
@@ -99,8 +102,10 @@ def _by_uid(answers: dict[str, list[Response]]) -> dict[int, dict[bytes, Any]]:
         for response in responses:
             parsed = parse_fetch_response(response, normalise_times=False, uid_is_key=False)
             for number, data in parsed.items():
-                # A FETCH that was not asked for may lack the UID. Its number is another mail's UID.
-                if uid := number if kind == "UIDFETCH" else data.get(b"UID"):
+                # Only UIDFETCH numbers its responses by UID. FETCH gives a sequence number, so
+                # an unsolicited FETCH that lacks the UID item has to be skipped.
+                uid = number if kind == "UIDFETCH" else data.get(b"UID")
+                if uid:
                     found.setdefault(uid, {}).update(data)
     return found
 
@@ -120,6 +125,7 @@ def _command(
 
 
 def _responses(pieces: list[Any]) -> Iterator[Response]:
+    """Group imaplib's flat list into responses, each of which ends with a piece of plain text."""
     response: Response = []
     for piece in pieces:
         response.append(piece)

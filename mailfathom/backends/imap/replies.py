@@ -1,4 +1,7 @@
-"""Tells what a server's refusal means. Its own words are never passed on, as they may echo ours."""
+"""Turns an IMAP server's refusals into our errors.
+
+The server's own words are never passed on, since they may echo what we sent.
+"""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +12,7 @@ from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 from mailfathom.backends.common.remote import Throttled
 from mailfathom.model.errors import Interrupted, SourceUnavailable
 
-PAUSE_SECONDS = 20  # This is the least. A followed account backs off further.
+PAUSE_SECONDS = 20  # This is the shortest pause. A followed account backs off further.
 _SUGGESTED_BACKOFF = re.compile(r"backoff time: *(\d+) *milliseconds")
 _OVER_QUOTA = re.compile(r"\[overquota\] account exceeded|bandwidth")
 _BUSY = re.compile(r"throttl|\[limit\]|\[inuse\]|too many (simultaneous|connections)")
@@ -18,7 +21,7 @@ _FAULT_OF_ONE_MAIL = re.compile(r"\[(unavailable|serverbug)\]")
 
 
 def pause_asked_for(error: Exception) -> Throttled | None:
-    """Return the pause that a reply calls for, if it tells of a fault that will pass."""
+    """Return the pause that a reply calls for, or None unless it reports a temporary fault."""
     text = str(error).lower()
     if backoff := _SUGGESTED_BACKOFF.search(text):
         return Throttled(int(backoff[1]) / 1000)
@@ -44,10 +47,10 @@ def pause_asked_for(error: Exception) -> Throttled | None:
 
 def may_be_about_one_mail(error: Exception) -> bool:
     """Tell whether a failed FETCH may be the fault of one damaged mail, and not of the server."""
+    if not pause_asked_for(error):
+        return True
     text = str(error).lower()
-    return not pause_asked_for(error) or bool(
-        _FAULT_OF_ONE_MAIL.search(text) and not _BUSY.search(text)
-    )
+    return bool(_FAULT_OF_ONE_MAIL.search(text)) and not _BUSY.search(text)
 
 
 @contextmanager

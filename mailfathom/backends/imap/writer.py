@@ -1,4 +1,4 @@
-"""Drafts by APPEND, and flags and keywords by STORE."""
+"""Saves drafts with APPEND, and changes flags and keywords with STORE."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -49,20 +49,17 @@ class ImapWriter(Writer):
             client = self._session.client
             uids = self._draft_uids(key, message_id, readonly=False)
             client.delete_messages(uids, silent=True)
-            if uids and client.has_capability(
-                "UIDPLUS"
-            ):  # a plain EXPUNGE would take other mail too
+            # Without UIDPLUS the draft is only marked, since EXPUNGE would remove other mail too.
+            if uids and client.has_capability("UIDPLUS"):
                 client.uid_expunge(uids)
 
     def check(self, change: Change) -> None:
         change.check_atoms()
         with translating("list the folders"):
             client = self._session.client  # A rejected password ends the call here, after one try.
-            labels = (
-                {m.name.lower() for m in list_mailboxes(client)}
-                if client.has_capability("X-GM-EXT-1")
-                else set()
-            )
+            labels: set[str] = set()
+            if client.has_capability("X-GM-EXT-1"):
+                labels = {mailbox.name.lower() for mailbox in list_mailboxes(client)}
         if labels.intersection(map(str.lower, change.add + change.remove)):
             raise Refused(
                 "That is a Gmail label. Labels are folders there, and mail is never moved."
@@ -84,24 +81,25 @@ class ImapWriter(Writer):
         return failures
 
     def _store(self, feed: str, validity: int, uids: list[int], change: Change) -> list[int]:
+        """Apply a change to the mails of one folder, and return the UIDs that still exist."""
         client = self._session.client
         status = client.select_folder(feed)
-        added, removed = (
-            keywords + [name.title() for name, flag in SYSTEM_FLAGS.items() if flags & flag]
-            for keywords, flags in (
-                (change.add, change.set_flags),
-                (change.remove, change.clear_flags),
-            )
-        )
-        lasting = {flag.decode().lower() for flag in status.get(b"PERMANENTFLAGS", (b"\\*",))}
-        if any(keyword.lower() not in lasting and "\\*" not in lasting for keyword in change.add):
+        added = change.add + _system_flags(change.set_flags)
+        removed = change.remove + _system_flags(change.clear_flags)
+        permanent = {flag.decode().lower() for flag in status.get(b"PERMANENTFLAGS", (b"\\*",))}
+        allows_any = "\\*" in permanent
+        if not allows_any and any(keyword.lower() not in permanent for keyword in change.add):
             raise Refused("The server keeps no keywords in this folder.")
-        uids = (
-            client.search(["UID", ",".join(map(str, uids))])
-            if status[b"UIDVALIDITY"] == validity
-            else []
-        )
-        for store, flags in ((client.add_flags, added), (client.remove_flags, removed)):
-            if uids and flags:
-                store(uids, flags, silent=True)
+        if status[b"UIDVALIDITY"] != validity:
+            return []
+        uids = client.search(["UID", ",".join(map(str, uids))])
+        if uids and added:
+            client.add_flags(uids, added, silent=True)
+        if uids and removed:
+            client.remove_flags(uids, removed, silent=True)
         return uids
+
+
+def _system_flags(flags: int) -> list[str]:
+    """Return IMAP's names for these `Flag` bits."""
+    return [name.title() for name, flag in SYSTEM_FLAGS.items() if flags & flag]
