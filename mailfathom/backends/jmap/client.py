@@ -21,7 +21,7 @@ Json = dict[str, Any]
 CORE, MAIL = "urn:ietf:params:jmap:core", "urn:ietf:params:jmap:mail"
 _MOST_REDIRECTS = 5
 _MOST_WAITS = 4
-_LONGEST_WAIT = 60  # seconds; a longer Retry-After ends this sync
+_LONGEST_WAIT = 60  # A Retry-After of more seconds than this ends the sync.
 
 logging.getLogger("httpx2").disabled = True
 
@@ -35,7 +35,8 @@ class MethodError(ServerUnavailable):
 class Client:
     def __init__(self, name: str, account: Account, secret: str | None = None) -> None:
         self._name, self._account = name, account
-        self._secret, self._may_renew = secret or remote.secret_of(name, account), not secret
+        self._secret = secret or remote.secret_of(name, account)
+        self._may_renew = not secret
         self._is_local = is_loopback(urlsplit(account.url).hostname or "")
         self._http = httpx2.Client(
             verify=remote.tls_context(account),
@@ -43,11 +44,9 @@ class Client:
             trust_env=not self._is_local,
         )
         self._paused_until = 0.0
-        url = (
-            account.url
-            if urlsplit(account.url).path.strip("/")
-            else urljoin(account.url, "/.well-known/jmap")
-        )
+        url = account.url
+        if not urlsplit(url).path.strip("/"):
+            url = urljoin(url, "/.well-known/jmap")
         answer = self._request("GET", url, follow=True)
         self._base, self._session = str(answer.url), _json(answer)
         try:
@@ -72,7 +71,10 @@ class Client:
         return result
 
     def calls(self, *calls: tuple[str, Json]) -> list[Json | MethodError]:
-        """In one round trip, if the server takes that many. Their errors come with HTTP 200."""
+        """Make the calls in one round trip, if the server takes that many.
+
+        A call's error arrives with HTTP 200, and is returned in place of its result.
+        """
         if len(calls) > self._most_calls:
             return [result for call in calls for result in self.calls(call)]
         listed = [
@@ -82,6 +84,7 @@ class Client:
         request = {"using": [CORE, MAIL], "methodCalls": listed}
         for attempt in count(1):
             answer = _json(self._request("POST", self._url("apiUrl"), json=request))
+            # If a call has several responses, reversing them lets the first one win.
             results = {
                 id_: (name, r) for name, r, id_ in reversed(answer.get("methodResponses", []))
             }
@@ -110,6 +113,7 @@ class Client:
         return str(_json(answer)["blobId"])
 
     def _url(self, name: str, /, **values: str) -> str:
+        """Fill in the URL template that the session gives under this name."""
         template: str = self._session[name]
         for key, value in {"accountId": self.account_id, **values}.items():
             template = template.replace(f"{{{key}}}", quote(value, safe=""))
@@ -118,40 +122,42 @@ class Client:
     def _request(
         self, method: str, url: str, follow: bool = False, may_be_gone: bool = False, **content: Any
     ) -> httpx2.Response:
-        """The secret goes to the session's URLs, and along the redirects to the session."""
-        host, redirects, waits = urlsplit(url).netloc, 0, 0
+        """Send a request, and repeat it after a redirect, a pause or a renewal of the secret.
+
+        The secret goes to the session's URLs, and along the redirects to the session. A download,
+        which sets `may_be_gone`, does not take the secret along to another host.
+        """
+        host = urlsplit(url).netloc
+        redirects = waits = 0
         while True:
             secret = self._secret if not may_be_gone or urlsplit(url).netloc == host else None
             answer = self._send(method, url, secret, content)
             status = answer.status_code
-            if (
-                answer.has_redirect_location
-                and follow
-                and (redirects := redirects + 1) <= _MOST_REDIRECTS
-            ):
+            if answer.has_redirect_location and follow and redirects < _MOST_REDIRECTS:
+                redirects += 1
                 url = urljoin(url, answer.headers["location"])
             elif status in (429, 503) or _is_too_concurrent(answer):
-                self._pause(answer.headers.get("retry-after", ""), waits := waits + 1)
+                waits += 1
+                self._pause(answer.headers.get("retry-after", ""), waits)
             elif status == 401 and secret:
-                self._renew(secret, waits := waits + 1)
+                waits += 1
+                self._renew(secret, waits)
             elif answer.is_success or (may_be_gone and status in (403, 404, 410, 500)):
                 return answer
             elif status == 403:
                 raise Refused("The server does not allow this with that token.")
             else:
-                raise (Interrupted if status >= 500 else ServerUnavailable)(
-                    f"The server answered with HTTP {status}."
-                )
+                error_type = Interrupted if status >= 500 else ServerUnavailable
+                raise error_type(f"The server answered with HTTP {status}.")
 
     def _send(self, method: str, url: str, secret: str | None, content: Json) -> httpx2.Response:
         target = urlsplit(url)
-        if target.scheme != "https" and not (
-            self._is_local and target.scheme == "http" and is_loopback(target.hostname or "")
-        ):
+        stays_local = self._is_local and is_loopback(target.hostname or "")
+        if target.scheme != "https" and not (target.scheme == "http" and stays_local):
             raise Refused("The server named an address without TLS, so no secret was sent there.")
-        headers = content.get("headers", {}) | (
-            {"Authorization": self._authorization(secret)} if secret else {}
-        )
+        headers: Any = dict(content.get("headers", {}))
+        if secret:
+            headers["Authorization"] = self._authorization(secret)
         time.sleep(max(0, self._paused_until - time.monotonic()))
         try:
             return self._http.request(method, url, **content | {"headers": headers})
@@ -173,20 +179,19 @@ class Client:
         return b"Basic " + base64.b64encode(f"{self._account.user}:{secret}".encode())
 
     def _renew(self, used: str, attempt: int) -> None:
-        """A token may have expired. The same secret is never tried twice."""
+        """Look the secret up again, since a token may have expired. No secret is tried twice."""
         if self._may_renew and self._secret == used:
             self._secret = remote.secret_of(self._name, self._account)
         if self._secret == used or attempt > 1:
             raise remote.rejected(self._name, self._account)
 
     def _pause(self, retry_after: str, attempt: int) -> None:
-        """All threads wait, not only the one that was told to."""
+        """Delay the next request of every thread, or raise Throttled if the wait is too long."""
         try:
-            seconds = (
-                int(retry_after)
-                if retry_after.isdecimal()
-                else parsedate_to_datetime(retry_after).timestamp() - time.time()
-            )
+            if retry_after.isdecimal():
+                seconds: float = int(retry_after)
+            else:
+                seconds = parsedate_to_datetime(retry_after).timestamp() - time.time()
         except ValueError:
             seconds = 2**attempt / 2
         if seconds > _LONGEST_WAIT or attempt > _MOST_WAITS:

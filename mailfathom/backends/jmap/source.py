@@ -1,4 +1,4 @@
-"""A JMAP account as a source. It is one feed, since changes are counted for the whole account."""
+"""Reads a JMAP account. It is one feed, since JMAP tracks changes for the whole account."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,8 @@ FLAG_KEYWORDS = {
 _PROPERTIES = ["id", "blobId", "mailboxIds", "keywords", "size", "receivedAt"]
 _MAILBOXES = "Mailbox/get", {"properties": ["id", "name", "parentId", "role", "totalEmails"]}
 _POLL_SECONDS = 30
-_MOST_FAILURES = 100  # in one batch; with more it is not the mails that are at fault
+# With more failures in one batch, the fault is the server's and not the mails'.
+_MOST_FAILURES = 100
 _LOST_STATE = ("cannotCalculateChanges", "invalidArguments")
 
 
@@ -40,6 +41,7 @@ class Jmap(Remote):
         return Client(self._name, self._account)
 
     def close(self) -> None:
+        # `cached_property` keeps the client in `vars`. Using `self.client` here would log in.
         if "client" in vars(self):
             vars(self).pop("client").close()
 
@@ -53,8 +55,9 @@ class Jmap(Remote):
         return [""]
 
     def folders(self) -> dict[str, Folder]:
-        """By mailbox id."""
-        return _folders(self.client.call(_MAILBOXES[0], **_MAILBOXES[1])["list"])
+        """Return the account's folders by their mailbox ids."""
+        method, arguments = _MAILBOXES
+        return _folders(self.client.call(method, **arguments)["list"])
 
     def changes(self, feed: str, cursor: str | None) -> Changes:
         state, names = json.loads(cursor) if cursor else (None, None)
@@ -73,9 +76,11 @@ class Jmap(Remote):
             for id_, old in (names or {}).items()
         )
         if state and not is_renamed and not isinstance(first, MethodError):
-            return Changes(folders, self._changed(first), len(first["created"]))
+            return Changes(folders, self._changed_pages(first), len(first["created"]))
         return Changes(
-            folders, self._listed(), sum(mailbox["totalEmails"] for mailbox in mailboxes["list"])
+            folders,
+            self._listing_pages(),
+            sum(mailbox["totalEmails"] for mailbox in mailboxes["list"]),
         )
 
     def _changes_since(self, state: str) -> tuple[str, Json]:
@@ -84,7 +89,7 @@ class Jmap(Remote):
     def _cursor(self, state: str) -> str:
         return json.dumps([state, {id_: _hash(folder) for id_, folder in self._folders.items()}])
 
-    def _changed(self, changes: Json) -> Iterator[Page]:
+    def _changed_pages(self, changes: Json) -> Iterator[Page]:
         while True:
             entries, gone = self._get([*changes["created"], *changes["updated"]])
             yield Page(entries, [*changes["destroyed"], *gone], self._cursor(changes["newState"]))
@@ -93,7 +98,7 @@ class Jmap(Remote):
             method, arguments = self._changes_since(changes["newState"])
             changes = self.client.call(method, **arguments)
 
-    def _listed(self) -> Iterator[Page]:
+    def _listing_pages(self) -> Iterator[Page]:
         # The state is taken first, so that what changes during the listing is seen next time.
         state = self.client.call("Email/get", ids=[])["state"]
         query: Json = {
@@ -104,21 +109,21 @@ class Jmap(Remote):
             query["filter"] = {"after": f"{self._account.since - timedelta(days=1)}T00:00:00Z"}
         while ids := self._query(query):
             yield Page(self._get(ids)[0])
-            query |= {"anchor": ids[-1], "anchorOffset": 1}  # a position would shift as mail goes
+            # Paging uses an anchor, since a position would shift when mail is deleted.
+            query |= {"anchor": ids[-1], "anchorOffset": 1}
         yield Page(cursor=self._cursor(state), ends_listing=True)
 
     def _query(self, query: Json) -> list[str]:
         try:
             ids: list[str] = self.client.call("Email/query", **query)["ids"]
         except MethodError as error:
-            raise (
-                Interrupted("Mail was deleted while it was being listed.")
-                if error.kind == "anchorNotFound"
-                else error
-            ) from None
+            if error.kind == "anchorNotFound":
+                raise Interrupted("Mail was deleted while it was being listed.") from None
+            raise
         return ids
 
     def _get(self, ids: list[str]) -> tuple[list[Entry], list[str]]:
+        """Return the entries of these mails, and the ids that the server no longer has."""
         emails: list[Json] = []
         gone: list[str] = []
         for start in range(0, len(ids), self.client.most_objects):
@@ -147,12 +152,15 @@ class Jmap(Remote):
         )
 
     def download(self, feed: str, entries: Sequence[Entry]) -> Iterator[tuple[Entry, bytes]]:
-        threads, failures = ThreadPoolExecutor(self.client.most_requests), 0
+        threads = ThreadPoolExecutor(self.client.most_requests)
+        failures = 0
         try:
             for entry, mail in zip(entries, threads.map(self._download, entries), strict=True):
                 if mail is not None:
                     yield entry, mail
-                elif (failures := failures + 1) > _MOST_FAILURES:
+                    continue
+                failures += 1
+                if failures > _MOST_FAILURES:
                     raise ServerUnavailable("The server fails to deliver mail.")
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
@@ -166,14 +174,16 @@ class Jmap(Remote):
             properties=["headers", "bodyStructure"],
             bodyProperties=["headers", "blobId", "type", "size", "disposition", "subParts"],
         )["list"]
-        return (
-            self._outline(found[0]["bodyStructure"] | {"headers": found[0]["headers"]}).as_bytes()
-            if found
-            else None
-        )
+        if not found:
+            return None
+        root = found[0]["bodyStructure"] | {"headers": found[0]["headers"]}
+        return self._outline(root).as_bytes()
 
     def _outline(self, part: Json) -> Outline:
-        """A part's blob is already transfer-decoded."""
+        """Return a MIME part with the bodies of only its text parts.
+
+        Content-Transfer-Encoding is dropped, since the server has already decoded each part's blob.
+        """
         fields = [
             f"{h['name']}:{h['value']}\r\n"
             for h in part["headers"]
@@ -188,11 +198,12 @@ class Jmap(Remote):
         return Outline(
             f"{''.join(fields)}\r\n".encode("utf-8", "replace"),
             body or b"",
-            [*map(self._outline, part.get("subParts") or ())],
+            [self._outline(child) for child in part.get("subParts") or ()],
         )
 
 
 def _folders(mailboxes: list[Json]) -> dict[str, Folder]:
+    """Return the folder of each mailbox by its id, with a path built from its parents' names."""
     by_id = {mailbox["id"]: mailbox for mailbox in mailboxes}
     paths = {}
     for id_ in by_id:
@@ -200,11 +211,11 @@ def _folders(mailboxes: list[Json]) -> dict[str, Folder]:
         while (parent := by_id[lineage[0]].get("parentId")) in by_id and parent not in lineage:
             lineage.insert(0, parent)
         paths[id_] = one_line("/".join(by_id[level]["name"] for level in lineage))
-    declared = {
-        paths[id_]: role
-        for id_, m in by_id.items()
-        if (role := (m.get("role") or "").title()) in ROLES
-    }
+    declared = {}
+    for id_, mailbox in by_id.items():
+        role = (mailbox.get("role") or "").title()
+        if role in ROLES:
+            declared[paths[id_]] = role
     folders = with_roles(paths.values(), declared)
     return {id_: folders[path] for id_, path in paths.items()}
 

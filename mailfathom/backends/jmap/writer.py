@@ -1,4 +1,4 @@
-"""Drafts by Email/import, and keywords by Email/set."""
+"""Saves drafts with Email/import, and changes keywords with Email/set."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,13 +19,15 @@ class JmapWriter(Writer):
         self._jmap.close()
 
     def _drafts_mailbox(self) -> tuple[str, str]:
+        """Return the id and the path of the drafts folder."""
         for id_, folder in self._jmap.folders().items():
             if folder.role == "Drafts":
                 return id_, folder.path
         raise Refused("The account has no drafts folder. Make one in your mail program.")
 
     def save_draft(self, composed: ComposedDraft, scratch: Path) -> DraftPlace:
-        client, (mailbox, path) = self._jmap.client, self._drafts_mailbox()
+        client = self._jmap.client
+        mailbox, path = self._drafts_mailbox()
         draft = {
             "blobId": client.upload(composed.raw),
             "mailboxIds": {mailbox: True},
@@ -40,7 +42,8 @@ class JmapWriter(Writer):
         return saved_in(path, answer["created"]["draft"]["id"], is_on_server=True)
 
     def read_draft(self, key: str, message_id: str) -> list[bytes]:
-        client, (mailbox, _) = self._jmap.client, self._drafts_mailbox()
+        client = self._jmap.client
+        mailbox, _ = self._drafts_mailbox()
         emails = client.call(
             "Email/get", ids=[key], properties=["blobId", "mailboxIds", "keywords"]
         )["list"]
@@ -55,23 +58,17 @@ class JmapWriter(Writer):
 
     def check(self, change: Change) -> None:
         change.check_atoms()
-        # In a patch these need escapes, which Cyrus stores as they are.
+        # In a patch "/" and "~" need escapes, which Cyrus stores without decoding them.
         if set("".join(change.add + change.remove)) & set("/~"):
             raise Refused("A keyword for a JMAP server cannot hold / or ~.")
 
     def retag(self, locations: Sequence[Location], change: Change) -> dict[int, str]:
         client = self._jmap.client
-        patch = {
-            f"keywords/{keyword.lower()}": value
-            for keywords, flags, value in (
-                (change.add, change.set_flags, True),
-                (change.remove, change.clear_flags, None),
-            )
-            for keyword in (
-                *keywords,
-                *(name for name, flag in FLAG_KEYWORDS.items() if flags & flag),
-            )
-        }
+        patch: dict[str, bool | None] = {}
+        for keyword in change.add + _flag_keywords(change.set_flags):
+            patch[f"keywords/{keyword.lower()}"] = True
+        for keyword in change.remove + _flag_keywords(change.clear_flags):
+            patch[f"keywords/{keyword.lower()}"] = None
         emails = list(dict.fromkeys(location.key for location in locations))
         reasons: dict[str, str] = {}
         for start in range(0, len(emails), client.most_changed):
@@ -84,4 +81,11 @@ class JmapWriter(Writer):
             for email, refusal in (answer.get("notUpdated") or {}).items():
                 kind = refusal["type"][:40]
                 reasons[email] = GONE if kind == "notFound" else f"The server refused ({kind!r})."
-        return {place.id: reasons[place.key] for place in locations if place.key in reasons}
+        return {
+            location.id: reasons[location.key] for location in locations if location.key in reasons
+        }
+
+
+def _flag_keywords(flags: int) -> list[str]:
+    """Return JMAP's keywords for these `Flag` bits."""
+    return [name for name, flag in FLAG_KEYWORDS.items() if flags & flag]
