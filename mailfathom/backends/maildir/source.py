@@ -11,7 +11,7 @@ from mailfathom.backends.common.roles import role_named
 from mailfathom.backends.common.source import Changes, listing
 from mailfathom.model.location import Entry, Flag, Folder
 
-Keywords = tuple[tuple[str, str], ...]  # letters, and the keywords that they stand for
+Keywords = tuple[tuple[str, str], ...]  # Each pair is a letter and the keyword that it stands for.
 
 FLAG_LETTERS = {
     "D": Flag.DRAFT,
@@ -20,16 +20,19 @@ FLAG_LETTERS = {
     "S": Flag.SEEN,
     "T": Flag.DELETED,
 }
-# Flags and sync tools' notes are appended to a name; what comes before them stays.
+# This matches the stable start of a file name, before the flags and a sync tool's notes.
 _UNIQUE = re.compile(r"(?:[^,:;!_]++|_(?!2,))*+")
 INFO = re.compile(r"[:;!_]2,([A-Za-z]*)$")
-_DELIVERY_TIME = re.compile(r"(\d{9,10})\.(?!.*,U=)")  # in a sync tool's name it is the download's
+# A file name starts with its delivery time. A sync tool, which adds ",U=", puts the time of the
+# download there instead, so such a name does not match.
+_DELIVERY_TIME = re.compile(r"(\d{9,10})\.(?!.*,U=)")
 
 
 class Maildir(files.FileSource):
     def __init__(self, root: Path) -> None:
         super().__init__(root)
-        self._names: dict[Path, dict[str, str]] = {}  # in each folder, the file of each key
+        # This maps each folder's keys to their file names.
+        self._names: dict[Path, dict[str, str]] = {}
 
     def feeds(self) -> list[str]:
         found = [
@@ -41,11 +44,13 @@ class Maildir(files.FileSource):
 
     def changes(self, feed: str, cursor: str | None) -> Changes:
         directory, folder = self.path_of(feed), self._folders[feed]
-        stamps = files.stamps(directory, names := _mail_files(directory))
-        if len(stamps) < len(names):  # renamed meanwhile
+        names = _mail_files(directory)
+        stamps = files.stamps(directory, names)
+        if len(stamps) < len(names):  # Some files were renamed after they were listed.
             stamps |= files.stamps(directory, set(_mail_files(directory)) - stamps.keys())
         keywords = _dovecot_keywords(directory)
-        if (now := files.summary(stamps, keywords, folder)) == cursor:
+        now = files.summary(stamps, keywords, folder)
+        if now == cursor:
             return Changes([folder])
         self._names[directory] = _by_key(stamps)
         entries = (
@@ -61,7 +66,8 @@ class Maildir(files.FileSource):
     def _read(self, directory: Path, key: str) -> bytes | Exception:
         name = self._names.get(directory, {}).get(key)
         mail = files.read_mail(f"{directory}/{name}") if name else FileNotFoundError()
-        # A change of flags renames the file. Look again, but not for each of many that are gone.
+        # A change of flags renames the file, so the folder is listed again. That is skipped for a
+        # key that the last listing already lacked, since many mails may be gone.
         if isinstance(mail, FileNotFoundError) and (name or directory not in self._names):
             try:
                 self._names[directory] = _by_key(_mail_files(directory))
@@ -73,12 +79,15 @@ class Maildir(files.FileSource):
 
 
 def files_of(directory: Path) -> dict[str, Path]:
-    """Where the mail with each key is now."""
+    """Return the current path of each mail in a folder, by its key."""
     return {key: directory / name for key, name in _by_key(_mail_files(directory)).items()}
 
 
 def _mail_files(directory: Path) -> list[str]:
-    """Mail moves from new to cur, so listing them in that order cannot miss any."""
+    """Return the mail files of a folder, as "new/NAME" or "cur/NAME".
+
+    Mail moves from new to cur, so listing them in that order cannot miss any.
+    """
     return [
         f"{part}/{name}"
         for part in sorted({"new", "cur"}.intersection(os.listdir(directory)), reverse=True)
@@ -87,16 +96,18 @@ def _mail_files(directory: Path) -> list[str]:
 
 
 def _by_key(names: Iterable[str]) -> dict[str, str]:
+    """Return the file names by key. A file whose key is taken is keyed by its whole name."""
     found: dict[str, str] = {}
     for name in names:
-        key = key_of(name[4:])
+        key = key_of(name[len("cur/") :])
         found[files.to_key(name) if key in found else key] = name
     return found
 
 
 def _entry(key: str, name: str, stamp: str, folder: Folder, keywords: Keywords) -> Entry:
-    info, delivered = INFO.search(name), _DELIVERY_TIME.match(name, 4)
-    flags, words = _meaning(info[1] if info else "", keywords)
+    info = INFO.search(name)
+    delivered = _DELIVERY_TIME.match(name, len("cur/"))
+    flags, words = _flags_and_keywords(info[1] if info else "", keywords)
     arrived_at = int(delivered[1]) if delivered else None
     return Entry(key, stamp, (folder,), files.size_in(stamp), flags, words, arrived_at)
 
@@ -107,15 +118,17 @@ def key_of(name: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _meaning(letters: str, keywords: Keywords) -> tuple[int, tuple[str, ...]]:
+def _flags_and_keywords(letters: str, keywords: Keywords) -> tuple[int, tuple[str, ...]]:
+    """Return the flags and the keywords that the letters in a file name stand for."""
     flags = sum(int(flag) for letter, flag in FLAG_LETTERS.items() if letter in letters)
-    return flags, tuple(
-        word for letter, word in (*keywords, ("P", "$Forwarded")) if letter in letters
-    )
+    words = [word for letter, word in keywords if letter in letters]
+    if "P" in letters:
+        words.append("$Forwarded")
+    return flags, tuple(words)
 
 
 def _dovecot_keywords(directory: Path) -> Keywords:
-    """The keywords that the letters a to z stand for in this folder."""
+    """Return the keywords that the letters a to z stand for in this folder."""
     try:
         text = (directory / "dovecot-keywords").read_text("utf-8-sig", "replace")
     except FileNotFoundError:
@@ -125,7 +138,10 @@ def _dovecot_keywords(directory: Path) -> Keywords:
 
 
 def folder_paths(directories: Iterable[str], root_name: str) -> dict[str, str]:
-    """Maildir++ writes A/B as ".A.B", and offlineimap as "A.B" beside "A"."""
+    """Return the folder path of each directory.
+
+    Maildir++ writes A/B as ".A.B", and offlineimap as "A.B" beside "A".
+    """
     paths = dict.fromkeys(directories, "")
     # A Maildir given by itself is the inbox, unless its name says otherwise.
     own_name = files.folder_name(root_name).lstrip(".")

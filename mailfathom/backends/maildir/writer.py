@@ -1,4 +1,4 @@
-"""Drafts and the standard flags in a Maildir."""
+"""Saves drafts in a Maildir, and changes the standard flags by renaming files."""
 
 import errno
 import secrets
@@ -15,9 +15,13 @@ from mailfathom.system.files import create_file
 
 
 def drafts_folder(root: Path) -> tuple[str, str]:
-    """Its path as people know it, and its directory under `root`; a new one if there is none."""
+    """Return the drafts folder's path as people know it, and its directory under `root`.
+
+    If there is no drafts folder, return the names under which to create one.
+    """
     source = Maildir(root)
-    for feed in sorted(feeds := source.feeds(), key=len):
+    feeds = source.feeds()
+    for feed in sorted(feeds, key=len):
         if source.folder_of(feed).role == "Drafts":
             return source.folder_of(feed).path, str(source.path_of(feed).relative_to(root))
     is_plus_plus = "" in feeds and all(feed[:1] in ("", ".") for feed in feeds)
@@ -31,10 +35,8 @@ class MaildirWriter(Writer):
 
     def save_draft(self, composed: ComposedDraft, scratch: Path) -> DraftPlace:
         folder, relative = drafts_folder(self._root)
-        directory, name = (
-            self._root / relative,
-            f"{int(time.time())}.R{secrets.token_hex(8)}.mailfathom",
-        )
+        directory = self._root / relative
+        name = f"{int(time.time())}.R{secrets.token_hex(8)}.mailfathom"
         for part in ("", "cur", "new", "tmp"):
             (directory / part).mkdir(mode=0o700, exist_ok=True)
         try:
@@ -46,9 +48,9 @@ class MaildirWriter(Writer):
 
     def _draft_files(self, key: str) -> list[Path]:
         relative, _, key = key.rpartition("/")
-        path = (
-            files_of(self._root / relative).get(key) if (self._root / relative).is_dir() else None
-        )
+        directory = self._root / relative
+        path = files_of(directory).get(key) if directory.is_dir() else None
+        # The letter T marks a mail as trashed.
         return [path] if path and "T" not in _letters(path.name) else []
 
     def read_draft(self, key: str, message_id: str) -> list[bytes]:
@@ -71,7 +73,8 @@ class MaildirWriter(Writer):
                 if location.feed not in self._files:
                     self._files[location.feed] = files_of(self._root / location.feed)
                 path = self._files[location.feed][location.key]
-                if (target := path.parent.parent / "cur" / _renamed(path.name, change)) != path:
+                target = path.parent.parent / "cur" / _renamed(path.name, change)
+                if target != path:
                     if target.exists():
                         raise FileExistsError(errno.EEXIST, "Another file has the new name")
                     path.rename(target)
@@ -87,10 +90,10 @@ def _letters(name: str) -> set[str]:
 
 
 def _renamed(name: str, change: Change) -> str:
-    """Other programs' letters and notes in the name stay."""
-    letters = _letters(name) | {
-        letter for letter, flag in FLAG_LETTERS.items() if change.set_flags & flag
-    }
+    """Return the file name after a change, keeping other programs' letters and notes."""
+    letters = _letters(name)
+    letters |= {letter for letter, flag in FLAG_LETTERS.items() if change.set_flags & flag}
     letters -= {letter for letter, flag in FLAG_LETTERS.items() if change.clear_flags & flag}
-    stem = name[: info.start(1)] if (info := INFO.search(name)) else f"{name}:2,"
+    info = INFO.search(name)
+    stem = name[: info.start(1)] if info else f"{name}:2,"
     return stem + "".join(sorted(letters))
