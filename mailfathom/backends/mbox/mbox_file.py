@@ -10,7 +10,7 @@ from typing import BinaryIO
 from mailfathom.mail.headers import Headers, header_block
 
 _CHUNK = 1 << 22
-_LONGEST_SEPARATOR = 1024  # with the start of the line after it
+_LONGEST_SEPARATOR = 1024  # This length includes the start of the line after the separator.
 # A body line may start with "From " too, so a separator needs a header after it, and a date or a
 # lone sender. Thunderbird writes neither.
 _DATED = rb"[^\r\n]{0,400}?\d\d?:\d\d[^\r\n]{0,40}|-? ?"
@@ -34,13 +34,15 @@ def is_mbox(path: str | os.PathLike[str]) -> bool:
 
 
 def extents(file: BinaryIO, separators: list[int], end: int) -> Iterator[tuple[int, int, bytes]]:
-    """Where each mail starts and ends, and its head: the separator line and the headers."""
+    """Yield each mail's start, end and head, which is its separator line and its headers."""
     starts = [*separators, end]
     index = 0
     while index < len(starts) - 1:
-        first, index = starts[index], index + 1
+        first = starts[index]
+        index += 1
         head = _head(file, first, starts[index])
-        # mboxcl2 escapes nothing. Its length is trusted only if it ends at a separator.
+        # The mboxcl2 dialect does not escape "From " in a body, and gives a Content-Length instead.
+        # That length is trusted only if it ends at a separator.
         if length := _CONTENT_LENGTH.search(head):
             claimed = first + len(head) + int(length[1])
             after = bisect_left(starts, claimed)
@@ -50,25 +52,31 @@ def extents(file: BinaryIO, separators: list[int], end: int) -> Iterator[tuple[i
 
 
 def separators(file: BinaryIO, start: int, end: int) -> Iterator[int]:
+    """Yield the offset of each "From " line that starts a mail between `start` and `end`."""
     if first := _AT_START.match(read(file, start, start + _LONGEST_SEPARATOR)):
         yield start + first.start(1)
         start += first.start(1)
     for offset in range(start, end, _CHUNK):
         chunk = read(file, offset, min(end, offset + _CHUNK + _LONGEST_SEPARATOR))
         for found in _AFTER_LINE.finditer(chunk):
-            place = offset + found.start() + 1
-            if found.start() >= _CHUNK:
+            position = offset + found.start() + 1
+            if found.start() >= _CHUNK:  # Chunks overlap, and the next one has this match too.
                 continue
             if found["undated"]:
-                follows_blank_line = read(file, max(place - 3, 0), place).endswith(_BLANK_LINE)
-                if follows_blank_line and _opens_a_mail(file, place, end):
-                    yield place
+                follows_blank_line = read(file, max(position - 3, 0), position).endswith(
+                    _BLANK_LINE
+                )
+                if follows_blank_line and _opens_a_mail(file, position, end):
+                    yield position
             elif _YEAR.search(found[0][1:]):
-                yield place
+                yield position
 
 
 def _opens_a_mail(file: BinaryIO, start: int, end: int) -> bool:
-    """Without a date, only a whole header block tells a separator from a line of text."""
+    """Tell whether a whole header block follows the "From " line at `start`.
+
+    Without a date, nothing else tells a separator from a line of text.
+    """
     head = _head(file, start, end)
     names = Headers(head).names
     has_more = not names.isdisjoint(("date", "subject", "message-id", "to"))
@@ -76,8 +84,10 @@ def _opens_a_mail(file: BinaryIO, start: int, end: int) -> bool:
 
 
 def _head(file: BinaryIO, start: int, end: int) -> bytes:
+    """Return the separator line and the headers. A larger read is made only for long headers."""
     for size in (8192, 1 << 20):
-        if len(head := header_block(read(file, start, min(end, start + size)))) < size:
+        head = header_block(read(file, start, min(end, start + size)))
+        if len(head) < size:
             break
     return head
 
@@ -94,7 +104,7 @@ def checksum(file: BinaryIO, start: int, end: int) -> str:
 
 
 def unframe(entry: bytes) -> bytes:
-    """The mail in an entry: without the separator, the escaping and the blank line at its end."""
+    """Return the mail in an entry, without the separator, the escaping and the last blank line."""
     mail = _ESCAPED.sub(rb"\n\1", entry).partition(b"\n")[2]
     if mail.endswith(_BLANK_LINE):
         return mail.removesuffix(b"\n").removesuffix(b"\r")

@@ -25,13 +25,14 @@ _SEPARATOR_DATE = re.compile(rb"\w{3} \w{3} +\d+ \d+:\d\d.*")
 class _Cursor(NamedTuple):
     stamp: str
     size: int
-    tail_sum: str  # if the same bytes are still there, the file has only been appended to
+    # If this checksum of the file's end still matches, the file has only been appended to.
+    tail_sum: str
     last_start: int
     labels: Sequence[Sequence[str]] = ()  # These are the paths and roles that Takeout's mail names.
 
 
 def is_mailbox(child: os.DirEntry[str]) -> bool:
-    """Whether a file is an mbox. An empty or unreadable one can only be told by its name."""
+    """Tell whether a file is an mbox. An empty or unreadable one is judged by its name."""
     if not files.is_visible_file(child) or has_eml_name(child.name):
         return False
     try:
@@ -58,7 +59,10 @@ class Mbox(files.FileSource):
         return imap_cache.is_inside(path) and imap_cache.summary_of(path).exists()
 
     def changes(self, feed: str, cursor: str | None) -> Changes:
-        """A key is a mail's place in the file, so after compaction all mail is read once more."""
+        """Return the mail that was appended since `cursor`, or else a listing of the whole file.
+
+        A key is a mail's byte range, so after a compaction all mail is read once more.
+        """
         # A folder that has lost its .msf file is still known by the form of its cursor.
         was_imap_cache = cursor and not cursor.startswith("[")
         if was_imap_cache or self._is_imap_cache(self.path_of(feed)):
@@ -68,7 +72,8 @@ class Mbox(files.FileSource):
             status = os.fstat(file.fileno())
             stamp, size = files.stamp_of(status), status.st_size
             first_head = mbox_file.read(file, 0, 8192)
-            # Elsewhere such a header is the sender's, or left from an import.
+            # Gmail's labels count only in a Takeout file. Elsewhere such a header is the sender's,
+            # or is left from an import.
             is_takeout = b"\nX-GM-THRID:" in first_head or stored_state(first_head).labels
             is_labelled = bool(is_takeout) and b"\nX-Mozilla-Status:" not in first_head
             folders = {self._folders[feed]}
@@ -78,12 +83,13 @@ class Mbox(files.FileSource):
                 return Changes(list(folders))
             # Thunderbird rewrites flags in place, also where the checksum does not reach.
             may_hide_changes = b"\nX-Mozilla-Status:" in first_head and size > _CHECKED_BYTES
-            if not (
+            has_only_grown = (
                 before
                 and not may_hide_changes
                 and size > before.size
                 and _tail_sum(file, before.size) == before.tail_sum
-            ):
+            )
+            if not has_only_grown:
                 before = None
             starts = list(mbox_file.separators(file, before.last_start if before else 0, size))
             if size and not starts and first_head.strip():
@@ -102,7 +108,10 @@ class Mbox(files.FileSource):
     def _pages(
         self, feed: str, starts: list[int], now: _Cursor, before: _Cursor | None, is_labelled: bool
     ) -> Iterator[Page]:
-        """After an append they start at the last mail before it, which may have been unfinished."""
+        """Yield the entries of the mails that begin at `starts`.
+
+        After an append, they include the mail that was last before, which may have been unfinished.
+        """
         last_start = 0
         removed = {_key(before.last_start, before.size)} if before else set()
         with self._open(feed) as file:
@@ -133,7 +142,7 @@ class Mbox(files.FileSource):
                 elif (entry := mbox_file.read(file, start, end)).startswith(b"From "):
                     yield mbox_file.unframe(entry)
                 else:
-                    yield FileNotFoundError()  # the file has been compacted
+                    yield FileNotFoundError()  # The file has been compacted, so the mail has moved.
 
     def _open(self, feed: str) -> BinaryIO:
         return open(self.path_of(feed), "rb", buffering=0)
@@ -149,7 +158,7 @@ class Mbox(files.FileSource):
         return Entry(
             _key(start, end),
             mbox_file.checksum(file, start, end),
-            (is_labelled and state.labels) or (self._folders[feed],),
+            state.labels if is_labelled and state.labels else (self._folders[feed],),
             end - start,
             state.flags,
             state.keywords,
@@ -166,7 +175,10 @@ def _tail_sum(file: BinaryIO, size: int) -> str:
 
 
 def folder_path(relative: str, root: Path) -> str:
-    """Thunderbird keeps A/B in "A.sbd/B", and Apple exports A as "A.mbox/mbox"."""
+    """Return the folder path that an mbox file stands for.
+
+    Thunderbird keeps A/B in "A.sbd/B", and Apple exports A as "A.mbox/mbox".
+    """
     levels = (root / relative).parts
     if levels[-1] == "mbox" and levels[-2].lower().endswith(".mbox"):
         levels = levels[:-1]

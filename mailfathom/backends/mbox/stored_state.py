@@ -39,23 +39,22 @@ class State(NamedTuple):
 
 
 def stored_state(start: bytes) -> State:
-    """From the start of a mail."""
+    """Return the state that a mail's headers record, given the first bytes of the mail."""
     return _state(tuple(_FIELD.findall(b"\n" + headers.header_block(start))))
 
 
 @lru_cache(maxsize=4096)
 def _state(found: tuple[tuple[bytes, bytes], ...]) -> State:
-    # The first of each name is the mail program's. A later one came with the mail.
+    # The first header of each name wins, as the mail program wrote it. A later one came with the
+    # mail.
     fields = {
         name.decode().lower(): headers.text(value.decode("latin-1"))
         for name, value in reversed(found)
     }
     letters = fields.get("status", "") + fields.get("x-status", "")
-    flags: int = sum(
-        flag
-        for letter, flag in _STATUS_LETTERS.items()
-        if letter in letters and re.fullmatch("[ROAFTDN]*", letters)
-    )
+    flags = 0
+    if re.fullmatch("[ROAFTDN]*", letters):
+        flags = sum(flag for letter, flag in _STATUS_LETTERS.items() if letter in letters)
     mozilla = _hexadecimal(fields.get("x-mozilla-status", ""))
     flags |= mozilla_flags(mozilla | _hexadecimal(fields.get("x-mozilla-status2", "")))
     words = f"{fields.get('x-keywords', '')} {fields.get('x-mozilla-keys', '')}".replace(",", " ")
@@ -63,14 +62,18 @@ def _state(found: tuple[tuple[bytes, bytes], ...]) -> State:
     labels: list[Folder] = []
     if "x-gmail-labels" in fields:
         flags |= Flag.SEEN
-        for name in filter(None, map(str.strip, next(csv.reader([fields["x-gmail-labels"]]), []))):
+        cells = next(csv.reader([fields["x-gmail-labels"]]), [])
+        names = [cell.strip() for cell in cells if cell.strip()]
+        for name in names:
             if state := state_named(name):
                 if state == "Unread":
                     flags &= ~Flag.SEEN
                 continue
-            labels.append(Folder(name, role_named(name)))
-            flags |= _ROLE_FLAGS.get(labels[-1].role, 0)
-            keywords += [] if labels[-1].role else [name]
+            role = role_named(name)
+            labels.append(Folder(name, role))
+            flags |= _ROLE_FLAGS.get(role, 0)
+            if not role:
+                keywords.append(name)
     return State(int(flags), tuple(keywords), tuple(labels), bool(mozilla & MOZILLA_EXPUNGED))
 
 
