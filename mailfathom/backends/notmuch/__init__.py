@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class NotmuchBackend(LocalBackend):
-    # It comes first, since it knows more about a Maildir than the Maildir does.
+    # notmuch is tried before the Maildir backend, since it knows more about the same mail.
     kind, precedence = "notmuch", 10
     file_format = "maildir"
     optional_keys = ("notmuch_config",)
@@ -42,18 +42,19 @@ class NotmuchBackend(LocalBackend):
     def recognise_store(self, path: Path) -> list[Found]:
         from mailfathom.backends.notmuch.source import configured_root, program
 
-        if not program() or not (
-            (path / ".notmuch").is_dir() or configured_root() == path.resolve()
-        ):
+        if not program():
             return []
-        # A server that a client starts does not inherit this variable.
+        if not (path / ".notmuch").is_dir() and configured_root() != path.resolve():
+            return []
+        # The path is saved, since a server that an MCP client starts does not inherit the variable.
         config = os.environ.get("NOTMUCH_CONFIG", "")
         return [self.found(path.name, path, notmuch_config=config and os.path.abspath(config))]
 
     def usual_places(self) -> Iterable[Path]:
         from mailfathom.backends.notmuch.source import configured_root
 
-        return filter(None, [configured_root()])
+        root = configured_root()
+        return [root] if root else []
 
 
 BACKEND = NotmuchBackend()

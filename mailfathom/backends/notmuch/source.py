@@ -19,17 +19,17 @@ from mailfathom.model.errors import Interrupted, SourceUnavailable
 from mailfathom.model.location import FLAG_TAGS, Entry, Flag, Folder
 from mailfathom.text.invisible import one_line
 
-_SECONDS = 600
+_TIMEOUT_SECONDS = 600
 
 
 def program() -> str | None:
-    """A server that a desktop app starts does not have Homebrew on its PATH."""
-    return shutil.which(
-        "notmuch",
-        path=os.pathsep.join(
-            [os.environ.get("PATH", os.defpath), "/opt/homebrew/bin", "/usr/local/bin"]
-        ),
-    )
+    """Return the path of the notmuch command, or None if it is not installed.
+
+    Homebrew's folders are searched too, since a server that a desktop app starts does not have them
+    on its PATH.
+    """
+    folders = [os.environ.get("PATH", os.defpath), "/opt/homebrew/bin", "/usr/local/bin"]
+    return shutil.which("notmuch", path=os.pathsep.join(folders))
 
 
 def run(arguments: Sequence[str], environment: dict[str, str], given: bytes = b"") -> bytes:
@@ -41,11 +41,11 @@ def run(arguments: Sequence[str], environment: dict[str, str], given: bytes = b"
             input=given,
             capture_output=True,
             env=os.environ | environment,
-            timeout=_SECONDS,
+            timeout=_TIMEOUT_SECONDS,
         )
     except subprocess.TimeoutExpired:
         raise SourceUnavailable(
-            f"`notmuch {arguments[0]}` did not finish in {_SECONDS} seconds."
+            f"`notmuch {arguments[0]}` did not finish in {_TIMEOUT_SECONDS} seconds."
         ) from None
     if done.returncode:
         raise SourceUnavailable(
@@ -55,11 +55,12 @@ def run(arguments: Sequence[str], environment: dict[str, str], given: bytes = b"
 
 
 def term(prefix: str, value: str) -> str:
+    """Return a notmuch search term with its value quoted."""
     return '{}:"{}"'.format(prefix, value.replace('"', '""'))
 
 
 def configured_root(config: Path | None = None) -> Path | None:
-    """Where the mail is, according to a config file or the user's own."""
+    """Return the mail folder that this notmuch config names, or that the user's own does."""
     with suppress(SourceUnavailable):
         root = run(
             ["config", "get", "database.mail_root"],
@@ -70,7 +71,7 @@ def configured_root(config: Path | None = None) -> Path | None:
 
 
 class Notmuch(Maildir):
-    """One feed, since notmuch counts changes over its whole database."""
+    """A notmuch database. It is one feed, since notmuch counts changes over the whole database."""
 
     def __init__(self, root: Path, config: Path | None) -> None:
         super().__init__(root)
@@ -103,7 +104,10 @@ class Notmuch(Maildir):
         return self.run("config", "get", "search.exclude_tags").split()
 
     def _state(self) -> list[object]:
-        """Removing mail does not raise the revision, but lowers the count."""
+        """Return the database's UUID, excluded tags, revision and number of files.
+
+        The number of files is needed since removing mail does not raise the revision.
+        """
         _, uuid, revision = self.run("count", "--lastmod", "--exclude=false", "*").split()
         return [
             uuid,
@@ -113,10 +117,16 @@ class Notmuch(Maildir):
         ]
 
     def changes(self, feed: str, cursor: str | None) -> Changes:
-        state, before = self._state(), json.loads(cursor or "[]")
+        state = self._state()
+        # A cursor is the four items of `_state`, followed by the directories that have mail.
+        before = json.loads(cursor or "[]")
         if state == before[:-1]:
             return Changes(list(self._name_folders(before[-1]).values()))
-        query = f"lastmod:{before[2] + 1}..{state[2]}" if before[:2] == state[:2] else "*"
+        if before[:2] == state[:2]:  # The database and its excluded tags are the same.
+            last_revision, revision = before[2], state[2]
+            query = f"lastmod:{last_revision + 1}..{revision}"
+        else:
+            query = "*"
         keys = {path: self._key(path) for path in self.search("files", "*")}
         directories = sorted({key.rpartition("//")[0] for key in keys.values()})
         folders = self._name_folders(directories)
@@ -138,7 +148,8 @@ class Notmuch(Maildir):
         return self._folders
 
     def search(self, output: str, query: str, *options: str) -> list[str]:
-        # As text, ids come quoted. As JSON, file names that are not UTF-8 come garbled.
+        # Ids are read as JSON, since the text format quotes them. File names are read as text,
+        # since JSON garbles those that are not UTF-8.
         form = "text0" if output == "files" else "json"
         found = self.run(
             "search", f"--output={output}", f"--format={form}", "--exclude=false", *options, query
@@ -146,7 +157,10 @@ class Notmuch(Maildir):
         return found.split("\0")[:-1] if form == "text0" else list(json.loads(found))
 
     def _key(self, path: str) -> str:
-        """The folder, "//", and the name: in a Maildir without its flags, else after a ":"."""
+        """Return a file's key, which is "FOLDER//NAME" in a Maildir and "FOLDER//:NAME" elsewhere.
+
+        In a Maildir the name is without its flags, so that the key survives a change of flags.
+        """
         directory, name = os.path.split(path.removeprefix(self._mail_root).lstrip("/"))
         above, part = os.path.split(directory)
         return files.to_key(
@@ -160,24 +174,26 @@ class Notmuch(Maildir):
     def _entries(
         self, query: str, keys: dict[str, str], folders: dict[str, Folder]
     ) -> Iterator[Entry]:
-        """`show` would parse every file. Ids and their n-th files come in the same order."""
+        """Yield an entry for each file of each message that matches the query.
+
+        `notmuch show` would parse every file. Instead, one search lists the ids and another their
+        n-th files, which come in the same order.
+        """
         tags, excluded = self._tags(query), set(self.excluded_tags())
         for number in count(1):
-            ids, paths = (
-                self.search(output, query, f"--duplicate={number}")
-                for output in ("messages", "files")
-            )
+            ids = self.search("messages", query, f"--duplicate={number}")
+            paths = self.search("files", query, f"--duplicate={number}")
             if not ids:
                 return
             for id_, path in zip(ids, paths, strict=False):
                 own = tags.get(id_, ())
                 flags: int = sum(flag for tag, flag in FLAG_TAGS.items() if tag in own)
-                flags += Flag.SEEN * ("unread" not in own) + Flag.JUNK * bool(
-                    excluded.intersection(own)
-                )
-                with suppress(
-                    FileNotFoundError, KeyError
-                ):  # until `notmuch new` it stays as it was
+                if "unread" not in own:
+                    flags += Flag.SEEN
+                if excluded.intersection(own):
+                    flags += Flag.JUNK
+                # The entry of a file that has gone stays as it was until `notmuch new` runs.
+                with suppress(FileNotFoundError, KeyError):
                     status, key = os.stat(path), keys[path]
                     folder = folders[key.rpartition("//")[0]]
                     yield Entry(
@@ -192,11 +208,17 @@ class Notmuch(Maildir):
                     )
 
     def _tags(self, query: str) -> dict[str, tuple[str, ...]]:
-        """A search for each tag. `dump` would be one call, but takes the database's write lock."""
+        """Return the tags of each matching message by its id, with one search for each tag.
+
+        `notmuch dump` would be one call, but it takes the database's write lock.
+        """
         tags: dict[str, tuple[str, ...]] = defaultdict(tuple)
         for tag in sorted(self.search("tags", query)):
             own = (one_line(tag),)
-            for id_ in self.search("messages", term("tag", tag) + f" and {query}" * (query != "*")):
+            tag_query = term("tag", tag)
+            if query != "*":
+                tag_query += f" and {query}"
+            for id_ in self.search("messages", tag_query):
                 tags[id_] += own
         return tags
 
@@ -204,4 +226,7 @@ class Notmuch(Maildir):
         for key in keys:
             directory, _, name = key.rpartition("//")
             folder = self.root / directory
-            yield files.read_mail(folder / name[1:]) if name[0] == ":" else self._read(folder, name)
+            if name[0] == ":":  # The file is not in a Maildir, so this is its whole name.
+                yield files.read_mail(folder / name[1:])
+            else:
+                yield self._read(folder, name)

@@ -1,4 +1,4 @@
-"""Drafts and tags in a notmuch database."""
+"""Saves drafts and changes tags in a notmuch database."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,16 +13,19 @@ from mailfathom.model.location import FLAG_TAGS, Flag, Location
 
 
 def _tags(change: Change) -> tuple[list[str], list[str]]:
-    """Those to add, and those to remove."""
+    """Return the tags to add and the tags to remove."""
+    added = change.add + _flag_tags(change.set_flags)
+    removed = change.remove + _flag_tags(change.clear_flags)
+    # notmuch has no tag for "seen", only its opposite.
+    if change.clear_flags & Flag.SEEN:
+        added.append("unread")
+    if change.set_flags & Flag.SEEN:
+        removed.append("unread")
+    return added, removed
 
-    def named(these: int, opposite: int) -> list[str]:
-        return [tag for tag, flag in FLAG_TAGS.items() if these & flag] + ["unread"] * bool(
-            opposite & Flag.SEEN
-        )
 
-    return change.add + named(change.set_flags, change.clear_flags), change.remove + named(
-        change.clear_flags, change.set_flags
-    )
+def _flag_tags(flags: int) -> list[str]:
+    return [tag for tag, flag in FLAG_TAGS.items() if flags & flag]
 
 
 class NotmuchWriter(Writer):
@@ -31,10 +34,11 @@ class NotmuchWriter(Writer):
 
     def save_draft(self, composed: ComposedDraft, scratch: Path) -> DraftPlace:
         folder, relative = drafts_folder(self._notmuch.root)
-        options = f"--folder={relative}", "--create-folder", "--no-hooks"
         self._notmuch.run(
             "insert",
-            *options,
+            f"--folder={relative}",
+            "--create-folder",
+            "--no-hooks",
             "+draft",
             "-inbox",
             "-unread",
@@ -52,20 +56,20 @@ class NotmuchWriter(Writer):
     def delete_draft(self, key: str, message_id: str) -> None:
         for path in self._draft_files(message_id):
             path.unlink()
-        # Not `notmuch new`, which would take in other mail behind the back of the user's hooks.
+        # `notmuch new` is avoided, since it would add other mail without the user's hooks.
         self._notmuch.run("reindex", term("id", message_id))
 
     def check(self, change: Change) -> None:
-        if hiding := set(self._notmuch.excluded_tags()).intersection(_tags(change)[0]):
+        added, _ = _tags(change)
+        if hiding := set(self._notmuch.excluded_tags()).intersection(added):
             raise Refused(
                 f"The tag {min(hiding)!r} is refused, since notmuch hides mail that has it."
             )
 
     def after(self, change: Change, location: Location) -> tuple[int, list[str]]:
         added, removed = _tags(change)
-        return change.flags(location.flags), sorted(
-            {*location.keywords, *added}.difference(removed)
-        )
+        tags = {*location.keywords, *added}.difference(removed)
+        return change.flags(location.flags), sorted(tags)
 
     def retag(self, locations: Sequence[Location], change: Change) -> dict[int, str]:
         added, removed = _tags(change)
@@ -75,10 +79,11 @@ class NotmuchWriter(Writer):
             for tag in tags
         )
         queries = list(dict.fromkeys(term("id", location.remote_id) for location in locations))
-        held = set(self._notmuch.search("messages", " or ".join(queries)))  # no match is no error
+        # `notmuch tag` does not fail on an id that is gone, so the ids are looked up first.
+        existing = set(self._notmuch.search("messages", " or ".join(queries)))
         self._notmuch.run(
             "tag",
             "--batch",
             given="".join(f"{operations} -- {query}\n" for query in queries).encode(),
         )
-        return {location.id: GONE for location in locations if location.remote_id not in held}
+        return {location.id: GONE for location in locations if location.remote_id not in existing}
