@@ -41,7 +41,10 @@ class ThunderbirdBackend(LocalBackend):
         ]
 
     def owns_tree_of(self, folder: Path, children: list[os.DirEntry[str]]) -> bool:
-        """Its folders of single files look like Maildirs, but keep their flags elsewhere."""
+        """Tell whether this is a Thunderbird folder that has one file for each mail.
+
+        Such a folder looks like a Maildir, but does not keep the flags in the file names.
+        """
         from mailfathom.backends.common.files import is_maildir
 
         return is_maildir(children) and os.path.exists(f"{folder}.msf")

@@ -38,7 +38,7 @@ _ESCAPE = re.compile(rb"\\(?:\r\n?|\n)|\\(.)|\$([0-9A-Fa-f]{2})", re.S)
 
 
 class MorkError(Exception):
-    """The file is no Mork, or is damaged."""
+    """The file is not in the Mork format, or is damaged."""
 
 
 def read_table(data: bytes, scope: str, columns: Collection[str]) -> list[dict[str, bytes]] | None:
@@ -58,10 +58,13 @@ def _committed(data: bytes) -> Iterator[bytes]:
     position, is_in_group = 0, False
     for mark in _GROUP_MARK.finditer(data):
         is_start = mark[0].startswith(b"@$${")
-        if not is_in_group or not (is_start or b"~" in mark[0]):
+        # A group is dropped if another starts before it ends, or if its end mark aborts it.
+        is_unfinished = is_in_group and (is_start or b"~" in mark[0])
+        if not is_unfinished:
             yield data[position : mark.start()]
         position, is_in_group = mark.end(), is_start
     if not is_in_group:
+        # The file may end in the middle of a group's start mark, which is cut off here.
         yield re.sub(rb"@[$]{0,2}(\{[0-9A-Fa-f]*\{?)?\Z", b"", data[position:])
 
 
@@ -91,9 +94,8 @@ class _Store:
             elif token["minus"]:
                 is_removal = True
             elif token["row"] or token["member"]:
-                row = self._id(
-                    token, "row" if token["row"] else "member", table[0] if table else b""
-                )
+                kind = "row" if token["row"] else "member"
+                row = self._id(token, kind, default_scope=table[0] if table else b"")
                 if token["row"]:
                     self._change(row, token["cells"], is_reset=bool(token["row_reset"]))
                 if table and is_removal:
@@ -105,14 +107,15 @@ class _Store:
             raise MorkError
 
     def _define(self, dictionary: bytes) -> None:
+        """Store a dictionary's definitions, which are either column and scope names or values."""
         names_follow = _NAMES_FOLLOW.match(dictionary)
         defined = self._names if names_follow else self._values
-        for id_, value in _DEFINITION.findall(
-            dictionary, names_follow.end() if names_follow else 0
-        ):
+        start = names_follow.end() if names_follow else 0
+        for id_, value in _DEFINITION.findall(dictionary, start):
             defined[id_.upper()] = value
 
     def _name(self, written: bytes) -> bytes:
+        """Return the name that a reference such as "^8A" stands for, or a literal name as it is."""
         return self._names.get(written[1:].upper(), written) if written[:1] == b"^" else written
 
     def _id(self, token: re.Match[bytes], kind: str, default_scope: bytes) -> RowId:
@@ -131,6 +134,11 @@ class _Store:
 
 
 def _unescaped(value: bytes) -> bytes:
-    return _ESCAPE.sub(
-        lambda found: bytes.fromhex(found[2].decode()) if found[2] else found[1] or b"", value
-    )
+    return _ESCAPE.sub(_unescape_one, value)
+
+
+def _unescape_one(escape: re.Match[bytes]) -> bytes:
+    character, hex_digits = escape.groups()
+    if hex_digits:
+        return bytes.fromhex(hex_digits.decode())
+    return character or b""  # An escaped line break only continues the line.

@@ -21,11 +21,16 @@ _SERVER_PREFERENCE = re.compile(
 
 
 def is_profile(path: Path) -> bool:
-    """By the stores' exact names: a Mac would take "mail" for "Mail"."""
+    """Tell whether a folder is a Thunderbird profile.
+
+    The names in it are compared exactly, since a Mac's file system would take "mail" for "Mail".
+    """
     stores = set(STORES).intersection(os.listdir(path))
-    return bool(stores) and (
-        (path / "prefs.js").exists() or any(next((path / s).glob("*/*.msf"), None) for s in stores)
-    )
+    if not stores:
+        return False
+    if (path / "prefs.js").exists():
+        return True
+    return any(next((path / store).glob("*/*.msf"), None) for store in stores)
 
 
 def profiles_in(folder: Path) -> list[Path]:
@@ -44,12 +49,11 @@ def profiles_in(folder: Path) -> list[Path]:
 
 
 def accounts_in(profile: Path) -> dict[Path, str]:
-    """The folder of each account that has mail, and the name that Thunderbird shows for it."""
+    """Return the folder of each account that has mail, with the name that Thunderbird shows."""
     servers: dict[str, dict[str, str]] = {}
     with suppress(FileNotFoundError):
-        for server, key, value in _SERVER_PREFERENCE.findall(
-            (profile / "prefs.js").read_text("utf-8", "replace")
-        ):
+        preferences = (profile / "prefs.js").read_text("utf-8", "replace")
+        for server, key, value in _SERVER_PREFERENCE.findall(preferences):
             servers.setdefault(server, {})[key] = value
     names = {
         profile / s.get("directory-rel", "").removeprefix("[ProfD]"): s.get("name")
@@ -63,11 +67,10 @@ def accounts_in(profile: Path) -> dict[Path, str]:
 
 class Thunderbird(Mbox):
     def feeds(self) -> list[str]:
-        stores = (
-            [s for s in STORES if (self.root / s).is_dir()]
-            if self.root.is_dir() and is_profile(self.root)
-            else [""]
-        )
+        if self.root.is_dir() and is_profile(self.root):
+            stores = [store for store in STORES if (self.root / store).is_dir()]
+        else:
+            stores = [""]
         return self._name_feeds(
             {
                 files.join(store, name): folder_path(name, self.root / store)
@@ -83,20 +86,22 @@ class Thunderbird(Mbox):
         if self._is_imap_cache(self.path_of(feed)) or not self.path_of(feed).is_dir():
             return super().changes(feed, cursor)
         directory, folder = self.path_of(feed) / "cur", self._folders[feed]
-        stamps = files.stamps(
-            directory, sorted(c.name for c in os.scandir(directory) if files.is_visible_file(c))
-        )
-        if (now := files.summary(stamps, folder)) == cursor:
+        names = sorted(c.name for c in os.scandir(directory) if files.is_visible_file(c))
+        stamps = files.stamps(directory, names)
+        now = files.summary(stamps, folder)
+        if now == cursor:
             return Changes([folder])
         return Changes([folder], listing(self._entries(feed, directory, stamps), now), len(stamps))
 
     def _entries(self, feed: str, directory: Path, stamps: dict[str, str]) -> Iterator[Entry]:
-        """Unlike a real Maildir, this one has the flags inside the files."""
+        """Yield an entry for each file. Unlike in a real Maildir, the flags are in the headers."""
         for name, stamp in stamps.items():
             head = b""
-            with suppress(OSError), open(directory / name, "rb") as file:  # fetch reports the fault
+            # An unreadable file is listed all the same, so that `fetch` reports the error.
+            with suppress(OSError), open(directory / name, "rb") as file:
                 head = file.read(8192)
-            if not (state := stored_state(head)).is_expunged:
+            state = stored_state(head)
+            if not state.is_expunged:
                 yield Entry(
                     files.to_key(name),
                     stamp,
@@ -119,13 +124,12 @@ def _folders(store: Path) -> Iterator[str]:
             continue
         names = {child.name for child in children if is_mailbox(child)}
         directory = store / relative
-        # A folder without downloaded mail has only its .msf file. So has each server, at the top.
+        # A folder without downloaded mail has only its .msf file. The .msf files directly in
+        # ImapMail are skipped, since they stand for servers.
         if imap_cache.is_inside(directory) and directory.name != "ImapMail":
-            names |= {
-                name
-                for child in children
-                if (name := child.name.removesuffix(".msf")) != child.name
-                and not (directory / name).is_dir()
-            }
+            for child in children:
+                name = child.name.removesuffix(".msf")
+                if name != child.name and not (directory / name).is_dir():
+                    names.add(name)
         # A file named nstmp is a compaction that is under way.
         yield from (files.join(relative, n) for n in sorted(names) if not n.startswith("nstmp"))
