@@ -48,6 +48,7 @@ def remove_account(path: Path, name: str) -> None:
 
 @contextmanager
 def _accounts(path: Path) -> Iterator[Any]:
+    """Yield the accounts table for editing, then save the file if it is still valid."""
     import tomlkit
 
     document = tomlkit.parse(_read(path))

@@ -28,7 +28,7 @@ class Search(Table):
 
 class Semantic(Table):
     enabled: bool = True
-    model: str = ""  # else chosen by the language of the mail
+    model: str = ""  # If this is empty, the model is chosen by the language of the mail.
     rerank: bool = True
     models_folder: ConfigPath | None = None
 
@@ -69,11 +69,14 @@ class Config(Table):
         return self
 
     def account_id(self, name: str) -> str:
-        """The account with this id or display name, in any case."""
+        """Return the id of the account with this id or display name, ignoring case."""
         if name in self.accounts:
             return name
+        wanted = name.strip().casefold()
         for id_, account in self.accounts.items():
-            if name.strip().casefold() in (id_.casefold(), account.display_name.casefold() or None):
+            if wanted == id_.casefold():
+                return id_
+            if account.display_name and wanted == account.display_name.casefold():
                 return id_
         raise Refused(
             f"There is no account {name[:80]!r}. The nearest:"
