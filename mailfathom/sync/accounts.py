@@ -17,7 +17,7 @@ from mailfathom.workspace import Workspace
 
 
 def add_paths(workspace: Workspace, paths: list[Path], name: str | None = None) -> list[str]:
-    """Save the mail at each path as an account, or as one for each kind there. Returns new ids."""
+    """Save the mail at each path as one account for each kind there, and return the new ids."""
     if name is not None and not re.fullmatch(r"\w[\w .@+-]{0,63}", name):
         raise Refused("An account's name is up to 64 letters, digits, spaces and . @ + - _")
     # Every path is checked before any is saved.
@@ -27,11 +27,15 @@ def add_paths(workspace: Workspace, paths: list[Path], name: str | None = None) 
     for one in found:
         if not saved_as(workspace, one):
             _check_overlap(workspace, one)
-    if name and len(found) > 1:
-        return [
-            id_ for one in found if (id_ := add(workspace, one._replace(name=f"{name}-{one.name}")))
-        ]
-    return [id_ for one in found if (id_ := add(workspace, one, name))]
+    new_ids = []
+    for one in found:
+        if name and len(found) > 1:  # Several accounts cannot share a name, so it is a prefix.
+            id_ = add(workspace, one._replace(name=f"{name}-{one.name}"))
+        else:
+            id_ = add(workspace, one, name)
+        if id_:
+            new_ids.append(id_)
+    return new_ids
 
 
 def add(workspace: Workspace, found: Found, name: str | None = None) -> str | None:
@@ -46,9 +50,9 @@ def add(workspace: Workspace, found: Found, name: str | None = None) -> str | No
             raise Refused(
                 f"The account {name!r} is other mail. Choose another name, or remove it first."
             )
-        name = name or free_name(
-            "-".join(tokens(found.name))[:40] or "mail", workspace.config.accounts
-        )
+        if not name:
+            wanted = "-".join(tokens(found.name))[:40] or "mail"
+            name = free_name(wanted, workspace.config.accounts)
         config_file.add_account(workspace.home.config_file, name, found.keys)
     return name
 
@@ -64,14 +68,12 @@ def _check_overlap(workspace: Workspace, found: Found) -> None:
 
 
 def saved_as(workspace: Workspace, found: Found) -> str | None:
+    """Return the id of the account that already stands for this mail, if there is one."""
     new = Account.model_validate(found.keys)
     for id_, account in workspace.config.accounts.items():
-        is_same_place = (account.url, account.user, account.path.resolve()) == (
-            new.url,
-            new.user,
-            new.path.resolve(),
-        )
-        if is_same_place and has_format_of(account, new):
+        is_same_server = account.url == new.url and account.user == new.user
+        is_same_path = account.path.resolve() == new.path.resolve()
+        if is_same_server and is_same_path and has_format_of(account, new):
             return id_
     return None
 

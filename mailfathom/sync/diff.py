@@ -30,12 +30,12 @@ class Delta:
     """What has to change in one feed. It is committed as a whole, with its cursor."""
 
     feed: str
-    new: list[Entry] = field(default_factory=list)  # Their bytes have to be read.
-    restated: list[Entry] = field(default_factory=list)  # Only their flags or folders differ.
-    excluded: list[Entry] = field(default_factory=list)  # They are newly in an excluded folder.
+    new: list[Entry] = field(default_factory=list)  # The bytes of these mails have to be read.
+    restated: list[Entry] = field(default_factory=list)  # These differ only in flags or folders.
+    excluded: list[Entry] = field(default_factory=list)  # These are newly in an excluded folder.
     removed: list[str] = field(default_factory=list)
     cursor: str | None = None  # None leaves the cursor where it was.
-    compared: int = 0  # The number of entries that were looked at, for the progress bar.
+    compared: int = 0  # This counts the entries that were looked at, for the progress bar.
     is_feed_gone: bool = False
 
 
@@ -50,11 +50,15 @@ class Diff:
         exclusions: Exclusions | None,
         admit: Callable[[Entry], Entry | None] = lambda entry: entry,
     ) -> None:
-        """`admit` returns an entry as it is to be stored, or None if it is not to be."""
+        """Ask the source for the changes of each feed.
+
+        `admit` returns an entry as it is to be stored, or None to leave it out.
+        """
         self._account, self._source, self._stored = account, source, stored
         self._exclusions, self._admit = exclusions, admit
         self._has_seen_mail = False
-        # While there is a doubt about what is excluded, mail is only removed, and none is added.
+        # This says why it is uncertain which mail is excluded. While it is set, mail is only
+        # removed, and none is added.
         self.doubt: str | None = None
         self.failures: dict[str, Exception] = {}
         self._changes: dict[str, Changes] = {}
@@ -63,7 +67,7 @@ class Diff:
             with self.guarding(feed):
                 self._changes[feed] = source.changes(feed, self._cursors.get(feed))
         for feed, error in list(self.failures.items()):
-            # A link that leads nowhere matters only if it once led to a folder.
+            # A broken link matters only if it once led to a folder.
             was_stored = any(_is_within(name, feed) for name in self._cursors)
             if isinstance(error, FileNotFoundError) and not was_stored:
                 del self.failures[feed]
@@ -76,7 +80,7 @@ class Diff:
 
     @contextmanager
     def guarding(self, feed: str) -> Iterator[None]:
-        """Note a failure to read this feed, and go on after it."""
+        """Record a failure to read this feed instead of raising it."""
         try:
             yield
         except (SourceUnavailable, OSError) as error:
@@ -103,11 +107,11 @@ class Diff:
             self.doubt = self._exclusions.review(
                 self.folders, self._source.identities, not self.failures
             )
+        # Deltas that empty a feed wait until it is clear that the account still has mail.
         emptied: list[Delta] = []
         # Excluded folders go first, so that their mail is known when it turns up elsewhere.
-        for feed in sorted(
-            self._changes, key=lambda f: not self._exclude(self._changes[f].folders)
-        ):
+        feeds = sorted(self._changes, key=lambda f: not self._exclude(self._changes[f].folders))
+        for feed in feeds:
             seen: set[str] = set()
             with self.guarding(feed):
                 for page in self._changes[feed].pages:
@@ -145,7 +149,8 @@ class Diff:
         return delta
 
     def _classify(self, listed: Entry, known: Known | None, delta: Delta) -> None:
-        if not listed.stamp:  # It only restates the flags and folders of what is stored.
+        """Add an entry to the list of `delta` in which it belongs, unless it is unchanged."""
+        if not listed.stamp:  # An entry without a stamp only updates the stored flags and folders.
             if not known:
                 return
             listed = known.entry._replace(
@@ -155,7 +160,10 @@ class Diff:
         if not (entry := self._admit(listed)):
             delta.removed.append(listed.key)
         elif not known or (known.entry.stamp, known.is_excluded) != (entry.stamp, is_excluded):
-            (delta.excluded if is_excluded else delta.new).append(entry)
+            if is_excluded:
+                delta.excluded.append(entry)
+            else:
+                delta.new.append(entry)
         elif not known.is_skipped and _state_of(known.entry) != _state_of(entry):
             delta.restated.append(entry)
 
@@ -163,7 +171,10 @@ class Diff:
         return self._exclusions is not None and self._exclusions.exclude(folders)
 
     def _check_that_mail_is_left(self, emptied: set[str]) -> None:
-        """An account that is suddenly empty is more likely an unmounted drive than a deletion."""
+        """Raise SourceUnavailable if all the account's mail has vanished at once.
+
+        That is more likely to be an unmounted drive than a deletion.
+        """
         if self._has_seen_mail or not self._stored.has_mail(emptied):
             return
         others = self._cursors.keys() - emptied

@@ -1,4 +1,4 @@
-"""Stage two: works off the backlog of messages without vectors, a batch at a time."""
+"""Embeds the messages that have no vectors yet, a batch at a time."""
 
 from collections.abc import Iterable
 
@@ -15,11 +15,12 @@ from mailfathom.system.locks import job_lock
 from mailfathom.text.language import is_foreign
 from mailfathom.workspace import Workspace
 
-_BATCH = {FIRST: 128, REST: 48}  # messages; about half a second's work
+_BATCH = {FIRST: 128, REST: 48}  # A batch of this many messages is about half a second's work.
 _TITLES = {FIRST: "Embedding the start of each mail", REST: "Embedding the rest"}
 _LANGUAGE_SAMPLE = 1000
-_LITTLE_MAIL = 100  # With fewer mails, each new one may change the choice.
-# The gap between these keeps a mailbox near the line from being embedded again and again.
+_LITTLE_MAIL = 100  # With fewer mails, each new one may change the choice of model.
+# The gap between these thresholds keeps a mailbox that is near one from switching models, and so
+# from being embedded again and again.
 _SHARE_TO_GO_MULTILINGUAL, _SHARE_TO_STAY_MULTILINGUAL = 0.25, 0.15
 
 
@@ -31,13 +32,15 @@ def embed(workspace: Workspace, progress: Progress = unwatched) -> None:
     if not workspace.is_semantic:
         return
     with workspace.index.writer() as index:
-        backlog, manifest = index.backlog, _embedder(workspace, index.backlog)
+        backlog = index.backlog
+        manifest = _embedder(workspace, backlog)
         if backlog.model() in (None, manifest.fingerprint) and not backlog.waiting(1):
             return
         engine = workspace.models.engine(
             manifest, workspace.config.semantic.models_folder, wait=True
         )
-        backlog.use_model(manifest.fingerprint, engine.run(["how wide?"]).shape[1])
+        dimensions = engine.run(["how wide?"]).shape[1]  # Any text shows the vectors' length.
+        backlog.use_model(manifest.fingerprint, dimensions)
         for stage, title in _TITLES.items():
             left = backlog.size(stage)
             with progress(title, left) as advance:
@@ -77,7 +80,9 @@ def _embed_batch(backlog: Backlog, manifest: Manifest, engine: Engine) -> None:
     keys: dict[int, list[int]] = {}
     for mail in batch[: _BATCH[stage]]:
         own = [with_subject(mail.subject, passage) for passage in passages(mail.body)]
-        by_key = {key_of(text): text for text in own[: 1 if stage == FIRST else None] if text}
+        if stage == FIRST:
+            own = own[:1]
+        by_key = {key_of(text): text for text in own if text}
         texts |= by_key
         keys[mail.message] = list(by_key)
     new = list(texts.keys() - backlog.passage_ids(texts))

@@ -14,7 +14,11 @@ _IF_GONE = "If it is gone for good, take it out of exclude_folders."
 
 
 class Exclusions:
-    """The folders of one account that stay out: those in the config, and those held back."""
+    """The folders of one account that stay out of the index.
+
+    These are the folders that the config excludes, and those that are held back because they may be
+    an excluded folder under a new name.
+    """
 
     def __init__(self, account: Account, state: SyncState, memory: FolderMemory) -> None:
         self._account, self._state, self._memory = account, state, memory
@@ -29,17 +33,21 @@ class Exclusions:
         return bool(self._account.exclude_folders)
 
     def exclude(self, folders: Iterable[Folder]) -> bool:
-        """Tell whether mail that is in all of these folders stays out."""
+        """Tell whether a mail with these folders stays out, which it does if any is excluded."""
         return bool(self) and any(self._exclusion_of(folder.path) for folder in folders)
 
     def check_spelling(self, folders: Sequence[Folder], failures: Iterable[Exception]) -> None:
         """Refuse an exclusion that has never matched, since it would expose what it should hide."""
         paths = {folder.path for folder in folders}
         listed = set(self._account.exclude_folders)
-        matched = listed & self._state.matched_exclusions() | (listed - self._unmatched(paths))
+        matched_before = listed & self._state.matched_exclusions()
+        matched = matched_before | (listed - self._unmatched(paths))
         self._state.save_matched_exclusions(matched)
         if misspelt := sorted(listed - matched):
-            raise next(iter(failures), None) or Refused(
+            # The folder may only seem to be missing because it could not be read.
+            if failure := next(iter(failures), None):
+                raise failure
+            raise Refused(
                 f"exclude_folders names {misspelt[0]!r}, which is no folder. The nearest is"
                 f" {nearest(misspelt[0], paths)}."
             )
@@ -55,8 +63,10 @@ class Exclusions:
         `is_whole` is false if some folders could not be read, and so are missing from `folders`.
         Return a problem if that is not enough, since views may repeat the mail of such a folder.
         """
-        known = ask_identities() if self else {}
-        now = {folder.path: known.get(folder.path, "") for folder in folders if self}
+        now: dict[str, str] = {}
+        if self._account.exclude_folders:
+            known = ask_identities()
+            now = {folder.path: known.get(folder.path, "") for folder in folders}
         displaced = [
             path
             for path, identity in self._identities.items()
@@ -64,19 +74,17 @@ class Exclusions:
         ]
         lost = sorted(self._unmatched(now))
         for folder in folders:
-            is_open = not self._exclusion_of(folder.path) and not self._is_decided(folder.path)
             is_inbox = folder.role == "Inbox" and "/" not in folder.path
-            if (
-                is_open
-                and not is_inbox
-                and (cause := self._cause(folder.path, now, displaced, lost))
-            ):
+            if is_inbox or self._exclusion_of(folder.path) or self._is_decided(folder.path):
+                continue
+            if cause := self._cause(folder.path, now, displaced, lost):
                 self._held_back[folder.path] = cause
         if is_whole:
             self._held_back = {
                 path: cause for path, cause in self._held_back.items() if path in now
             }
-        # A folder that could not be read now has to meet the same doubts next time.
+        # The old identities are kept while an excluded folder is displaced and some folders are
+        # unreadable, so that those are checked for a rename next time.
         if is_whole or not displaced:
             self._identities = now
         self._memory.save(Remembered(self._identities, self._held_back))
@@ -102,7 +110,11 @@ class Exclusions:
     def _cause(
         self, path: str, now: dict[str, str], displaced: list[str], lost: list[str]
     ) -> str | None:
-        """Return the exclusion whose mail a folder may hold, if there is one."""
+        """Return the exclusion whose mail a folder may hold, if there is one.
+
+        `now` has each folder's current identity. `displaced` lists the excluded folders that have
+        gone or been replaced, and `lost` the exclusions that match no folder.
+        """
         before = self._identities.get(path)
         if before is None:
             return self._exclusion_of(displaced[0]) if displaced else next(iter(lost), None)
@@ -113,6 +125,7 @@ class Exclusions:
         return None
 
     def _exclusion_of(self, path: str) -> str | None:
+        """Return the exclusion that keeps a folder out, directly or by holding it back."""
         for exclusion in self._account.exclude_folders:
             if covers(exclusion, path):
                 return exclusion
@@ -127,6 +140,7 @@ class Exclusions:
         return self._account.excludes(path) or comparable(path) in allowed
 
     def _unmatched(self, paths: Iterable[str]) -> set[str]:
+        """Return the exclusions that match none of these paths."""
         return {
             exclusion
             for exclusion in self._account.exclude_folders

@@ -48,7 +48,7 @@ def _extract(part: mime.Part, with_enclosed: bool) -> Document:
 
 
 def index_attachments(workspace: Workspace, progress: Progress = unwatched) -> None:
-    """Work off the attachments that have not been read, those of the newest mail first."""
+    """Index the text of the attachments that have not been read, newest mail first."""
     with job_lock(workspace.home, "attachments"):
         with workspace.snapshot() as snapshot:
             pending = snapshot.attachments.messages_with_pending()
@@ -66,7 +66,8 @@ def index_attachments(workspace: Workspace, progress: Progress = unwatched) -> N
                 try:
                     parts = [part for mail in mails for part in originals.attachments(mail)]
                 except UnreadableMail:
-                    continue  # It stays pending until its source is back, or a sync removes it.
+                    # The mail stays pending until its source is back, or a sync removes it.
+                    continue
                 for file in files:
                     index.save_attachment_text(file, _document(extractor, parts[file.position]))
 

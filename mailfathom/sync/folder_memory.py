@@ -1,7 +1,7 @@
 """Remembers the folders of an account that has exclusions, to notice when one is renamed.
 
-This cannot be derived from the mail again, so it is kept outside the index. It is filed by where
-the mail is, and so outlasts a new name for the account too.
+This cannot be derived from the mail again, so it is kept outside the index. The file is named after
+the mail's path or server, so it also survives a renaming of the account.
 """
 
 import json
@@ -19,7 +19,7 @@ from mailfathom.system.home import Home
 
 class Remembered(NamedTuple):
     identities: dict[str, str]  # This is each folder's inode, UIDVALIDITY or JMAP id.
-    held_back: dict[str, str]  # Each of these folders may hold the mail of that exclusion.
+    held_back: dict[str, str]  # This maps a folder to the exclusion whose mail it may hold.
 
 
 class FolderMemory:
@@ -39,7 +39,7 @@ class FolderMemory:
             ) from None
 
     def save(self, remembered: Remembered) -> None:
-        if not any(remembered):
+        if not remembered.identities and not remembered.held_back:
             self._file.unlink(missing_ok=True)
             return
         content = json.dumps({"account": self._name, **remembered._asdict()}).encode()

@@ -31,11 +31,12 @@ _COMMIT_MAILS, _COMMIT_SECONDS = 3000, 1.0
 @dataclass
 class Report:
     account: str
-    read: int = 0  # The number of mails that were new or changed.
+    read: int = 0  # This counts the mails that were new or changed.
     removed: int = 0
     failed: int = 0
     problem: str | None = None
-    fault: Exception | None = None  # What stopped the whole account, rather than one folder.
+    # This is set if an error stopped the whole account, rather than one folder.
+    fault: Exception | None = None
 
 
 @dataclass
@@ -54,7 +55,7 @@ class Indexer:
     def __init__(
         self, index: IndexWriter, account: Account, report: Report, is_wanted: Callable[[], bool]
     ) -> None:
-        """`is_wanted` turns false when the config no longer has the account as it was."""
+        """Prepare a sync. `is_wanted` turns false when the account is changed or removed."""
         self._index, self._account, self._report = index, account, report
         self._is_wanted = is_wanted
         self._state = index.sync_state(report.account)
@@ -74,6 +75,7 @@ class Indexer:
             exclusions = Exclusions(self._account, self._state, memory)
             with closing(open_source(exclusions)) as source:
                 self._sync(source, exclusions, progress)
+                # Mail has left an excluded folder, so a second pass indexes its other copies.
                 if self._state.has_released:
                     self._state.has_released = False
                     self._sync(source, exclusions, progress)
@@ -91,7 +93,8 @@ class Indexer:
             progress(f"Indexing {self._report.account}", diff.total) as advance,
             closing(Parser()) as parser,
         ):
-            steps = self._steps(source, diff, bool(to_apply) and has_views(diff.folders))
+            views_repeat_excluded = bool(to_apply) and has_views(diff.folders)
+            steps = self._steps(source, diff, views_repeat_excluded)
             self._commit_in_groups(source, parser.in_order(steps), advance)
         if self._fault:
             raise self._fault
@@ -107,25 +110,32 @@ class Indexer:
     def _steps(
         self, source: Source, diff: Diff, views_repeat_excluded: bool
     ) -> Iterator[tuple[_Step, list[Raw]]]:
-        """Where views repeat excluded mail, that mail is read too, but only to learn its id."""
+        """Yield the steps to commit, each with the raw mail that has to be parsed for it.
+
+        Where a view such as All Mail repeats excluded mail, that mail is read too, but only to
+        learn its id.
+        """
         try:
             for delta in diff.deltas():
                 if views_repeat_excluded:
                     yield from self._excluded_steps(source, diff, delta)
                 else:
                     delta.removed += [entry.key for entry in delta.excluded]
-                if diff.doubt:  # The feed has to be compared whole, once the doubt has ended.
+                # No mail is added while the exclusions are uncertain. The empty cursor has the
+                # whole feed compared again afterwards.
+                if diff.doubt:
                     delta.new, delta.cursor = [], ""
                 with diff.guarding(delta.feed):
                     yield from self._fetch(source, delta.feed, delta.new)
                     delta.compared -= len(delta.new)
                     yield _Step(delta), []
         except MailFathomError as error:
-            self._fault = error  # It is raised once the mail that came before it is committed.
+            self._fault = error  # `_sync` raises this once the mail before it is committed.
 
     def _excluded_steps(
         self, source: Source, diff: Diff, delta: Delta
     ) -> Iterator[tuple[_Step, list[Raw]]]:
+        """Yield steps that read a delta's excluded mail, so that its copies can be kept out."""
         with diff.guarding(delta.feed):
             for step, batch in self._fetch(source, delta.feed, delta.excluded):
                 step.is_excluded = True
@@ -158,12 +168,14 @@ class Indexer:
                 size += len(mail)
             if len(batch) == _BATCH_MAILS or size > _BATCH_BYTES or entry is entries[-1]:
                 yield step, batch
-                step, batch, size = _Step(Delta(feed)), [], 0
+                step = _Step(Delta(feed))
+                batch = []
+                size = 0
 
     def _commit_in_groups(
         self, source: Source, results: Iterable[tuple[_Step, list[Parsed]]], advance: Advance
     ) -> None:
-        """FTS5 writes a segment for each transaction, so they are as large as patience allows."""
+        """Commit many steps at a time, since FTS5 writes a segment for each transaction."""
         group: list[tuple[_Step, list[Parsed]]] = []
         mails, started = 0, time.monotonic()
         for step, parsed in results:
@@ -174,7 +186,9 @@ class Indexer:
                 self._commit(source, group)
                 if not self._is_wanted():
                     raise Interrupted("Its settings changed during the sync.")
-                group, mails, started = [], 0, time.monotonic()
+                group = []
+                mails = 0
+                started = time.monotonic()
         if group:
             self._commit(source, group)
 
@@ -187,9 +201,8 @@ class Indexer:
                         stored_id = "" if isinstance(record, str) else record.stored_id
                         self._state.exclude(step.delta.feed, entry, stored_id)
             admitted = [list(self._admitted(step, parsed)) for step, parsed in group]
-            rows = iter(
-                self._index.messages.add([record for pairs in admitted for _, record in pairs])
-            )
+            records = [record for pairs in admitted for _, record in pairs]
+            rows = iter(self._index.messages.add(records))
             for (step, _), pairs in zip(group, admitted, strict=True):
                 self._report.read += len(pairs)
                 self._state.place(step.delta.feed, [(entry, next(rows)) for entry, _ in pairs])
@@ -216,10 +229,11 @@ class Indexer:
         for entry, record in zip(step.fetched, parsed, strict=True):
             if isinstance(record, str):
                 self._fail(feed, entry.key, entry.stamp, record)
-            elif not (
-                self._account.exclude_folders
-                and self._state.withhold(feed, entry, record.stored_id)
-            ):
+                continue
+            is_withheld = self._account.exclude_folders and self._state.withhold(
+                feed, entry, record.stored_id
+            )
+            if not is_withheld:
                 yield entry, record
 
     def _fail(self, feed: str, key: str, stamp: str, problem: str) -> None:

@@ -15,8 +15,9 @@ _COMMIT_MAILS = 200
 def merge_copies(workspace: Workspace, index: IndexWriter) -> None:
     """Derive again each merged message that has gained or lost a copy."""
     with workspace.snapshot() as snapshot:
-        listed, folders = snapshot.config.accounts, snapshot.accounts.all_folders
-        unlisted = [folder.id for folder in folders if folder.account not in listed]
+        accounts = snapshot.config.accounts
+        folders = snapshot.accounts.all_folders
+        unlisted = [folder.id for folder in folders if folder.account not in accounts]
         affected = snapshot.messages.merged_from(unlisted).tolist() if unlisted else []
     if affected:
         index.merged.outdate(affected)
@@ -43,12 +44,15 @@ def _read_copies(mail: StoredMail, originals: Originals, parser: Parser) -> dict
 def _replace(
     index: IndexWriter, mail: StoredMail, request: int, records: dict[int, Record]
 ) -> None:
-    # After `remove` or a new exclusion, what a deleted copy gave must go, whatever the price.
+    # If no copy can be read, the message normally waits. During a purge, after `remove` or a new
+    # exclusion, the text of a deleted copy must go even if the whole message goes with it.
     if not records and not index.purge_request:
         return
     differ = len({(r.parts, tuple(r.people), r.fields) for r in records.values()}) > 1
     if index.merged.finish(mail.row, request, is_merged=differ):
-        index.merged.read_again(place.id for place in mail.locations if place.id not in records)
+        index.merged.read_again(
+            location.id for location in mail.locations if location.id not in records
+        )
         if records:
             index.messages.replace(mail.row, mail.stored_id, merged_record(list(records.values())))
         else:

@@ -17,7 +17,7 @@ from mailfathom.workspace import Workspace
 
 
 class Originals:
-    """Remote mail comes from its copy in mail.db, never from the server."""
+    """Reads original mail. Remote mail comes from its copy in mail.db, never from the server."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -30,13 +30,13 @@ class Originals:
 
     def read(self, mail: StoredMail) -> bytes:
         """Return the fullest copy that is still there."""
-        lesser = None
+        fallback = None
         for _, raw, identity in self._copies(mail):
             if split_digests(identity.parts) >= split_digests(mail.parts):
                 return raw
-            lesser = lesser or raw
-        if lesser:
-            return lesser
+            fallback = fallback or raw
+        if fallback:
+            return fallback
         raise UnreadableMail(
             self._damage
             or "the mail has been moved or deleted since the last sync, or cannot be read"
@@ -54,28 +54,31 @@ class Originals:
         return ((location, raw) for location, raw, _ in self._copies(mail))
 
     def _copies(self, mail: StoredMail) -> Iterator[tuple[Location, bytes, Identity]]:
-        # A small copy may lack the attachments.
-        for place in sorted(mail.locations, key=lambda p: (p.flags & Flag.PARTIAL, -p.size)):
-            if raw := self._fetch(place):
+        # Whole and large copies go first, since a small one may lack the attachments.
+        for location in sorted(mail.locations, key=lambda p: (p.flags & Flag.PARTIAL, -p.size)):
+            if raw := self._fetch(location):
                 with suppress(UnreadableMail):
                     identity = identify(*open_mail(raw))
-                    # An mbox may have been compacted, so that another mail is now at that place.
-                    if mail.stored_id in (identity.stored_id, identity.variant_id) or (
-                        identity.stored_id == mail.variant_of
-                    ):
-                        yield place, raw, identity
+                    # The id is checked, since compacting an mbox puts another mail at the same
+                    # offset.
+                    is_same_mail = (
+                        mail.stored_id in (identity.stored_id, identity.variant_id)
+                        or identity.stored_id == mail.variant_of
+                    )
+                    if is_same_mail:
+                        yield location, raw, identity
 
-    def _fetch(self, place: Location) -> bytes | None:
-        if not (account := self._workspace.config.accounts.get(place.account)):
+    def _fetch(self, location: Location) -> bytes | None:
+        if not (account := self._workspace.config.accounts.get(location.account)):
             return None
         try:
-            if place.account not in self._sources:
-                self._sources[place.account] = (
-                    Mirror(self._workspace.home, place.account, account)
+            if location.account not in self._sources:
+                self._sources[location.account] = (
+                    Mirror(self._workspace.home, location.account, account)
                     if account.is_remote
                     else open_local(account)
                 )
-            (raw,) = self._sources[place.account].fetch(place.feed, [place.key])
+            (raw,) = self._sources[location.account].fetch(location.feed, [location.key])
         except DamagedMirror as error:
             self._damage = error
             return None

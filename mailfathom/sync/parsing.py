@@ -14,15 +14,16 @@ from mailfathom.model.errors import UnreadableMail
 from mailfathom.system.workers import Limits, OverLimit, Worker, WorkerDied
 
 T = TypeVar("T")
-Raw = tuple[bytes, int | None]  # a mail, and when its source says that it arrived
-Parsed = Record | str  # or why it cannot be read
+# This is a mail, and the time at which its source says that it arrived.
+Raw = tuple[bytes, int | None]
+Parsed = Record | str  # A string says why the mail cannot be read.
 
 _CRASHES = "it crashes the parser"
-_MOST_WORKERS = 4  # more would wait for the one writer
-_WITHOUT_WORKERS = 300  # mails that are parsed faster than workers start
+_MOST_WORKERS = 4  # More workers would only wait for the single index writer.
+_WITHOUT_WORKERS = 300  # This many mails are parsed in less time than workers take to start.
 _LARGE_BYTES = 1024 * 1024  # A larger mail is parsed under the limits.
 _LIMITS = Limits(seconds=9, memory_bytes=960 * 1024 * 1024, is_cpu_time=True)
-_AHEAD_MAILS = 4000  # keeps the workers busy during a commit
+_AHEAD_MAILS = 4000  # Parsing may run this far ahead, which keeps the workers busy during a commit.
 _AHEAD_BYTES = 24 * 1024 * 1024
 
 
@@ -35,23 +36,25 @@ def _parse_one(raw: bytes, arrived_at: int | None) -> Parsed:
         return record_of(parse(raw, arrived_at))
     except UnreadableMail as error:
         return str(error)
-    except Exception as error:  # its text might quote the mail
+    # Only the error's type is reported, since its text might quote the mail.
+    except Exception as error:
         return f"it cannot be parsed ({type(error).__name__})"
 
 
 class Parser:
     def __init__(self) -> None:
         self._workers: deque[Worker] = deque()
-        self._guarded: Worker | None = None
+        self._limited_worker: Worker | None = None
         self._mails = 0
 
     def close(self) -> None:
         while self._workers:
             self._workers.pop().close()
-        if self._guarded:
-            self._guarded.close()
+        if self._limited_worker:
+            self._limited_worker.close()
 
     def in_order(self, jobs: Iterable[tuple[T, list[Raw]]]) -> Iterator[tuple[T, list[Parsed]]]:
+        """Parse each job's batch, and yield the jobs with their results in the order given."""
         queue: deque[_Submitted[T]] = deque()
         ahead = 0.0
         for job, batch in jobs:
@@ -71,14 +74,14 @@ class Parser:
             yield queue.popleft().result()
 
     def _parse_large(self, raw: bytes, arrived_at: int | None) -> Parsed:
-        if not (self._guarded and self._guarded.is_alive):
-            self._guarded = Worker()
+        if not (self._limited_worker and self._limited_worker.is_alive):
+            self._limited_worker = Worker()
         try:
-            return self._guarded.call_within(_LIMITS, _parse_one, raw, arrived_at)
+            return self._limited_worker.call_within(_LIMITS, _parse_one, raw, arrived_at)
         except OverLimit:
             return "reading it takes more than 10 seconds or 1 GB of memory"
         except WorkerDied:
-            self._guarded.close()
+            self._limited_worker.close()
             return _CRASHES
 
     def _submit(self, batch: list[Raw]) -> Future[list[Parsed]]:
@@ -112,21 +115,21 @@ class _Submitted(Generic[T]):
         try:
             parsed = self.future.result()
         except WorkerDied:
-            parsed = _around_crash(self.small)
+            parsed = _isolate_crash(self.small)
         for position, record in self.large.items():
             parsed.insert(position, record)
         return self.job, parsed
 
 
-def _around_crash(batch: list[Raw]) -> list[Parsed]:
-    """A worker died, perhaps of one of these mails. Halve them until it is found."""
+def _isolate_crash(batch: list[Raw]) -> list[Parsed]:
+    """Parse a batch whose worker died, halving it to find a mail that crashes the parser."""
     with suppress(WorkerDied), closing(Worker()) as worker:
         return worker.submit(parse_batch, batch).result()
     if len(batch) == 1:
         return [_CRASHES]
-    return _around_crash(batch[: len(batch) // 2]) + _around_crash(batch[len(batch) // 2 :])
+    return _isolate_crash(batch[: len(batch) // 2]) + _isolate_crash(batch[len(batch) // 2 :])
 
 
 def _share(batch: list[Raw]) -> float:
-    """How much of the room ahead of the writer a batch takes."""
+    """Return the fraction of the read-ahead limit that a batch takes up."""
     return max(len(batch) / _AHEAD_MAILS, sum(len(raw) for raw, _ in batch) / _AHEAD_BYTES)

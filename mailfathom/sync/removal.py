@@ -1,4 +1,4 @@
-"""Removes an account, so that no file in the home holds a word of it."""
+"""Removes an account, so that none of its text stays in MailFathom's files."""
 
 import shutil
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from mailfathom.workspace import Workspace
 
 
 class Removal(NamedTuple):
-    account: str | None  # It is None if only an earlier removal was finished.
+    account: str | None  # This is None if only an earlier removal was finished.
     has_emptied_mirror: bool = False  # mail.db was damaged, so all downloads had to go.
 
 
@@ -43,7 +43,8 @@ def remove(workspace: Workspace, name: str) -> Removal:
 def finish_purge(workspace: Workspace) -> bool:
     """Finish a removal that was interrupted, and tell whether there was one."""
     with workspace.index.writer() as index:
-        if is_pending := bool(index.purge_request):
+        is_pending = bool(index.purge_request)
+        if is_pending:
             tidy(workspace, index)
     return is_pending
 
@@ -55,12 +56,13 @@ def _remove(workspace: Workspace, index: IndexWriter, name: str) -> Removal:
         if name in workspace.config.accounts:
             config_file.remove_account(home.config_file, name)
     with job_lock(home, f"sync {name}"):
-        # The log may name the account's server and folders, and a forward carries its files.
+        # The logs and the attached files are deleted too. A log may name the account's server and
+        # folders, and a forwarded mail carries the account's attachments.
         for log in home.data.glob(f"{home.log_file.name}*"):
             log.write_bytes(b"")
         shutil.rmtree(home.attached_folder, ignore_errors=True)
         folder_memory.forget(home, name, workspace.config.accounts.values())
-        # While the index knows the account, an interrupted removal can be repeated.
+        # The index forgets the account last, so that an interrupted removal can be repeated.
         has_emptied_mirror = forget_account(home, name)
         with index.transaction():
             index.sync_state(name).forget()

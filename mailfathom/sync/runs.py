@@ -46,30 +46,33 @@ class AccountSync:
                 is_outdated = self.name in snapshot.accounts.outdated
             # An upgrade derives downloaded mail from its copy, whether or not the server answers.
             if is_outdated:
-                self._run_patiently(index, progress, offline=True)
-        return self._run_patiently(index, progress, offline)
+                self._run_with_retries(index, progress, offline=True)
+        return self._run_with_retries(index, progress, offline)
 
-    def _run_patiently(self, index: IndexWriter, progress: Progress, offline: bool) -> Report:
-        """After an interruption, go on where it stopped, for as long as mail keeps coming."""
+    def _run_with_retries(self, index: IndexWriter, progress: Progress, offline: bool) -> Report:
+        """Sync, and resume after an interruption for as long as the retries bring in mail."""
         report, pauses = Report(self.name), None
         while True:
             read_before = report.read
             with job_lock(self._workspace.home, f"sync {self.name}"):
-                if not self._is_listed():  # It was removed or changed while we waited.
+                # The account was removed or changed while we waited for the lock.
+                if not self._is_configured():
                     return report
-                indexer = Indexer(index, self.account, report, self._is_listed)
+                indexer = Indexer(index, self.account, report, self._is_configured)
                 memory = FolderMemory(self._workspace.home, self.name, self.account)
                 indexer.run(lambda exclusions: self._open(exclusions, offline), memory, progress)
             if report.fault:
                 self.close()
             if isinstance(report.fault, Interrupted) and (not pauses or report.read > read_before):
                 pauses = iter(_PAUSES)
-            may_pass = isinstance(report.fault, (Interrupted, Unreachable))
-            if not (may_pass and pauses and (pause := next(pauses, 0))):
+            is_temporary = isinstance(report.fault, (Interrupted, Unreachable))
+            pause = next(pauses, 0) if is_temporary and pauses else 0
+            if not pause:
                 return report
             time.sleep(pause)
 
-    def _is_listed(self) -> bool:
+    def _is_configured(self) -> bool:
+        """Tell whether the config still has this account with the same settings."""
         return self._workspace.config.accounts.get(self.name) == self.account
 
     def _open(self, exclusions: Exclusions, offline: bool) -> Source:
@@ -102,7 +105,10 @@ def sync(
 
 
 def tidy(workspace: Workspace, index: IndexWriter, added: int = 0) -> None:
-    """Run this after all accounts have synced, so that mail that moved keeps its vectors."""
+    """Merge copies, tidy the index and finish a pending purge.
+
+    Run this after all accounts have synced, so that mail that moved keeps its vectors.
+    """
     purge_request = index.purge_request
     merge_copies(workspace, index)
     index.tidy(added)
