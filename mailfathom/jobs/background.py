@@ -1,4 +1,4 @@
-"""The calls that the supervisor makes to the background process, in which they run."""
+"""The functions that the supervisor calls inside the background process."""
 
 from enum import Enum, auto
 from typing import TYPE_CHECKING
@@ -20,7 +20,7 @@ _scheduler: "Scheduler"
 class Mode(Enum):
     WATCH = auto()  # Follow every account for as long as the process runs.
     ONCE = auto()  # Sync every account at the start, and then when asked.
-    ON_REQUEST = auto()
+    ON_REQUEST = auto()  # Sync an account only when asked.
 
 
 def start(home: Home, lexical: bool, mode: Mode) -> None:
@@ -28,7 +28,8 @@ def start(home: Home, lexical: bool, mode: Mode) -> None:
     process = psutil.Process()
     process.nice(max(process.nice(), _LOW_PRIORITY))
     log_to(home, echo=False)
-    from mailfathom.jobs.scheduler import Scheduler  # The server itself needs none of this.
+    # The import is here so that the server, which imports this module too, does not load it.
+    from mailfathom.jobs.scheduler import Scheduler
 
     _scheduler = Scheduler(Workspace(home, lexical), mode)
     _scheduler.start()

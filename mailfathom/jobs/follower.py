@@ -22,11 +22,13 @@ from mailfathom.workspace import Workspace
 _log = logging.getLogger(__name__)
 _DEBOUNCE_SECONDS = 0.05
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 2, 300
-_TAKE_OVER_SECONDS = 0.5  # This often it looks whether the process that follows has ended.
+# A waiting process checks this often whether it can take over watching an account.
+_TAKE_OVER_SECONDS = 0.5
 
 
 @contextmanager
 def logging_failure() -> Iterator[None]:
+    """Log an exception instead of raising it, so that the thread goes on."""
     try:
         yield
     except Exception as error:
@@ -37,14 +39,16 @@ class Follower:
     def __init__(
         self, workspace: Workspace, name: str, mode: Mode, on_sync: Callable[[], None]
     ) -> None:
-        self._workspace, self._name, self._on_sync = workspace, name, on_sync
+        self._workspace = workspace
+        self._name = name
+        self._on_sync = on_sync
         self._watches = mode == Mode.WATCH
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._woken = threading.Event()
-        self._lock = threading.Lock()  # It guards the requests and the counts of syncs.
+        self._lock = threading.Lock()  # This guards the requests and the counts of syncs.
         self._is_asked = mode == Mode.ONCE
         self._is_asked_to_rebuild = self._is_rebuilding = self._is_stopped = False
-        self._begun = self._ended = 0
+        self._syncs_begun = self._syncs_ended = 0
         self._report: Report | None = None
         self._retry_seconds = _FIRST_RETRY_SECONDS
         self._was_refused = False
@@ -72,21 +76,22 @@ class Follower:
     @property
     def is_idle(self) -> bool:
         with self._lock:
-            return not self._is_asked and self._begun == self._ended
+            return not self._is_asked and self._syncs_begun == self._syncs_ended
 
     def request(self, rebuild: bool) -> int:
         """Ask for a sync, and return its number. All requests that wait share the next sync."""
         with self._lock:
             if rebuild and self._is_rebuilding:
-                return self._begun
+                return self._syncs_begun
             self._is_asked = True
             self._is_asked_to_rebuild |= rebuild
             self._woken.set()
-            return self._begun + 1
+            return self._syncs_begun + 1
 
     def report(self, number: int) -> Report | None:
+        """Return the latest report, or None until the sync with this number has ended."""
         with self._lock:
-            return self._report if self._ended >= number else None
+            return self._report if self._syncs_ended >= number else None
 
     def _run(self) -> None:
         while not self._is_stopped:
@@ -105,7 +110,9 @@ class Follower:
         except Refused:  # The config is half edited, which the tools report.
             account = None
         if not account:
-            self._end(self._begin()[0], Report(self._name))
+            # An empty report answers any request that is waiting.
+            number, _ = self._begin()
+            self._end(number, Report(self._name))
             return _TAKE_OVER_SECONDS if self._watches else None
         with ExitStack() as resources:
             is_following = self._watches and self._take_watch_lock(resources)
@@ -127,7 +134,7 @@ class Follower:
         return _TAKE_OVER_SECONDS if self._watches else None
 
     def _take_watch_lock(self, resources: ExitStack) -> bool:
-        """Of all the processes on one index, one follows each account."""
+        """Try to become the one process on this index that follows the account."""
         try:
             resources.enter_context(
                 job_lock(self._workspace.home, f"watch {self._name}", seconds=0)
@@ -137,7 +144,10 @@ class Follower:
         return True
 
     def _follow(self, sync: runs.AccountSync, account: Account) -> Exception | None:
-        """Return when the settings change, or with a fault, so that another process can try."""
+        """Sync at every change, until the follower stops or the account's settings change.
+
+        Return a fault as soon as there is one, so that another process can take over.
+        """
         source: Watchable = sync.session.remote if sync.session else open_local(account)
         if fault := self._sync(sync).fault:
             return fault
@@ -171,12 +181,15 @@ class Follower:
         return report
 
     def _begin(self) -> tuple[int, bool]:
+        """Start a sync for all waiting requests. Return its number, and whether it rebuilds."""
         with self._lock:
             self._is_rebuilding = self._is_asked_to_rebuild
             self._is_asked = self._is_asked_to_rebuild = False
-            self._begun += 1
-            return self._begun, self._is_rebuilding
+            self._syncs_begun += 1
+            return self._syncs_begun, self._is_rebuilding
 
     def _end(self, number: int, report: Report) -> None:
         with self._lock:
-            self._ended, self._report, self._is_rebuilding = number, report, False
+            self._syncs_ended = number
+            self._report = report
+            self._is_rebuilding = False

@@ -15,7 +15,7 @@ from mailfathom.sync.extraction import index_attachments
 from mailfathom.sync.indexer import Report
 from mailfathom.workspace import Workspace
 
-_LOOK_SECONDS = 1.0  # The config and the index are looked at this often.
+_POLL_SECONDS = 1.0  # The config and the index are looked at this often.
 _RETRY_SECONDS = 600
 
 
@@ -34,7 +34,7 @@ class Scheduler:
 
     def start(self) -> None:
         self._update_followers()
-        threading.Thread(target=self._keep_looking, daemon=True).start()
+        threading.Thread(target=self._poll_for_changes, daemon=True).start()
 
     def stop(self) -> None:
         """Log out of the servers. A sync that is running is not waited for."""
@@ -52,8 +52,10 @@ class Scheduler:
     def reports(self, tickets: list[Ticket]) -> list[Report] | None:
         """Return a report for each ticket, or None while one of the syncs has not ended."""
         reports = [self._followers[name].report(number) for name, number in tickets]
-        # An exception may hold what cannot be sent to another process.
-        return [replace(r, fault=None) for r in reports if r] if all(reports) else None
+        if not all(reports):
+            return None
+        # The fault is dropped, since an exception may hold what cannot be sent to another process.
+        return [replace(report, fault=None) for report in reports if report]
 
     @property
     def is_idle(self) -> bool:
@@ -73,13 +75,15 @@ class Scheduler:
         for job in self._jobs:
             job.wake()
 
-    def _keep_looking(self) -> None:
+    def _poll_for_changes(self) -> None:
+        """Wake the followers when the config changes, and the slow jobs when the mail does."""
         config: object = None
         last_seen: object = None
         while True:
             # The followers and the tools report a bad config or a damaged index.
             with suppress(Exception):
-                if config is not (now := self._workspace.config):
+                now = self._workspace.config
+                if now is not config:
                     if config:
                         for follower in list(self._followers.values()):
                             follower.notice_config()
@@ -91,11 +95,11 @@ class Scheduler:
                 for name, follower in list(self._followers.items()):
                     if name in stored and not stored[name].problem:
                         follower.notice_success()
-                # Whoever has added mail, it is embedded here, even while a long sync goes on.
+                # New mail is embedded here whichever process added it, even during a long sync.
                 if seen != last_seen:
                     last_seen = seen
                     self._wake_jobs()
-            time.sleep(_LOOK_SECONDS)
+            time.sleep(_POLL_SECONDS)
 
 
 class _Job:

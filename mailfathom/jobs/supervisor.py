@@ -27,8 +27,8 @@ T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1.0, 300.0
-_HEALTHY_SECONDS = 60  # After a life this long, the pause before a restart is short again.
-_LOOK_SECONDS = 0.25
+_HEALTHY_SECONDS = 60  # Once a process has run this long, the pause before a restart is reset.
+_IDLE_CHECK_SECONDS = 0.25
 _POLL_SECONDS = 0.02
 _STOP_SECONDS = 1.0  # This is enough to log out of a server that answers.
 
@@ -52,12 +52,15 @@ class Supervisor:
     @property
     def keeps_fresh(self) -> bool:
         """Tell whether the index is being brought up to date without anyone asking for it."""
-        return self._mode == Mode.WATCH or (
-            self._mode == Mode.ONCE and not self._has_done_first_sync
-        )
+        if self._mode == Mode.ONCE:
+            return not self._has_done_first_sync
+        return self._mode == Mode.WATCH
 
     def sync(self, names: list[str], rebuild: bool, seconds: float) -> list["Report"] | None:
-        """Return the reports, or None if the sync takes longer than `seconds`. It then goes on."""
+        """Sync these accounts and return the reports.
+
+        Return None if that takes longer than `seconds`. The sync then goes on in the background.
+        """
         deadline = time.monotonic() + seconds
         with self._lock:
             worker = self._ensure_started()
@@ -80,7 +83,8 @@ class Supervisor:
     def close(self) -> None:
         """Stop the process. Whatever it was doing resumes next time, as after any kill."""
         with self._lock:
-            self._is_closed, worker = True, self._worker
+            self._is_closed = True
+            worker = self._worker
         if worker:
             with suppress(WorkerDied, TimeoutError):
                 worker.submit(background.stop).result(_STOP_SECONDS)
@@ -109,6 +113,7 @@ class Supervisor:
         return worker
 
     def _supervise(self) -> None:
+        """Restart the process each time that it dies, after a pause that doubles."""
         pause = _FIRST_PAUSE_SECONDS
         with ExitStack() as down:
             while worker := self._worker:
@@ -123,9 +128,11 @@ class Supervisor:
                     pause = _FIRST_PAUSE_SECONDS
                 _log.error(
                     "The background process died (%s). It is started again in %g s.",
-                    *(worker.cause_of_death, pause),
+                    worker.cause_of_death,
+                    pause,
                 )
-                # Other processes, such as `doctor`, see this lock.
+                # This lock tells other processes, such as `doctor`, that the background process is
+                # down. It is released when the new one answers.
                 with suppress(Timeout):
                     down.enter_context(job_lock(self._workspace.home, BACKGROUND_DOWN, seconds=0.1))
                 self._is_needed.wait(pause)
@@ -135,7 +142,7 @@ class Supervisor:
                     self._is_needed.clear()
 
     def _watch(self, worker: Worker, on_answer: Callable[[], None]) -> None:
-        """Raise WorkerDied when the process dies. Return after ending one that has no work left."""
+        """Wait until the process has no work left and end it, or raise WorkerDied if it dies."""
         while True:
             is_idle = self._ask(worker, background.is_idle)
             on_answer()
@@ -147,4 +154,4 @@ class Supervisor:
                         self._ask(worker, background.stop)
                     worker.close()
                     return
-            worker.wait(None if self._mode == Mode.WATCH else _LOOK_SECONDS)
+            worker.wait(None if self._mode == Mode.WATCH else _IDLE_CHECK_SECONDS)
