@@ -19,14 +19,14 @@ MAX_ATTACHED_BYTES = 25 * 1024 * 1024
 def permitted_path(given: str, allowed: Sequence[Path], home: Path) -> Path:
     """Return the real path of a file that may be attached, or raise Refused.
 
-    Symbolic links are resolved first. The files directly in MailFathom's home are refused even when
-    the home lies in an allowed folder.
+    Symbolic links are resolved first. What is in MailFathom's home is refused even when the home
+    lies in an allowed folder.
     """
     named = Path(os.path.expanduser(given.replace("\0", "")))
     path = Path(os.path.realpath(named))
     roots = [root.resolve() for root in allowed]
     inside = [path.relative_to(root) for root in roots if path.is_relative_to(root)]
-    is_ours = path.parent == home.resolve()
+    is_ours = path.is_relative_to(home.resolve())
     if not named.is_absolute() or not inside or is_ours:
         places = ", ".join(map(str, allowed)) or "no folder"
         raise Refused(

@@ -128,7 +128,7 @@ class Client:
         which sets `may_be_gone`, does not take the secret along to another host.
         """
         host = urlsplit(url).netloc
-        redirects = waits = 0
+        redirects = waits = renewals = 0
         while True:
             secret = self._secret if not may_be_gone or urlsplit(url).netloc == host else None
             answer = self._send(method, url, secret, content)
@@ -140,8 +140,8 @@ class Client:
                 waits += 1
                 self._pause(answer.headers.get("retry-after", ""), waits)
             elif status == 401 and secret:
-                waits += 1
-                self._renew(secret, waits)
+                renewals += 1
+                self._renew(secret, renewals)
             elif answer.is_success or (may_be_gone and status in (403, 404, 410, 500)):
                 return answer
             elif status == 403:

@@ -103,7 +103,7 @@ def _inline(element: etree._Element) -> str:
 
 def _is_hidden(run: etree._Element) -> bool:
     vanish = run.find("{*}rPr/{*}vanish")
-    return vanish is not None and not {"0", "false"}.intersection(vanish.values())
+    return vanish is not None and not {"0", "false", "off"}.intersection(vanish.values())
 
 
 def sheets(data: bytes) -> Pieces:
