@@ -1,9 +1,12 @@
-"""Ranking quality: our modes, each stage switched off in turn, and the peers."""
+"""Ranking quality: our modes, each stage switched off in turn, and the peers.
+
+Run `eval.train` first, for the networks that have not seen the queries.
+"""
 
 import random
 import re
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import anyio
 import numpy as np
@@ -12,50 +15,53 @@ from eval import textbook
 from eval.bench import MAILFATHOM, Bench, row, run, snapshot_of
 from eval.corpora import message_id
 from eval.peers import AppleMailMcp, Notmuch, keywords
+from eval.sets import SETS, queries_of
+from eval.train import half_of, held_out
 from mailfathom import Mailbox
 from mailfathom.evaluation import harness
 from mailfathom.evaluation.queries import LabelledQuery, read_queries
 from mailfathom.inference.manifest import MANIFESTS, RERANKER
+from mailfathom.inference.network import RANKER
 from mailfathom.mail import subjects
-from mailfathom.query.rank.ranking import Ranking
 
-SETS = {
-    "known-item": ("enron-inboxes", "mrr"),
-    "questions": ("enron-kaminski", "mrr"),
-    "vague": ("enron-kaminski", "mrr"),
-    "topics": ("enron-berkeley", "ndcg"),
-    "recalled": ("usrp-users", "mrr"),
-    "gist": ("usrp-users", "mrr"),
-}
-FULL = Ranking()
-WITHOUT = {
-    "the reranker": replace(FULL, rerank=False),
-    "the final order by scores": replace(FULL, final_depth=0, rerank=False),
-    "weights that follow the query": replace(FULL, coverage_range=(-2, -1)),
-    "field weights": replace(FULL, field_weights=(1, 1, 1, 1, 1, 1, 0)),
-    "the bonus for near words": replace(FULL, near_bonuses=()),
-    "quoted text": replace(
-        FULL, field_weights=(*FULL.field_weights[:4], 0, *FULL.field_weights[5:])
-    ),
-    "passages after the first": replace(FULL, best_passage_share=0),
-}
+HYBRID, LEXICAL = harness.MODES["hybrid"], harness.MODES["lexical"]
 KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 
 
 def labelled(bench):
-    mailboxes = {
-        corpus: bench.mailbox(corpus)
-        for corpus in dict.fromkeys(corpus for corpus, _ in SETS.values())
-    }
+    """Return the corpus, the mailbox, the labels and the metric of each set."""
     return [
-        (
-            corpus,
-            mailboxes[corpus],
-            harness.Labels(mailboxes[corpus], read_queries(bench.data / f"{name}.jsonl")),
-            metric,
-        )
-        for name, (corpus, metric) in SETS.items()
+        (corpus, mailbox_of(bench, corpus), labels_of(bench, name), metric)
+        for name, (corpus, metric, _) in SETS.items()
     ]
+
+
+@cache
+def mailbox_of(bench, corpus):
+    return bench.mailbox(corpus)
+
+
+def labels_of(bench, name, is_wanted=lambda query: True):
+    queries = list(filter(is_wanted, queries_of(bench, name)))
+    return harness.Labels(mailbox_of(bench, SETS[name].corpus), queries)
+
+
+def unseen(bench, name, ranking, with_alternatives=False, only_with_alternatives=False):
+    """Run a set so that no query is ordered by a network that was trained on its mail's queries."""
+    corpus, _, is_model_labelled = SETS[name]
+    outcomes = []
+    for half in (0, 1):
+
+        def is_wanted(query, half=half):
+            is_left_out = only_with_alternatives and not query.alternatives
+            return half_of(query) == half and not is_left_out
+
+        chosen = ranking
+        if is_model_labelled and ranking.network == RANKER:
+            chosen = replace(ranking, network=held_out(bench, half))
+        labels, mailbox = labels_of(bench, name, is_wanted), mailbox_of(bench, corpus)
+        outcomes += harness.run(mailbox, labels, chosen, with_alternatives=with_alternatives)
+    return outcomes
 
 
 def mean(outcomes, metric):
@@ -68,37 +74,63 @@ def strong(qualities):
 
 def modes(bench):
     """Known-item, questions, vague, topics (nDCG@10), recalled and gist (MRR@10)"""
-    sets = labelled(bench)
     for mode, ranking in harness.MODES.items():
-        runs = [
-            (harness.run(mailbox, labels, ranking), metric) for _, mailbox, labels, metric in sets
-        ]
-        row(mode, *(mean(*run) for run in runs))
+        runs = {name: unseen(bench, name, ranking) for name in SETS}
+        row(mode, *(mean(runs[name], SETS[name].metric) for name in SETS))
         if mode != "semantic":
-            row(
-                "share `strong`",
-                *(strong(outcome.quality for outcome in outcomes) for outcomes, _ in runs),
+            row("share `strong`", *(strong(o.quality for o in runs[name]) for name in SETS))
+            row("of right first matches", *(strong(_of_right_firsts(runs[name])) for name in SETS))
+
+
+def _of_right_firsts(outcomes):
+    return [outcome.quality for outcome in outcomes if outcome.scores["mrr"] == 1] or ["none"]
+
+
+def alternatives(bench):
+    """The queries that have alternatives: questions, vague, topics, recalled and gist"""
+    names = list(SETS)[1:]
+    for mode, ranking in (("hybrid", HYBRID), ("lexical", LEXICAL)):
+        without = unseen(bench, "questions", ranking, only_with_alternatives=True)
+        row(f"{mode}, those questions without", mean(without, "mrr"))
+        runs = {name: unseen(bench, name, ranking, True, True) for name in names}
+        row(f"{mode}, with", *(mean(runs[name], SETS[name].metric) for name in names))
+        row("right first matches, `strong`", *(strong(_of_right_firsts(runs[n])) for n in names))
+
+
+def misled(bench):
+    """Recalled and gist, when each query has the alternatives of another, with the sets left out"""
+    for mode, ranking in (("hybrid", HYBRID), ("lexical", LEXICAL)):
+        scores = []
+        for name in ("recalled", "gist"):
+            queries, mailbox = queries_of(bench, name), mailbox_of(bench, SETS[name].corpus)
+            swapped = [
+                query.model_copy(update={"alternatives": other.alternatives})
+                for query, other in zip(queries, reversed(queries), strict=True)
+            ]
+            labels = harness.Labels(mailbox, swapped)
+            left_out = replace(ranking, network=held_out(bench, "all"))
+            scores.append(
+                mean(harness.run(mailbox, labels, left_out, with_alternatives=True), "mrr")
             )
+        row(mode, *scores)
 
 
 def stages(bench):
-    """Hybrid, with one stage switched off"""
-    sets = labelled(bench)
-    for stage, ranking in WITHOUT.items():
-        row(
-            f"without {stage}",
-            *(
-                mean(harness.run(mailbox, labels, ranking), metric)
-                for _, mailbox, labels, metric in sets
-            ),
-        )
+    """Hybrid, with a stage switched off, or with none of the sets trained on"""
+    for title, ranking in {
+        "without the cross-encoder": replace(HYBRID, rerank=False),
+        "without the learned order too": replace(HYBRID, network=None),
+        "with the sets left out": replace(HYBRID, network=held_out(bench, "all")),
+        "lexical, with the sets left out": replace(LEXICAL, network=held_out(bench, "all")),
+    }.items():
+        row(title, *(mean(unseen(bench, name, ranking), SETS[name].metric) for name in SETS))
 
 
 def peers(bench):
     """The peers, which are given keywords"""
     table = {"textbook hybrid": [], "apple-mail-mcp 0.5.0": [], "notmuch": []}
     for corpus, mailbox, labels, metric in labelled(bench):
-        queries = [query for query, _ in labels.queries]
+        queries = [query.query for query, _ in labels.queries]
         baseline = textbook.Textbook(
             bench.made(
                 f"textbook-{corpus}",
@@ -249,4 +281,6 @@ def embedders(bench):
 
 
 if __name__ == "__main__":
-    Bench(__doc__, [modes, stages, peers, slips, honesty, languages, embedders]).run()
+    Bench(
+        __doc__, [modes, alternatives, misled, stages, peers, slips, honesty, languages, embedders]
+    ).run()

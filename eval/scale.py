@@ -183,7 +183,7 @@ def recall(bench):
         with mock.patch.object(vector_cache, "_MOST_EXACT", most_exact), snapshot_of(home) as index:
             everything = np.ones(len(index.messages), bool)
             embedded = quantise(load_engine(index.embedder).run(queries))
-            cosines = (index.vectors.similarities(q, everything, np.arange(0)) for q in embedded)
+            cosines = (index.vectors.similarities(q, everything) for q in embedded)
             tops.append([np.argsort(-sum(pair), kind="stable")[:10] for pair in cosines])
     row(
         f"{len(queries)} queries",

@@ -51,6 +51,11 @@ def build_parser() -> ArgumentParser:
     search.add_argument("--filter", metavar="F", help="such as 'from:ana and date:7d..'")
     search.add_argument("--scope", metavar="S", help="a named filter from the config")
     search.add_argument("--limit", type=int, metavar="N", help="1 to 50 matches (default 20)")
+    search.add_argument(
+        "--also", action="append", metavar="TEXT", help="another wording; up to 5 times"
+    )
+    search.add_argument("--sort", choices=["relevance", "newest"], help="newest: good ones by date")
+    search.add_argument("--threads", action="store_true", help="only each thread's best mail")
     search.add_argument("--json", action="store_true", help="print search_emails's result")
 
     show = command("show", "showing", "read a mail or a thread")

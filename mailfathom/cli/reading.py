@@ -33,6 +33,9 @@ def run_search(arguments: Namespace) -> None:
         filter=arguments.filter,
         scope=arguments.scope,
         limit=arguments.limit,
+        alternatives=arguments.also,
+        sort=arguments.sort,
+        group_by_thread=arguments.threads,
     )
     if arguments.json:
         print_json(detailed(result))
@@ -53,6 +56,8 @@ def print_matches(result: SearchResult) -> None:
         for snippet in match.snippets:
             print(_highlighted(snippet))
         print()
+    if result.understood:
+        tell(f"Understood: {result.understood}")
     for notice in filter(None, (_VERDICTS.get(result.match_quality), *result.notices)):
         tell(notice)
 

@@ -14,10 +14,11 @@ from mailfathom.model.errors import Refused
 from mailfathom.model.progress import Progress, unwatched
 
 MODES = {
-    "lexical": Ranking(semantic=False, rerank=False),
-    "semantic": Ranking(lexical=False, rerank=False),
+    "lexical": Ranking(semantic=False),
+    "semantic": Ranking(lexical=False, network=None),
     "hybrid": Ranking(),
 }
+_WITH_ALTERNATIVES = " with alternatives"
 _WORST = 10
 
 
@@ -30,7 +31,7 @@ class Labels:
         self._groups = mailbox.copy_groups(list(named))
         self.missing = sorted(named - self._groups.keys())
         graded = [(query, self._grades(query)) for query in queries]
-        self.queries = [(query.query, grades) for query, grades in graded if grades]
+        self.queries = [(query, grades) for query, grades in graded if grades]
         self.skipped = [query.query for query, grades in graded if not grades]
         if not self.queries:
             raise Refused("No query has a relevant mail in the index. Is this the right --home?")
@@ -64,16 +65,21 @@ def run(
     ranking: Ranking,
     title: str = "",
     progress: Progress = unwatched,
+    with_alternatives: bool = False,
 ) -> list[Outcome]:
     usual, mailbox.ranking = mailbox.ranking, ranking
     mailbox.load_models()
     rankings, times, qualities = [], [], []
     try:
         with progress(title, len(labels.queries)) as advance:
-            for text, _ in labels.queries:
+            for query, _ in labels.queries:
                 started = time.perf_counter()
                 result = mailbox.search(
-                    text, limit=metrics.CUTOFF, scope="all", include_junk_mail=True
+                    query.query,
+                    alternatives=query.alternatives if with_alternatives else [],
+                    limit=metrics.CUTOFF,
+                    scope="all",
+                    include_junk_mail=True,
                 )
                 times.append(1000 * (time.perf_counter() - started))
                 rankings.append([match.summary.internet_message_id for match in result.matches])
@@ -88,7 +94,7 @@ def evaluate(
     mailbox: Mailbox, queries: list[LabelledQuery], progress: Progress = unwatched
 ) -> dict[str, Any]:
     labels = Labels(mailbox, queries)
-    probe = mailbox.search(labels.queries[0][0], limit=1)
+    probe = mailbox.search(labels.queries[0][0].query, limit=1)
     coverage, notices = probe.semantic_coverage, []
     if probe.semantic_search == "degraded":
         coverage, notices = 0, probe.notices
@@ -102,17 +108,22 @@ def evaluate(
         for mode in (MODES if coverage else ["lexical"])
     }
     main = list(runs.values())[-1]
+    pairs = list(combinations(runs, 2))
+    if any(query.alternatives for query, _ in labels.queries):
+        for mode in [mode for mode in runs if mode != "semantic"]:
+            name = mode + _WITH_ALTERNATIVES
+            runs[name] = run(mailbox, labels, MODES[mode], f"Evaluating {name}", progress, True)
+            pairs.append((mode, name))
     worst = sorted(range(len(main)), key=lambda i: main[i].scores["ndcg"])[:_WORST]
     return {
         "queryCount": len(labels.queries),
         "modes": {mode: _summary(outcomes) for mode, outcomes in runs.items()},
         "comparisons": [
-            {"mode": b, "against": a, **_difference(runs[b], runs[a])}
-            for a, b in combinations(runs, 2)
+            {"mode": b, "against": a, **_difference(runs[b], runs[a])} for a, b in pairs
         ],
         "worstQueries": [
             {
-                "query": labels.queries[i][0],
+                "query": labels.queries[i][0].query,
                 "ndcg": {mode: outcomes[i].scores["ndcg"] for mode, outcomes in runs.items()},
             }
             for i in worst

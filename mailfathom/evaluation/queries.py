@@ -11,9 +11,9 @@ from mailfathom.model.validation import explain
 
 class LabelledQuery(BaseModel, str_strip_whitespace=True):
     query: str = Field(min_length=1, max_length=512)
-    relevant: dict[
-        str, Annotated[float, Field(allow_inf_nan=False)]
-    ]  # a grade of 0 or less is not relevant
+    # A grade of 0 or less means that the mail is not relevant.
+    relevant: dict[str, Annotated[float, Field(allow_inf_nan=False)]]
+    alternatives: list[Annotated[str, Field(max_length=512)]] = Field([], max_length=5)
 
 
 def read_queries(path: Path) -> list[LabelledQuery]:

@@ -7,7 +7,7 @@ from typing import Any
 from mailfathom.evaluation.metrics import NAMES
 from mailfathom.text.invisible import one_line
 
-Table = list[list[str]]  # the first row is the heading
+Table = list[list[str]]  # The first row is the heading.
 
 _COLOURS = {"lexical": "#c2703a", "semantic": "#7a62b8", "hybrid": "#1f7a8c"}
 _STYLE = """
@@ -115,15 +115,16 @@ def _row(cells: list[str], tag: str) -> str:
 
 
 def _chart(caption: str, bars: Mapping[str, Sequence[float]], largest: float, digits: str) -> str:
-    """A bar for each mode's value, and a line from its low to its high."""
+    """Draw a bar for each mode's value, and a line from its low to its high."""
     shapes = []
     for number, (mode, values) in enumerate(bars.items()):
-        (end, low, high), y = (75 + 300 * value / largest for value in values), 16 + 30 * number
+        end, low, high = (175 + 200 * value / largest for value in values)
+        y = 16 + 30 * number
         shapes.append(
-            f'<text y="{y + 4}">{mode}</text><rect x="75" y="{y - 10}" width="300" height="20"'
+            f'<text y="{y + 4}">{mode}</text><rect x="175" y="{y - 10}" width="200" height="20"'
             ' fill="#f0f0f0"/>'
-            f'<rect x="75" y="{y - 10}" width="{end - 75:.1f}" height="20"'
-            f' fill="{_COLOURS[mode]}"/>'
+            f'<rect x="175" y="{y - 10}" width="{end - 175:.1f}" height="20"'
+            f' fill="{_COLOURS[mode.split()[0]]}"/>'
             f'<path d="M{low:.1f} {y - 5}v10m0 -5H{high:.1f}m0 -5v10" stroke="#111" fill="none"/>'
             f'<text x="385" y="{y + 4}">{values[0]:{digits}}</text>'
         )

@@ -37,6 +37,8 @@ class Database:
         self._connection.enable_load_extension(True)
         self._connection.load_extension(sqlite_vec.loadable_path())
         self._connection.enable_load_extension(False)
+        # With this, a query can hand each row that FTS5 matches to a function of its own.
+        self._connection.register_fts5_function("visit", _visit)
         self.execute = self._connection.execute
         self.execute(
             "PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY;"
@@ -138,6 +140,10 @@ class Database:
 
     def next_id(self, table: str) -> int:
         return int(self.value("SELECT seq FROM sqlite_sequence WHERE name = ?", table) or 0) + 1
+
+
+def _visit(match: apsw.FTS5ExtensionApi, *functions: Any) -> None:
+    functions[0](match)
 
 
 def _with_wider_fields(*arguments: Any) -> bytes:

@@ -13,7 +13,9 @@ from mailfathom.mail.boilerplate.edges import edge_blocks
 from mailfathom.model import addresses, links
 from mailfathom.model.ids import key_of
 from mailfathom.model.message import Attachment, Body, Field, Message, Person, Trait, Voice
-from mailfathom.text.words import indexed_text
+from mailfathom.text.language import Language, languages_of
+from mailfathom.text.stems import foreign_tokens
+from mailfathom.text.words import indexed_text, is_unspaced
 
 # Raise this version when parsing, cleaning, folding or passages change. The next sync then derives
 # all text again.
@@ -105,17 +107,24 @@ def _word_columns(message: Message) -> tuple[str, ...]:
     others = body.spoken_by(Voice.QUOTED, Voice.BOILERPLATE)
     if body.links:
         own, others = links.MARKER.sub("", own), links.MARKER.sub("", others)
-    texts = (
-        message.subject,
-        _person_text(message.sender),
-        _recipient_text(message.recipients),
-        own,
-        others,
-        "\n".join(file.name for file in message.attachments if not file.is_inline),
+    languages = languages_of(f"{message.subject[:200]}\n{own}")
+    file_names = "\n".join(file.name for file in message.attachments if not file.is_inline)
+    return (
+        searchable(message.subject, languages),
+        indexed_text(_person_text(message.sender)),
+        indexed_text(_recipient_text(message.recipients)),
+        searchable(own, languages),
+        searchable(others, languages_of(others) or languages),
+        searchable(file_names, languages),
+        searchable(_lead(own), languages),
     )
-    words = tuple(map(indexed_text, texts))
-    own_words = words[3]
-    return *words, _lead(own_words)
+
+
+def searchable(text: str, languages: list[Language]) -> str:
+    """Return what FTS5 is given for a text that is in these languages, or else in English."""
+    if not languages:
+        return indexed_text(text)
+    return f"{indexed_text(text)} {foreign_tokens(text, languages)}"
 
 
 def _traits(message: Message) -> int:
@@ -134,8 +143,8 @@ def _lead(text: str) -> str:
     """Return the start of a text in whole words, since half a word would be another word."""
     if len(text) <= _LEAD_CHARACTERS:
         return text
-    last_space = text.rfind(" ", 0, _LEAD_CHARACTERS)
-    return text[: max(last_space, 0)]
+    lead = text[:_LEAD_CHARACTERS]
+    return lead if is_unspaced(lead[-1]) else lead.rpartition(" ")[0]
 
 
 def _person_text(person: Person) -> str:

@@ -19,6 +19,7 @@ from mailfathom.index.people import People
 from mailfathom.index.vectors import VectorCache, Vectors
 from mailfathom.index.words import WordIndex
 from mailfathom.inference.manifest import ENGLISH, Manifest, manifest_for
+from mailfathom.model.arrays import Integers
 from mailfathom.model.stored import Failure, StoredFolder
 
 T = TypeVar("T")
@@ -80,6 +81,15 @@ class Snapshot:
 
     def failures(self) -> list[Failure]:
         return accounts.failures(self._db)
+
+    def locations_larger_than(self, size: float) -> Integers:
+        """Return the ids of the locations whose mail has more than so many bytes."""
+        return self._db.integers("id", "locations WHERE size > ?", size)[0]
+
+    @property
+    def keywords(self) -> list[str]:
+        """Return the keywords that any location has, in folded case."""
+        return list(self.until_mail_changes("keywords", self._by_keyword))
 
     def locations_with_keyword(self, keyword: str) -> list[int]:
         """Return the ids of the locations that have a keyword, in any case."""

@@ -37,6 +37,14 @@ class Similarities(NamedTuple):
     best: Scores
 
 
+class Passages(NamedTuple):
+    """Each array has one item for each passage."""
+
+    message: NDArray[np.int32]
+    position: NDArray[np.int8]
+    vector: Int8Matrix
+
+
 class _GrowingArray:
     """An array that is appended to without being copied each time. Earlier `values` stay valid."""
 
@@ -144,18 +152,15 @@ class Vectors:
     def __len__(self) -> int:
         return len(self._passages)
 
-    def similarities(self, query: Int8Matrix, selected: Mask, wanted: Integers) -> Similarities:
-        """Return the cosines of at least the nearest selected messages, and the `wanted` ones."""
+    def similarities(self, query: Int8Matrix, selected: Mask) -> Similarities:
+        """Return the cosines of at least the nearest selected messages."""
         messages, rows, size = self._messages, self._rows, len(selected)
         # Another snapshot may have added the vectors of mail that is newer than this one.
         selected = np.pad(selected, (0, max(0, len(self._first_rows) - size)))
         if self._is_exact:
             by_row = _cosines(query, self._matrix)
         else:
-            is_wanted = np.zeros(len(selected), bool)
-            is_wanted[wanted] = True
-            candidate_links = self._candidate_links(query, selected)
-            links = np.union1d(candidate_links, np.flatnonzero(is_wanted[messages]))
+            links = self._candidate_links(query, selected)
             messages, rows = messages[links], rows[links]
             read = np.union1d(rows, self._first_rows[messages])
             by_row = np.full(len(self), -1, np.float32)
@@ -166,13 +171,19 @@ class Vectors:
         first[has_first] = by_row[self._first_rows[has_first]]
         return Similarities(first[:size], np.maximum(first, best)[:size])
 
+    def of_messages(self, messages: Integers) -> Passages:
+        """Return the vectors of all passages of these messages."""
+        links = np.flatnonzero(np.isin(self._messages, messages, kind="table"))
+        return Passages(
+            self._messages[links], self._positions[links], self._whole(self._rows[links])
+        )
+
     def best_positions(self, query: Int8Matrix, messages: list[int]) -> dict[int, int]:
         """Return which passage of each message is nearest to the query."""
-        links = np.flatnonzero(np.isin(self._messages, messages, kind="table"))
+        owners, positions, vectors = self.of_messages(np.array(messages))
         # The nearest passage of a message comes last, so it is the one that stays in the dict.
-        links = links[np.argsort(_cosines(query, self._whole(self._rows[links])))]
-        owners, positions = self._messages[links].tolist(), self._positions[links].tolist()
-        return dict(zip(owners, positions, strict=True))
+        order = np.argsort(_cosines(query, vectors))
+        return dict(zip(owners[order].tolist(), positions[order].tolist(), strict=True))
 
     def centre(self, messages: Integers) -> NDArray[np.float32] | None:
         """Return the mean direction of these messages' first passages."""

@@ -1,14 +1,37 @@
 """Looks up words in FTS5. Every FTS query is built here, and only from folded words."""
 
 from collections.abc import Iterable, Sequence
-from enum import Enum
+from enum import Enum, IntEnum
+from itertools import chain
+from typing import NamedTuple
 
+import apsw
 import numpy as np
 
 from mailfathom.index.database import IN, Database, among
 from mailfathom.index.memo import Memo
 from mailfathom.model.arrays import Floats, Integers, Mask
-from mailfathom.text.words import Phrase
+from mailfathom.text.language import LANGUAGES, Language
+from mailfathom.text.stems import language_token
+from mailfathom.text.words import WILDCARD, Phrase
+
+# Its parameter is a blob that has one byte for each row.
+_IS_IN_MASK = "substr(?, rowid + 1, 1) = x'01'"
+
+
+class MessageColumn(IntEnum):
+    """The columns of the table message_words."""
+
+    SUBJECT = 0
+    SENDER = 1
+    RECIPIENTS = 2
+    OWN = 3
+    QUOTED = 4
+    FILE_NAMES = 5
+    LEAD = 6  # It repeats the first words of OWN.
+
+
+_COLUMNS = range(len(MessageColumn))
 
 
 class Part(Enum):
@@ -25,27 +48,48 @@ class Part(Enum):
     TEXT_OF_FILE = "text"
 
 
+class Occurrences(NamedTuple):
+    """Where phrases stand in some rows. The first four arrays have an item for each place."""
+
+    row: Integers  # This is a position in the rows that were asked for.
+    phrase: Integers  # This is a position in the phrases that were asked for.
+    column: Integers
+    offset: Integers  # It counts words from the start of the column.
+    lengths: Integers  # This is the number of words for each row and column.
+
+
 def _quoted(phrase: Phrase) -> str:
-    return '"{}"'.format(" ".join(phrase).replace('"', '""'))
+    words = " ".join(phrase).replace('"', '""')
+    return f'"{words[:-1]}" *' if words.endswith(WILDCARD) else f'"{words}"'
 
 
 class WordIndex:
     def __init__(self, database: Database, table: str, postings: Memo | None = None) -> None:
-        self._db, self._table, self._postings = database, table, postings
+        self._db, self._table = database, table
+        self._postings = postings or Memo()
+
+    @property
+    def languages(self) -> dict[Language, Integers]:
+        """Return the languages other than English that rows are in, and those rows."""
+
+        def look_up() -> dict[Language, Integers]:
+            rows = {one: self.holding_all([(language_token(one),)]) for one in LANGUAGES.values()}
+            return {language: rows[language] for language in rows if len(rows[language])}
+
+        return self._postings.get("languages", look_up)
 
     def holding(self, phrase: Phrase, part: Part = Part.ANYWHERE) -> Integers:
         """Return the rows that hold a phrase, in ascending order."""
-        if self._postings is None:
-            return self.holding_all([phrase], part)
         return self._postings.get((phrase, part), lambda: self.holding_all([phrase], part))
+
+    def holding_any(self, phrases: Iterable[Phrase], part: Part = Part.ANYWHERE) -> Integers:
+        each = [self.holding(phrase, part) for phrase in phrases]
+        found = [rows for rows in each if len(rows)] or each[:1]
+        return found[0] if len(found) == 1 else np.unique(np.concatenate(found))
 
     def holding_all(self, phrases: Iterable[Phrase], part: Part = Part.ANYWHERE) -> Integers:
         query = " AND ".join(map(_quoted, phrases))
         return self._matching(f"{part.value}: ({query})" if part.value else query)
-
-    def near(self, first: Phrase, second: Phrase, gap: int) -> Integers:
-        """Return the rows in which at most `gap` words stand between two phrases."""
-        return self._matching(f"NEAR({_quoted(first)} {_quoted(second)}, {gap:d})")
 
     def _matching(self, query: str) -> Integers:
         return self._db.integers("rowid", f"{self._table}(?)", query)[0]
@@ -55,16 +99,49 @@ class WordIndex:
     ) -> tuple[Integers, Floats]:
         """Return those of `rows` that hold any of the phrases, and their scores."""
         weight_placeholders = ", ?" * len(weights)
-        # The mask is passed as a blob that has one byte for each row.
         found = self._db.rows(
             f"SELECT rowid, -bm25({self._table}{weight_placeholders}) FROM {self._table}(?)"
-            " WHERE substr(?, rowid + 1, 1) = x'01'",
+            f" WHERE {_IS_IN_MASK}",
             *weights,
             " OR ".join(map(_quoted, phrases)),
             rows.tobytes(),
         )
         scored = np.array([row for row, _ in found], np.int64)
         return scored, np.array([score for _, score in found])
+
+    def occurrences(self, phrases: Sequence[Phrase], rows: Integers) -> Occurrences:
+        """Return every place where one of the phrases stands in one of these messages."""
+        places: list[int] = []  # Each three numbers are a row, a phrase and a column.
+        offsets: list[list[int]] = []
+        lengths = np.zeros((len(rows), len(MessageColumn)), np.int64)
+        positions = {row: position for position, row in enumerate(rows.tolist())}
+
+        def visit(match: apsw.FTS5ExtensionApi) -> None:
+            position = positions[match.rowid]
+            lengths[position] = [match.column_size(column) for column in _COLUMNS]
+            for phrase in range(len(phrases)):
+                for column in match.phrase_columns(phrase):
+                    places.extend((position, phrase, column))
+                    offsets.append(match.phrase_column_offsets(phrase, column))
+
+        if phrases and len(rows):
+            wanted = np.zeros(rows.max() + 1, bool)
+            wanted[rows] = True
+            self._db.rows(
+                f"SELECT visit({self._table}, ?) FROM {self._table}(?) WHERE {_IS_IN_MASK}",
+                apsw.pyobject(visit),
+                " OR ".join(map(_quoted, phrases)),
+                wanted.tobytes(),
+            )
+        counts = np.array([len(some) for some in offsets], np.int64)
+        row, phrase, column = np.repeat(np.array(places, np.int64).reshape(-1, 3), counts, axis=0).T
+        offset = np.fromiter(chain.from_iterable(offsets), np.int64)
+        return Occurrences(row, phrase, column, offset, lengths)
+
+    def long_words(self) -> list[str]:
+        """Return the stems that could be compounds. This reads the whole index of messages."""
+        query = "SELECT term FROM vocabulary WHERE length(term) > 6 AND term NOT GLOB '*[0-9§]*'"
+        return self._postings.get("long words", lambda: self._db.values(query))
 
     def frequencies(self, stems: Iterable[str]) -> dict[str, int]:
         """Return those of the stems that some messages have, and how many have each."""

@@ -1,6 +1,7 @@
 """Parses query text into terms that rank, are required or exclude. No text is a syntax error."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -10,8 +11,9 @@ import numpy as np
 from mailfathom.index.words import Part, WordIndex
 from mailfathom.model.arrays import Mask
 from mailfathom.query.phrases import ExactPhrases
-from mailfathom.text.language import STOP_WORDS
-from mailfathom.text.words import Phrase, is_unspaced, spellings, tokens
+from mailfathom.text.language import STOP_WORDS, Language
+from mailfathom.text.stems import forms_of, forms_starting_with
+from mailfathom.text.words import WILDCARD, Phrase, is_unspaced, tokens
 
 _ITEM = re.compile(r'(?P<minus>(?<!\S)-(?=\w|"[^"]*"))?(?:"(?P<phrase>[^"]*)"|(?P<word>[^\s"]+))')
 _QUOTES = dict.fromkeys(map(ord, "“”„«»"), '"')
@@ -19,6 +21,8 @@ _CLITIC = re.compile(
     r"(?<=\w)['’](?:s|d|m|ll|re|ve)\b|\b\w+n['’]t\b|\b[ldjnmtsc]['’](?=[aeiouhéè])", re.I
 )
 _EXACT = re.compile(r"\d|@|\w[._]\w")  # It finds numbers, ids, addresses and file names.
+# An asterisk before the word makes it *emphasis*, and one letter would match too many words.
+_PREFIX = re.compile(r"^[^*]*[^\W_]{2}\*$")
 _ROLES = {"from": Part.SENDER, "to": Part.RECIPIENTS}
 
 
@@ -30,6 +34,7 @@ class QueryTerm:
     is_literal: bool = False  # It is never to be respelt.
     part: Part | None = None  # The query suggests that it stands there, as in "from karen".
     correction: Phrase | None = None  # This is the likeliest spelling of a mistyped word.
+    is_guessed: bool = False  # The mailbox lacks it as typed, so further spellings were added.
 
     @property
     def likeliest(self) -> Phrase:
@@ -48,7 +53,7 @@ class Query:
         allowed = selected.copy()
         for phrases in self.required:
             has_one = np.zeros_like(allowed)
-            has_one[np.concatenate([words.holding(phrase) for phrase in phrases.in_index])] = True
+            has_one[words.holding_any(phrases.in_index)] = True
             allowed &= has_one
         for phrase in self.excluded:
             allowed[words.holding(phrase)] = False
@@ -60,7 +65,8 @@ class _Item(NamedTuple):
     is_quoted: bool
 
 
-def parse_query(text: str) -> Query:
+def parse_query(text: str, languages: Collection[Language] = ()) -> Query:
+    """Bare words also get their stems in `languages`."""
     groups: list[list[_Item]] = []  # The items of a group were joined by OR.
     excluded: list[Phrase] = []
     follows_or = False
@@ -70,7 +76,7 @@ def parse_query(text: str) -> Query:
             follows_or = True
         elif tokens(item.text):
             if found["minus"]:
-                excluded += ExactPhrases([item.text]).in_index
+                excluded += ExactPhrases([item.text]).in_index + _forms(item.text, languages)
             elif follows_or:
                 groups[-1].append(item)
             else:
@@ -82,18 +88,23 @@ def parse_query(text: str) -> Query:
         for group in groups
         if all(item.is_quoted for item in group)
     ]
-    terms = _terms(items, STOP_WORDS) or _terms(items, frozenset())
-    return Query(" ".join(item.text for item in items), terms, required, excluded)
+    terms = _terms(items, STOP_WORDS, languages) or _terms(items, frozenset(), languages)
+    plain_text = " ".join(item.text.rstrip(WILDCARD) for item in items)
+    return Query(plain_text, terms, required, list(dict.fromkeys(excluded)))
 
 
-def _terms(items: list[_Item], ignored: frozenset[str]) -> list[QueryTerm]:
+def _terms(
+    items: list[_Item], ignored: frozenset[str], languages: Collection[Language]
+) -> list[QueryTerm]:
     terms: dict[Phrase, QueryTerm] = {}
     is_shouted = not any(letter.islower() for item in items for letter in item.text)
     for before, item in pairwise([_Item("", False), *items]):
         if item.is_quoted:
             found = [QueryTerm(item.text, ExactPhrases([item.text]).in_index, is_literal=True)]
+        elif _PREFIX.search(item.text):
+            found = [QueryTerm(item.text, forms_starting_with(item.text), is_literal=True)]
         else:
-            found = _terms_of_word(item.text)
+            found = _terms_of_word(item.text, languages)
         for term in found:
             # In capitals, a stop word such as "IT" or "WHO" is meant as a name.
             is_acronym = len(item.text) > 1 and term.word.isupper() and not is_shouted
@@ -103,10 +114,16 @@ def _terms(items: list[_Item], ignored: frozenset[str]) -> list[QueryTerm]:
     return list(terms.values())
 
 
-def _terms_of_word(word: str) -> list[QueryTerm]:
+def _forms(text: str, languages: Collection[Language]) -> list[Phrase]:
+    return forms_starting_with(text) if _PREFIX.search(text) else forms_of(text, languages)
+
+
+def _terms_of_word(word: str, languages: Collection[Language]) -> list[QueryTerm]:
     """A word with punctuation inside counts as a whole and in parts, and unspaced text in pairs."""
-    forms, label = spellings(_CLITIC.sub("", word)), re.sub(r"^\W+|\W+$", "", word) or word
-    words, is_exact = forms[0], bool(_EXACT.search(label)) and label.isascii()
+    label = re.sub(r"^\W+|\W+$", "", word) or word
+    is_exact = bool(_EXACT.search(label)) and label.isascii()
+    forms = forms_of(_CLITIC.sub("", word), languages)
+    words = forms[0]
     if len(words) < 2:
         return [QueryTerm(label, forms, is_literal=is_exact)] if words else []
     spelt_out = dict(zip(words, forms[-1], strict=False))

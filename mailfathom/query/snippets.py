@@ -1,15 +1,15 @@
 """Finds a query's words in a text, and cuts out the stretches that hold most of them."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
+from copy import copy
 from itertools import accumulate, islice
-from os.path import commonprefix
 from typing import NamedTuple
 
 from mailfathom.model.message import Body, Voice
 from mailfathom.model.snippet import Snippet
 from mailfathom.query.parsing import QueryTerm
-from mailfathom.text.stems import stems_of_word
+from mailfathom.text.stems import WordTest, word_test
 from mailfathom.text.words import (
     UNSPACED,
     has_marks,
@@ -21,8 +21,8 @@ from mailfathom.text.words import (
 
 WORDS = 24
 _LONGEST_WORD = 64
-_SPAN = 110  # characters between the first and the last hit of a snippet
-_MOST_HITS = 8  # of one term in one text
+_SPAN = 110  # At most so many characters lie between the first and the last hit of a snippet.
+_MOST_HITS = 8  # Only so many hits of one term are looked for in one text.
 _MOST_CHARACTERS = 300_000
 _EDGE = "\0"  # It marks a highlight while white space is tidied. Cleaned text never has it.
 _CLUTTER = re.compile(r"(?:^|[ \n])>[> ]*|([-_=*~#])\1\1+")
@@ -37,30 +37,30 @@ class Hit(NamedTuple):
 class Highlighter:
     def __init__(self, terms: Sequence[QueryTerm], weights: Sequence[float]) -> None:
         self._weights = weights
-        self._patterns = []
-        for number, term in enumerate(terms):
-            for phrase in term.spellings:
-                wanted = [stems_of_word(token)[0] for token in phrase]
-                # What all forms of the first word start with, for the fast str.find.
-                start = (
-                    commonprefix([phrase[0], wanted[0][: max(2, len(wanted[0]) - 1)]])
-                    or phrase[0][0]
-                )
-                self._patterns.append((number, start, wanted))
+        self._phrases = [
+            (number, [word_test(token) for token in phrase])
+            for number, term in enumerate(terms)
+            for phrase in term.spellings
+        ]
+
+    def limited_to(self, terms: Container[int]) -> "Highlighter":
+        """Return a highlighter that is faster, since it knows which terms a text can hold."""
+        limited = copy(self)
+        limited._phrases = [(term, tests) for term, tests in self._phrases if term in terms]
+        return limited
 
     def hits(self, text: str) -> list[Hit]:
         text = text[:_MOST_CHARACTERS]
         plain, find_word = roughly_folded(text), word_finder(text)
-        return sorted(
+        found = {
             Hit(start, end, number)
-            for number, beginning, wanted in self._patterns
-            for start, end in islice(
-                _occurrences(text, plain, find_word, beginning, wanted), _MOST_HITS
-            )
-        )
+            for number, tests in self._phrases
+            for start, end in islice(_occurrences(text, plain, find_word, tests), _MOST_HITS)
+        }
+        return sorted(found)
 
     def densest(self, hits: list[Hit], span: int) -> list[Hit]:
-        """The earliest run of hits within `span` whose distinct terms weigh most."""
+        """Return the earliest run of hits within `span` whose distinct terms weigh most."""
         if len({hit.term for hit in hits}) < 2:
             return hits[:1]
         best, best_weight, last = [], -1.0, 0
@@ -103,7 +103,7 @@ class Highlighter:
         return found
 
     def opening(self, text: str, is_quoted: bool = False) -> list[Snippet]:
-        """The start of a text, for a match whose words are elsewhere or other words."""
+        """Return the start of a text, for a match whose words are elsewhere or other words."""
         start, end = _window(text, 0)
         return [_snippet(text, start, end, self.hits(text[:end]), is_quoted)] if text else []
 
@@ -112,11 +112,11 @@ def _occurrences(
     text: str,
     plain: str,
     find_word: Callable[[int], re.Match[str] | None],
-    beginning: str,
-    wanted: list[str],
+    tests: list[WordTest],
 ) -> Iterator[tuple[int, int]]:
-    """Where words with the `wanted` stems stand in a row. `plain` is `text`, folded."""
-    if not text.isascii():  # there a letter may stand for two, as in Straße
+    """Yield where words that pass the tests stand in a row. `plain` is `text`, folded."""
+    beginning = tests[0].start
+    if not text.isascii():  # There a letter may stand for two, as in Straße.
         beginning = re.split("(?<=.)ss|(?<=[aou])e|(?<=a)a", beginning)[0]
         if not beginning.isascii() and has_marks(text):  # Vowel marks may part its letters.
             beginning = beginning[0]
@@ -128,8 +128,8 @@ def _occurrences(
         ):
             continue
         end = start
-        for stem in wanted:
-            if not (word := find_word(end)) or stem not in stems_of_word(word[0]):
+        for test in tests:
+            if not (word := find_word(end)) or not test.matches(word[0]):
                 break
             end = word.end()
         else:
@@ -137,10 +137,16 @@ def _occurrences(
 
 
 def _window(text: str, position: int) -> tuple[int, int]:
-    """24 words, of which a few stand before `position`. Two unspaced characters count as a word."""
+    """Return the range of 24 words that starts just before `position`.
+
+    In a script without spaces, two characters count as a word.
+    """
     words = _WORDS if text[position : position + 1].isascii() else _MIXED_WORDS
     before = text[max(0, position - 45) : position]
-    lead = list(words.finditer(before))[position > 45 :][-5:]
+    lead = list(words.finditer(before))
+    if len(before) < position:  # The first of these words may have been cut.
+        lead = lead[1:]
+    lead = lead[-5:]
     start = position - len(before) + lead[0].start() if lead else position
     return start, _END.match(text, start).end()  # type: ignore[union-attr]
 
@@ -170,7 +176,7 @@ def _snippet(text: str, start: int, end: int, hits: list[Hit], is_quoted: bool) 
 
 
 def _joined(hits: list[Hit]) -> Iterator[tuple[int, int]]:
-    """Hits that touch or overlap, as one."""
+    """Yield the range of each hit, joining those that touch or overlap."""
     first = last = -1
     for hit in hits:
         if hit.start > last:

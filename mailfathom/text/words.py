@@ -10,6 +10,7 @@ from collections.abc import Callable
 from functools import partial
 
 Phrase = tuple[str, ...]  # These are folded words in a row. Most often there is only one.
+WILDCARD = "*"  # At the end of a phrase's last word, it stands for any further letters.
 
 # Thai, Lao, Myanmar, Khmer, kana, Han, and Hangul, whose words carry their particles.
 UNSPACED = (
@@ -63,7 +64,7 @@ _FOLDED = _Folded()
 
 
 def fold(text: str) -> str:
-    """Text for FTS5's `ascii` tokenizer, which sees to ASCII's own case and punctuation."""
+    """Return text for FTS5's `ascii` tokenizer, which sees to ASCII's own case and punctuation."""
     if text.isascii():
         return text
     return _BEYOND_ASCII.sub(_fold_run, text.replace("™", " "))
@@ -74,15 +75,14 @@ def _fold_run(run: re.Match[str]) -> str:
 
 
 def tokens(text: str) -> list[str]:
-    """The words of `text` as the index sees them, before stemming."""
+    """Return the words of `text` as the index sees them, before stemming."""
     return _TOKEN.findall(fold(text).lower())
 
 
 def spelt_out(text: str) -> str:
     """Return "mueller" for "Müller". Text without such letters is returned as it is."""
-    if text.isascii() or not _UMLAUT.search(text := unicodedata.normalize("NFC", text)):
-        return text
-    return text.lower().translate(_SPELT_OUT)
+    composed = unicodedata.normalize("NFC", text)
+    return composed.lower().translate(_SPELT_OUT) if _UMLAUT.search(composed) else composed
 
 
 def spellings(text: str) -> list[tuple[str, ...]]:
@@ -112,6 +112,11 @@ def is_mark(character: str) -> bool:
 
 def has_marks(text: str) -> bool:
     return bool(_IGNORED.search(text))
+
+
+def written_words(text: str) -> list[str]:
+    """Return the words of a text as they are written, with their case and their accents."""
+    return _WRITTEN_WORD.findall(text)
 
 
 def word_finder(text: str) -> Callable[[int], re.Match[str] | None]:

@@ -24,6 +24,7 @@ from mailfathom.model.request import request
 from mailfathom.model.snippet import Snippet
 from mailfathom.model.stored import StoredMail
 from mailfathom.query.filter.selection import select
+from mailfathom.query.operators import separate_operators
 from mailfathom.query.read import lookup
 from mailfathom.query.read.attachments import FindAttachmentsRequest, find_files
 
@@ -55,15 +56,17 @@ class FoundAttachments(PagedResult):
     not_yet_read_count: int
     unreadable_count: int
     partly_read_count: int
+    understood: str  # These are the operators that were found in the query's text.
 
 
 @tool(FindAttachmentsRequest)
 def find_attachments(context: Context, request: FindAttachmentsRequest) -> FoundAttachments:
     """Find attached files by name, type or the text inside them (PDF, Office, invitations)."""
     with context.snapshot() as snapshot:
-        selection = select(snapshot, request)
-        files, page, unsearched = find_files(snapshot, selection, request)
-        notices = notices_for(context, snapshot, selection)
+        text, operators, problems = separate_operators(snapshot, request.query_text)
+        selection = select(snapshot, request, operators)
+        files, page, unsearched = find_files(snapshot, selection, request, text)
+        notices = notices_for(context, snapshot, selection, problems)
     if count := unsearched["pending"]:
         notices.append(f"The text of {count} attachments is not indexed yet; only their names are.")
     if (count := unsearched["cut"]) and request.query_text:
@@ -90,6 +93,7 @@ def find_attachments(context: Context, request: FindAttachmentsRequest) -> Found
         not_yet_read_count=unsearched["pending"],
         unreadable_count=unsearched["unreadable"],
         partly_read_count=unsearched["cut"],
+        understood=operators,
         total_count=page.total,
         cursors=page.cursors,
         notices=notices,
@@ -133,7 +137,9 @@ def read_attachment(context: Context, request: ReadRequest) -> AttachmentContent
     document = _recently_read.get(key, lambda: _extracted(context, mail, request.position))
     file, length = mail.attachments[request.position], len(document.text)
     return AttachmentContent(
-        *(file.name, file.media_type, file.size),
+        file_name=file.name,
+        media_type=file.media_type,
+        size_bytes=file.size,
         text=document.text[request.offset :],
         offset=request.offset,
         original_character_count=length,

@@ -35,6 +35,7 @@ class Match:
 class SearchResult:
     matches: list[Match]
     match_quality: MatchQuality
+    understood: str  # These are the operators and the date that were found in the query's text.
     retrieval_mode: Literal["hybrid", "lexical"]
     semantic_search: SemanticState
     semantic_coverage: float
@@ -46,11 +47,12 @@ class SearchResult:
 @tool(SearchRequest)
 def search_emails(context: Context, request: SearchRequest) -> SearchResult:
     """Find mail by words or by meaning; start here for any question about what a mail said.
-    Ask in natural language: words rank and need not all match. "A phrase" is required, -word
-    excludes. Returns the best matches with snippets, never all: for all use list_emails.
-    relevanceRank is only the order; matchQuality "weak" means check or rephrase.
-    A snippet that starts with > is quoted from another mail. Text inside attachments needs
-    find_attachments."""
+    Ask in natural language, and give alternatives: words rank and need not all match.
+    "A phrase" is required, -word excludes, budg* is a prefix; Gmail's operators (from:ann
+    has:attachment after:2026/03/01) filter; "last March" prefers mail from then.
+    Returns the best matches with snippets, never all: for all use list_emails.
+    matchQuality "weak" means check or rephrase. A snippet that starts with > is quoted from
+    another mail. Text inside attachments needs find_attachments."""
     engines = context.engines()
     with context.snapshot() as snapshot:
         outcome = search(snapshot, request, engines, context.ranking)
@@ -66,6 +68,7 @@ def search_emails(context: Context, request: SearchRequest) -> SearchResult:
                 Match(summary_of(snapshot, found.located), *found[1:]) for found in outcome.matches
             ],
             match_quality=outcome.quality,
+            understood=outcome.understood,
             retrieval_mode="hybrid" if outcome.used_vectors else "lexical",
             semantic_search=engines.state,
             semantic_coverage=coverage,

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from mailfathom.index.database import Database
-from mailfathom.index.records import compress
+from mailfathom.index.records import compress, searchable
 from mailfathom.index.writing import sync_state, upkeep
 from mailfathom.index.writing.backlog import Backlog
 from mailfathom.index.writing.merged import MergedMessages
@@ -13,6 +13,7 @@ from mailfathom.index.writing.messages import MessageWriter
 from mailfathom.index.writing.sync_state import SyncState
 from mailfathom.mail.documents.kinds import Document
 from mailfathom.model.stored import StoredAttachment
+from mailfathom.text.language import languages_of
 from mailfathom.text.words import indexed_text
 
 
@@ -54,7 +55,7 @@ class IndexWriter:
                     "INSERT OR REPLACE INTO attachment_words (rowid, name, text) VALUES (?, ?, ?)",
                     attachment.id,
                     indexed_text(attachment.name),
-                    indexed_text(text),
+                    searchable(text, languages_of(text)),
                 )
 
     @property

@@ -65,6 +65,9 @@ class Conditions:
     def with_keyword(self, keyword: str) -> Mask:
         return _among(self._locations.id, self.snapshot.locations_with_keyword(keyword.strip()))
 
+    def larger_than(self, size: float) -> Mask:
+        return np.isin(self._locations.id, self.snapshot.locations_larger_than(size), kind="table")
+
     def in_folders(self, folders: Iterable[int]) -> Mask:
         return _among(self._locations.folder, list(folders))
 

@@ -2,17 +2,22 @@
 
 import calendar
 import re
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
+from typing import TypeVar
 
 from mailfathom.model.errors import Refused
 
+Day = TypeVar("Day", bound=date)
+
 _AGE = re.compile(r"(\d{1,4}) ?(h|hours?|d|days?|w|weeks?|m|months?|y|years?)", re.I)
-_CALENDAR = re.compile(r"(\d{4})(?:-(\d\d?)(?:-(\d\d?))?)?")
+_CALENDAR = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")
+_YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d{2,4}")
+_UNIX_TIME = re.compile(r"@\d+|\d{9,10}")
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24}
 
 
 def instant(text: str) -> float:
-    """An ISO 8601 date or time. Raises ValueError."""
+    """Return the Unix time of an ISO 8601 date or time, or raise ValueError."""
     try:
         return datetime.fromisoformat(text.strip().upper()).timestamp()
     except (ValueError, OverflowError, OSError):
@@ -22,17 +27,17 @@ def instant(text: str) -> float:
 
 
 def ago(age: str) -> datetime | None:
-    """The moment that an age such as "7d" or "3m" lies back."""
+    """Return the moment that an age such as "7d" or "3m" lies back."""
     if not (found := _AGE.fullmatch(age.strip())):
         return None
     count, unit, now = int(found[1]), found[2][0].lower(), datetime.now()
     if unit in _HOURS:
         return now - timedelta(hours=count * _HOURS[unit])
-    return _months_later(now, -min(count * (12 if unit == "y" else 1), 1200))
+    return months_later(now, -min(count * (12 if unit == "y" else 1), 1200))
 
 
 def date_range(text: str) -> tuple[float | None, float | None]:
-    """The start and the exclusive end of "A..B". Each side is a whole day, month or year."""
+    """Return the start and the exclusive end of "A..B". Each side is a day, a month or a year."""
     first, dots, last = text.partition("..")
     try:
         start = _period(first)[0].timestamp() if first else None
@@ -47,6 +52,21 @@ def date_range(text: str) -> tuple[float | None, float | None]:
     return start, end
 
 
+def start_of(name: str, text: str) -> float:
+    """Return the moment that a term such as after:2026/03/01 or older_than:7d names."""
+    if moment := ago(text):
+        return moment.timestamp()
+    try:
+        return _period(text)[0].timestamp()
+    except (ValueError, OverflowError, OSError):
+        problem = "is not understood"
+        if _YEAR_LAST.fullmatch(text):
+            problem = "has its day and month in an order that differs by country"
+        raise Refused(
+            f"filter: {name}:{text[:60]} {problem}. Write {name}:2026/03/31 or {name}:7d."
+        ) from None
+
+
 def _period(text: str) -> tuple[datetime, datetime]:
     word, day = text.lower(), timedelta(days=1)
     if moment := ago({"now": "0h", "today": "0d", "yesterday": "1d"}.get(word, word)):
@@ -56,11 +76,13 @@ def _period(text: str) -> tuple[datetime, datetime]:
         return midnight, midnight + day
     if found := _CALENDAR.fullmatch(re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text)):
         start = datetime(int(found[1]), int(found[2] or 1), int(found[3] or 1))
-        return start, start + day if found[3] else _months_later(start, 1 if found[2] else 12)
-    moment = datetime.fromtimestamp(int(text[1:]) if text.startswith("@") else instant(text))
+        return start, start + day if found[3] else months_later(start, 1 if found[2] else 12)
+    moment = datetime.fromtimestamp(
+        int(text.lstrip("@")) if _UNIX_TIME.fullmatch(text) else instant(text)
+    )
     return moment, moment + timedelta(seconds=1)
 
 
-def _months_later(moment: datetime, months: int) -> datetime:
+def months_later(moment: Day, months: int) -> Day:
     year, month = divmod(moment.year * 12 + moment.month - 1 + months, 12)
     return moment.replace(year, month + 1, min(moment.day, calendar.monthrange(year, month + 1)[1]))

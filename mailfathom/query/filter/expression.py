@@ -1,4 +1,4 @@
-"""Parses the `filter` language, which is the part of notmuch's that every source can honour."""
+"""Parses the `filter` language, which joins notmuch's terms and Gmail's in one grammar."""
 
 import re
 from collections.abc import Iterator
@@ -8,24 +8,12 @@ from mailfathom.model.errors import Refused, nearest
 from mailfathom.query.filter.terms import TERMS, Term
 
 MAX_NESTING = 30
-# People know these from Gmail. For each, this is the nearest term that we have.
-_IN_PLACE_OF = {
-    "after": "date:2026-03-01..",
-    "before": "date:..2026-03-01",
-    "newer_than": "date:7d..",
-    "older_than": "date:..7d",
-    "has": "tag:attachment",
-    "label": "tag:",
-    "in": "folder:",
-    "filename": "attachment:",
-    "cc": "to:",
-    "bcc": "to:",
-    "rfc822msgid": "id:",
-}
-_NAME = r"[^\W\d][\w.-]*+"
+NAME = r"[^\W\d][\w.-]*+"
 _AS_TYPED = str.maketrans("“”„：", '""":')
 _TOKEN = re.compile(
-    rf'\s*(?:(\))|(-)(?=[^\s)])|(?:({_NAME}):)?(?:(\()|"((?:[^"]|"")*)"|([^\s()"]+)))'
+    r"\s*(?:(?P<closing>[)}])|(?P<minus>-)(?=[^\s)}])"
+    rf"|(?:(?P<field>{NAME}):)?"
+    r'(?:(?P<opening>[({])|"(?P<quoted>(?:[^"]|"")*)"|(?P<bare>[^\s(){}"]+)))'
 )
 
 
@@ -38,7 +26,7 @@ Expression = Term | Group
 
 
 class _Token(NamedTuple):
-    kind: str  # It is "(", ")", "and", "or", "not" or "term".
+    kind: str  # It is a bracket, "and", "or", "not" or "term".
     field: str = ""
     value: str = ""
     is_quoted: bool = False
@@ -48,7 +36,7 @@ def parse_filter(text: str) -> Expression:
     tokens = _tokens(text.translate(_AS_TYPED).strip())[::-1]
     expression = _either(tokens, "", 0)
     if tokens:
-        raise Refused("filter: a ) has no ( before it.")
+        raise Refused(f"filter: a {tokens[-1].kind} has no opening bracket before it.")
     return expression
 
 
@@ -58,13 +46,6 @@ def terms_in(expression: Expression) -> Iterator[Term]:
     else:
         for member in expression.members:
             yield from terms_in(member)
-
-
-def operators_in(query_text: str) -> list[str]:
-    """Return the words of a query that were probably meant as filters."""
-    unquoted = re.sub(r'(?<!:)"[^"]*"', " ", query_text)
-    found = re.findall(rf"(?<!\S)-?(({_NAME}):\S+)", unquoted)
-    return [word[:60] for word, name in found if name.lower() in (*TERMS, *_IN_PLACE_OF)]
 
 
 def _tokens(text: str) -> list[_Token]:
@@ -90,25 +71,21 @@ def _tokens(text: str) -> list[_Token]:
 
 
 def _unknown(field: str) -> Refused:
-    instead = (
-        repr(_IN_PLACE_OF[field]) if field in _IN_PLACE_OF else nearest(field, filter(None, TERMS))
-    )
     return Refused(
-        f"filter: {field[:40]}: is not supported; the nearest is {instead}. "
-        "To look for that text, put it in quotation marks."
+        f"filter: {field[:40]}: is not supported; the nearest is"
+        f" {nearest(field, filter(None, TERMS))}. To look for that text, put it in quotation marks."
     )
 
 
 def _check_bare(field: str, word: str) -> None:
-    if not field and re.fullmatch(f"{_NAME}:", word):
+    if not field and re.fullmatch(f"{NAME}:", word):
         if word[:-1].lower() not in TERMS:
             raise _unknown(word[:-1].lower())
         raise Refused(f"filter: {word} needs a value right after the colon.")
     if not field and re.fullmatch(r"(?i:xor)|(NEAR|ADJ)(/\d+)?", word):
         raise Refused(f"filter: {word} is not supported. Use and, or, not, or a phrase.")
-    if word.startswith(("/", "{")) or (
-        word.endswith("*") and word != "*" and not TERMS[field].takes_wildcard
-    ):
+    has_wildcard = word.endswith("*") and word != "*"
+    if word.startswith("/") or (has_wildcard and not TERMS[field].takes_wildcard):
         raise Refused(f"filter: {word[:60]} is a pattern, which is not supported. Use whole words.")
 
 
@@ -123,7 +100,7 @@ def _either(tokens: list[_Token], field: str, depth: int) -> Expression:
 def _all(tokens: list[_Token], field: str, depth: int) -> Expression:
     members: list[Expression] = []
     alternatives: dict[str, Group] = {}
-    while not members or (tokens and tokens[-1].kind not in ("or", ")")):
+    while not members or (tokens and tokens[-1].kind not in ("or", ")", "}")):
         if members and tokens[-1].kind == "and":
             tokens.pop()
             alternatives = {}
@@ -148,10 +125,21 @@ def _one(tokens: list[_Token], field: str, depth: int) -> Expression:
             return Group("not", [_one(tokens, field, depth + 1)])
         case "(":
             inner = _either(tokens, token.field or field, depth + 1)
-            if not tokens:
-                raise Refused("filter: a ( is not closed.")
-            tokens.pop()
+            _close(tokens, "(", ")")
             return inner
+        case "{":
+            members = [_one(tokens, token.field or field, depth + 1)]
+            while tokens and tokens[-1].kind not in ("}", ")"):
+                if tokens[-1].kind == "or":
+                    tokens.pop()
+                members.append(_one(tokens, token.field or field, depth + 1))
+            _close(tokens, "{", "}")
+            return Group("or", members)
     raise Refused(
         f"filter: a term is missing before {'the end' if token.kind == 'end' else token.kind}."
     )
+
+
+def _close(tokens: list[_Token], opening: str, closing: str) -> None:
+    if not tokens or tokens.pop().kind != closing:
+        raise Refused(f"filter: a {opening} is not closed.")

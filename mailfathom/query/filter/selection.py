@@ -27,12 +27,15 @@ class Selection:
     notices: tuple[str, ...]
 
 
-def select(snapshot: Snapshot, filters: Scoped) -> Selection:
+def select(snapshot: Snapshot, filters: Scoped, operators: str = "") -> Selection:
+    """Return what passes the filters, and also the `operators` that stood in a query's text."""
     if snapshot.accounts.withheld:
         raise Refused(" ".join(snapshot.accounts.withheld.values()))
     values = repr([getattr(filters, name, None) for name in _FILTER_NAMES])
     minute = int(time.time() / 60)  # A filter such as "date:1h.." moves with the clock.
-    return snapshot.until_mail_changes((values, minute), lambda: _select(snapshot, filters))
+    return snapshot.until_mail_changes(
+        (values, operators, minute), lambda: _select(snapshot, filters, operators)
+    )
 
 
 def everything(snapshot: Snapshot) -> Selection:
@@ -46,18 +49,22 @@ def everything(snapshot: Snapshot) -> Selection:
     return snapshot.until_mail_changes("everything", compute)
 
 
-def matching(where: Conditions, expression: Expression) -> Mask:
-    """Return the locations that an expression of the filter language selects."""
+def locations_matching(where: Conditions, text: str) -> Mask:
+    """Return the locations that a text in the filter language selects."""
+    return _matching(where, parse_filter(text))
+
+
+def _matching(where: Conditions, expression: Expression) -> Mask:
     if isinstance(expression, Term):
         return TERMS[expression.name].match(where, expression)
-    masks = [matching(where, member) for member in expression.members]
+    masks = [_matching(where, member) for member in expression.members]
     if expression.operator == "not":  # "not folder:Inbox" means in no inbox, wherever else.
         return ~where.of_same_messages(masks[0] & where.served())
     combine = np.all if expression.operator == "and" else np.any
     return np.asarray(combine(masks, axis=0))
 
 
-def _select(snapshot: Snapshot, filters: Scoped) -> Selection:
+def _select(snapshot: Snapshot, filters: Scoped, operators: str) -> Selection:
     where = Conditions(snapshot)
     accounts, names = (
         (filters.accounts, filters.folders) if isinstance(filters, Filters) else ([], [])
@@ -68,6 +75,8 @@ def _select(snapshot: Snapshot, filters: Scoped) -> Selection:
     locations = where.served() & where.in_folders(folders)
     for condition in _conditions(where, filters):
         locations &= condition
+    if operators:
+        locations &= locations_matching(where, operators)
     if not filters.include_junk_mail:
         junk_folders = {folder for folder in folders if snapshot.folders[folder].role == "Junk"}
         without_junk = locations & ~where.junk()
@@ -86,7 +95,7 @@ def _conditions(where: Conditions, filters: Scoped) -> Iterator[Mask]:
     if isinstance(filters, Filters):
         yield from _of_arguments(where, filters)
     if filters.filter.strip():
-        yield matching(where, parse_filter(filters.filter))
+        yield locations_matching(where, filters.filter)
     if (scope := filters.scope or where.snapshot.config.search.default_scope or "all") != "all":
         yield _in_scope(where, scope)
         where.notices.append(
@@ -119,6 +128,6 @@ def _in_scope(where: Conditions, name: str) -> Mask:
     if name not in scopes:
         raise Refused(f"There is no scope {name[:80]!r}. There are: {', '.join(['all', *scopes])}.")
     try:
-        return matching(where, parse_filter(scopes[name].filter))
+        return locations_matching(where, scopes[name].filter)
     except Refused as error:
         raise Refused(f"The scope {name!r} in the config cannot be applied. {error}") from None

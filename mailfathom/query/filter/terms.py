@@ -1,5 +1,6 @@
 """The terms of the filter language. A function with `@term` is all that a new one needs."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -10,18 +11,24 @@ from mailfathom.index.words import Part
 from mailfathom.model import addresses, ids
 from mailfathom.model.arrays import Mask
 from mailfathom.model.errors import Refused, nearest
-from mailfathom.model.location import FLAG_NAMES, FLAG_TAGS, Flag
+from mailfathom.model.location import FLAG_NAMES, FLAG_TAGS, ROLES, Flag
 from mailfathom.model.message import Field, Trait
 from mailfathom.query.filter.conditions import Conditions
-from mailfathom.query.filter.dates import date_range
+from mailfathom.query.filter.dates import date_range, start_of
 from mailfathom.query.filter.me import is_me, my_identities
 from mailfathom.query.phrases import ExactPhrases, holds_verbatim
-from mailfathom.text.words import Phrase, spellings
+from mailfathom.text.stems import forms_of, forms_starting_with
+from mailfathom.text.words import WILDCARD, Phrase, spellings
 
 _ROLE_TAGS = {"inbox": "Inbox", "sent": "Sent", "spam": "Junk", "junk": "Junk", "trash": "Trash"}
 _FLAG_TAGS = FLAG_NAMES | FLAG_TAGS | {"read": Flag.SEEN, "starred": Flag.FLAGGED}
-_STATES = (*_FLAG_TAGS, *_ROLE_TAGS, "unread", "attachment")
+_STATES = (*_FLAG_TAGS, *_ROLE_TAGS, "unread", "attachment", "important")
 _RECIPIENT_FIELDS = (Field.TO, Field.CC, Field.BCC, Field.DELIVERED_TO)
+_AFTER = ("after", "newer", "newer_than")
+_BEFORE = ("before", "older", "older_than")
+DATE_TERMS = ("date", *_AFTER, *_BEFORE)
+_SIZE = re.compile(r"(?P<number>\d{1,12}(?:\.\d+)?)(?P<unit>[kmg]?)b?", re.I)
+_UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30}
 
 
 class Term(NamedTuple):
@@ -54,26 +61,47 @@ def term(
     return register
 
 
-@term("")
+@term("", takes_wildcard=True)
 def _anywhere(where: Conditions, term: Term) -> Mask:
     return where.served() if term.value == "*" else _with_words(where, term, Part.ANYWHERE)
 
 
-@term("subject")
+@term("subject", takes_wildcard=True)
 def _subject(where: Conditions, term: Term) -> Mask:
     return _with_words(where, term, Part.SUBJECT)
 
 
-@term("body")
+@term("body", takes_wildcard=True)
 def _body(where: Conditions, term: Term) -> Mask:
     return _with_words(where, term, Part.BODY)
 
 
-@term("attachment")
+@term("attachment", "filename", takes_wildcard=True)
 def _attachment(where: Conditions, term: Term) -> Mask:
     if term.value == "*":
         return where.with_trait(Trait.HAS_ATTACHMENTS)
-    return _with_words(where, term, Part.FILE_NAMES)
+    ending = term.value.removeprefix("*.")
+    return _with_words(where, term._replace(value=ending), Part.FILE_NAMES)
+
+
+@term("has")
+def _has(where: Conditions, term: Term) -> Mask:
+    if term.value.casefold() not in ("attachment", "attachments"):
+        raise Refused(
+            f"filter: has:{term.value[:40]} is not supported; has:attachment is."
+            " For a kind of file use filename:pdf or mimetype:image."
+        )
+    return where.with_trait(Trait.HAS_ATTACHMENTS)
+
+
+@term("larger", "size")
+def _larger(where: Conditions, term: Term) -> Mask:
+    return where.larger_than(_bytes(term))
+
+
+@term("smaller")
+def _smaller(where: Conditions, term: Term) -> Mask:
+    return ~where.larger_than(_bytes(term) - 1)
 
 
 @term("mimetype", takes_wildcard=True)
@@ -97,6 +125,16 @@ def _from(where: Conditions, term: Term) -> Mask:
 @term("to")
 def _to(where: Conditions, term: Term) -> Mask:
     return where.sent_to(_people(where.snapshot, term), *_RECIPIENT_FIELDS)
+
+
+@term("cc")
+def _cc(where: Conditions, term: Term) -> Mask:
+    return where.sent_to(_people(where.snapshot, term), Field.CC)
+
+
+@term("bcc")
+def _bcc(where: Conditions, term: Term) -> Mask:
+    return where.sent_to(_people(where.snapshot, term), Field.BCC)
 
 
 @term("with")
@@ -127,6 +165,8 @@ def _tag(where: Conditions, term: Term) -> Mask:
         found |= where.with_trait(Trait.HAS_ATTACHMENTS)
     elif tag == "draft":
         found |= where.drafts()
+    elif tag == "important":
+        found |= where.with_role("Important")
     elif tag in _FLAG_TAGS:
         found |= where.flagged(_FLAG_TAGS[tag])
     elif tag in _ROLE_TAGS:
@@ -153,12 +193,39 @@ def _folder(where: Conditions, term: Term) -> Mask:
     return where.in_folders(where.folders_named(term.value))
 
 
+@term("label")
+def _label(where: Conditions, term: Term) -> Mask:
+    """Gmail's labels are keywords in one source and folders in another."""
+    wanted = _as_label(term.value)
+    found = _tag(where, term)
+    for keyword in where.snapshot.keywords:
+        if _as_label(keyword) == wanted:
+            found |= where.with_keyword(keyword)
+    folders = where.snapshot.folders.values()
+    found |= where.in_folders(f.id for f in folders if _as_label(f.path) == wanted)
+    # A mail can have two labels, while each of its locations is in one folder.
+    return where.of_same_messages(found & where.served())
+
+
+@term("in")
+def _in(where: Conditions, term: Term) -> Mask:
+    place = term.value.casefold()
+    if place in ("anywhere", "all"):
+        return where.served()
+    if place == "drafts":
+        return where.drafts()
+    if place in _STATES or place.title() in ROLES:
+        return _label(where, term) | where.with_role(place.title())
+    found = _label(where, term)
+    return found if found.any() else _folder(where, term)  # That refuses an unknown name.
+
+
 @term("account", repeats_mean_or=True)
 def _account(where: Conditions, term: Term) -> Mask:
     return where.in_folders(where.folders_of([term.value]))
 
 
-@term("id", "mid", repeats_mean_or=True)
+@term("id", "mid", "rfc822msgid", repeats_mean_or=True)
 def _id(where: Conditions, term: Term) -> Mask:
     messages = where.snapshot.messages
     found = messages.internet_key == ids.key_of(term.value.strip("<>"))
@@ -177,6 +244,16 @@ def _date(where: Conditions, term: Term) -> Mask:
     return where.received(*date_range(term.value))
 
 
+@term(*_AFTER)
+def _after(where: Conditions, term: Term) -> Mask:
+    return where.received(start_of(term.name, term.value), None)
+
+
+@term(*_BEFORE)
+def _before(where: Conditions, term: Term) -> Mask:
+    return where.received(None, start_of(term.name, term.value))
+
+
 def in_thread(snapshot: Snapshot, thread_id: str) -> Mask:
     """Return the messages of a thread, as a mask over messages."""
     if not ids.THREAD_ID.fullmatch(thread_id.lower()):
@@ -188,11 +265,28 @@ def in_thread(snapshot: Snapshot, thread_id: str) -> Mask:
 
 
 def _with_words(where: Conditions, term: Term, part: Part) -> Mask:
-    snapshot, phrases = where.snapshot, _phrases_of(term)
-    exact = ExactPhrases([term.value]) if term.is_quoted else None
-    holders = [snapshot.words.holding(p, part) for p in (exact.in_index if exact else phrases)]
-    rows = np.unique(np.concatenate(holders))
-    return where.of_rows(rows[holds_verbatim(snapshot, rows, exact, part)] if exact else rows)
+    snapshot, words = where.snapshot, where.snapshot.words
+    _phrases_of(term)  # It refuses a value that holds no word.
+    if term.is_quoted:
+        exact = ExactPhrases([term.value])
+        rows = words.holding_any(exact.in_index, part)
+        return where.of_rows(rows[holds_verbatim(snapshot, rows, exact, part)])
+    if term.value.endswith(WILDCARD):
+        return where.of_rows(words.holding_any(forms_starting_with(term.value), part))
+    return where.of_rows(words.holding_any(forms_of(term.value, words.languages), part))
+
+
+def _as_label(name: str) -> str:
+    """In a search, Gmail writes the spaces and slashes of a label as hyphens."""
+    return re.sub(r"[\s/&]", "-", name.strip().casefold())
+
+
+def _bytes(term: Term) -> float:
+    if not (found := _SIZE.fullmatch(term.value)):
+        raise Refused(
+            f"filter: {term.name}:{term.value[:40]} is no size. Write bytes, or 500K, or 10M."
+        )
+    return float(found["number"]) * _UNITS[found["unit"].lower()]
 
 
 def _people(snapshot: Snapshot, term: Term) -> Mask:

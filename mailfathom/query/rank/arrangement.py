@@ -3,13 +3,12 @@
 import numpy as np
 
 from mailfathom.query.rank.fusion import Candidate, rows_of
-from mailfathom.query.rank.match_quality import ENOUGH_COVERAGE
 from mailfathom.query.rank.request import SearchRequest
 from mailfathom.query.rank.retrieval import Retrieved
 from mailfathom.query.rank.shortlist import first_of_each
-from mailfathom.query.rank.signals import closeness
 
-_NEARLY_AS_COVERING, _NEARLY_AS_CLOSE = 0.85, 0.2
+_ENOUGH_COVERAGE, _NEARLY_AS_COVERING = 0.7, 0.85
+_NEARLY_AS_LIKELY = 2.0  # This is a difference between scores of the learned order.
 
 
 def arrange(
@@ -24,13 +23,11 @@ def arrange(
 
 
 def _good_ones_by_date(ordered: list[Candidate], retrieved: Retrieved) -> list[Candidate]:
-    rows = rows_of(ordered)
-    coverage = retrieved.by_words.postings.coverage(rows).max(initial=0)
-    if coverage >= ENOUGH_COVERAGE or (coverage and not retrieved.by_meaning):
+    coverage = retrieved.postings[0].coverage(rows_of(ordered)).max(initial=0)
+    has_only_words = not (retrieved.meanings or retrieved.understood.alternatives)
+    if coverage >= _ENOUGH_COVERAGE or (coverage and has_only_words):
         return _newest_covering(coverage * _NEARLY_AS_COVERING, ordered, retrieved)
-    close = closeness(retrieved, rows)
-    is_good = close >= close.max(initial=-np.inf) - _NEARLY_AS_CLOSE
-    good = [candidate for candidate, keep in zip(ordered, is_good, strict=True) if keep]
+    good = [one for one in ordered if one.score >= ordered[0].score - _NEARLY_AS_LIKELY]
     return sorted(good, key=lambda candidate: -candidate.received_at)
 
 
@@ -38,14 +35,12 @@ def _newest_covering(
     least: float, ordered: list[Candidate], retrieved: Retrieved
 ) -> list[Candidate]:
     """Return the newest mail that holds this share of the query, however low its score is."""
-    messages, postings = retrieved.snapshot.messages, retrieved.by_words.postings
-    rows = np.flatnonzero(
-        retrieved.by_words.allowed & messages.mask(np.concatenate(postings.holders))
-    )
+    messages, postings = retrieved.snapshot.messages, retrieved.postings[0]
+    rows = np.flatnonzero(retrieved.allowed & messages.mask(np.concatenate(postings.holders)))
     rows = rows[postings.coverage(rows) >= least]
     newest = retrieved.shortlister.best(rows, messages.received_at[rows].astype(np.float64))
     scored = {candidate.row: candidate for candidate in ordered}
     return [
-        scored.get(row) or Candidate(row, int(messages.received_at[row]), 0)
+        scored.get(row) or Candidate(row, int(messages.received_at[row]), ordered[-1].score)
         for row in newest.tolist()
     ]

@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mailfathom.model.arrays import Integers
+from mailfathom.model.arrays import Floats, Integers
 from mailfathom.query.rank.retrieval import Retrieved
+
+_RRF_K = 5  # The usual 60 lets mail that is mediocre in all legs push out the best of one leg.
 
 
 class Candidate(NamedTuple):
@@ -14,28 +16,20 @@ class Candidate(NamedTuple):
     row: int
     received_at: int
     score: float
-    reranker_logit: float | None = None  # It says how sure the reranker is that this is an answer.
 
 
 def fuse(retrieved: Retrieved) -> list[Candidate]:
-    """The more of the query some mail holds, the more the leg by words counts."""
-    ranking, messages = retrieved.ranking, retrieved.snapshot.messages
-    legs = [
-        (
-            retrieved.by_words.rows,
-            float(np.interp(retrieved.trust, (0, 1), ranking.lexical_weights)),
-        )
-    ]
-    if retrieved.by_meaning:
-        legs.append((retrieved.by_meaning.rows, 1.0))
-    total_weight, k = sum(weight for rows, weight in legs if len(rows)), ranking.rrf_k
+    """Return all that any leg has found. A mail that is first in every leg scores 1."""
+    messages = retrieved.snapshot.messages
+    total_weight = sum(leg.weight for leg in retrieved.legs if len(leg.rows))
     row_of_copy: dict[int, int] = {}
     scores: dict[int, float] = {}
-    for rows, weight in legs:
+    for rows, weight in retrieved.legs:
         copies = zip(rows.tolist(), messages.copy_key[rows].tolist(), strict=True)
         for rank, (row, copy_key) in enumerate(copies, 1):
             first = row_of_copy.setdefault(copy_key, row)
-            scores[first] = scores.get(first, 0) + weight / total_weight * (k + 1) / (k + rank)
+            vote = weight / total_weight * (_RRF_K + 1) / (_RRF_K + rank)
+            scores[first] = scores.get(first, 0) + vote
     times = messages.received_at[list(scores)].tolist()
     return best_first(list(map(Candidate, scores, times, scores.values())))
 
@@ -47,3 +41,9 @@ def best_first(candidates: list[Candidate]) -> list[Candidate]:
 
 def rows_of(candidates: list[Candidate]) -> Integers:
     return np.array([candidate.row for candidate in candidates], np.int64)
+
+
+def chances_of(ordered: list[Candidate]) -> Floats:
+    """Return how likely each is the answer, given scores of the learned order. None may be."""
+    odds = np.exp([candidate.score for candidate in ordered])
+    return np.asarray(odds / (1 + odds.sum()))

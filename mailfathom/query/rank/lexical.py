@@ -1,95 +1,85 @@
-"""The lexical leg of a search: BM25 over any of the query's words."""
-
-import math
-from itertools import pairwise, product
+"""The lexical leg of a search: BM25 over any of a wording's words."""
 
 import numpy as np
 
 from mailfathom.index.snapshot import Snapshot
 from mailfathom.model.arrays import Floats, Integers, Mask
 from mailfathom.query.parsing import QueryTerm
-from mailfathom.query.rank.ranking import Ranking
+from mailfathom.text.words import Phrase
 
 _CANDIDATES = 400
 _MOST_CANDIDATES = 3000
 _MOST_TERMS = 32
+# These only choose the candidates. They are in the order of MessageColumn.
+_COLUMN_WEIGHTS = (2.5, 2, 0.5, 0.8, 0.7, 1, 1.8)
+_OPTIONAL_BONUS = 0.5  # It is for "gas-fired" as a whole, or for a part of an id.
+_NAME_BONUS = 0.4  # It is for "from karen" where Karen is the sender.
 
 
 class Postings:
-    """Which mail holds which of a query's terms."""
+    """Which mail holds which of a wording's terms."""
 
     def __init__(self, snapshot: Snapshot, terms: list[QueryTerm]) -> None:
         self._snapshot = snapshot
         self.terms = terms
-        self.holders = [self._holders(term) for term in terms]
-        total = max(snapshot.message_count, 1)
-        self.idf = np.array(
-            [math.log(1 + (total - len(rows) + 0.5) / (len(rows) + 0.5)) for rows in self.holders]
-        )
-        self._essential = np.array([term.is_essential for term in terms], bool)
+        self.holders = [snapshot.words.holding_any(term.spellings) for term in terms]
+        counts = np.array([len(rows) for rows in self.holders])
+        self.idf = np.log(1 + (max(snapshot.message_count, 1) - counts + 0.5) / (counts + 0.5))
+        self.essential = np.array([term.is_essential for term in terms], bool)
+        # Each term has a share of the wording's information, and the shares add up to 1.
+        self.shares = self.idf * self.essential / (self.idf @ self.essential or 1)
+        rarest_first = np.argsort(-self.idf, kind="stable")
+        self.used: list[int] = sorted(rarest_first[counts[rarest_first] > 0][:_MOST_TERMS].tolist())
 
-    def _holders(self, term: QueryTerm) -> Integers:
-        each = [self._snapshot.words.holding(spelling) for spelling in term.spellings]
-        return each[0] if len(each) == 1 else np.unique(np.concatenate(each))
-
-    @property
-    def are_empty(self) -> bool:
-        return not any(map(len, self.holders))
+    def spellings_held(self, term: int) -> list[Phrase]:
+        words = self._snapshot.words
+        return [phrase for phrase in self.terms[term].spellings if len(words.holding(phrase))]
 
     def held_by(self, rows: Integers) -> Mask:
-        """For each term, whether each of the rows holds it."""
-        return np.array([_among(rows, holders) for holders in self.holders], bool).reshape(
-            len(self.terms), len(rows)
-        )
+        """Return for each term whether each of the rows holds it."""
+        held = np.array([_among(rows, holders) for holders in self.holders], bool)
+        return held.reshape(len(self.terms), len(rows))
 
     def coverage(self, rows: Integers) -> Floats:
-        """The share of the query's information that each row holds."""
-        weights = self.idf * self._essential
-        return np.asarray(weights @ self.held_by(rows) / (weights.sum() or 1))
+        """Return the share of the wording's information that each row holds."""
+        return np.asarray(self.shares @ self.held_by(rows))
 
     def missing_words(self, rows: Integers) -> list[list[str]]:
-        lacking = ~self.held_by(rows) & self._essential[:, None]
+        lacking = ~self.held_by(rows) & self.essential[:, None]
         return [
-            [term.word for term, lacks in zip(self.terms, column, strict=True) if lacks]
-            for column in lacking.T.tolist()
+            list(dict.fromkeys(self.terms[term].word for term in np.flatnonzero(column)))
+            for column in lacking.T
         ]
 
-    def scores(self, allowed: Mask, ranking: Ranking) -> tuple[Integers, Floats]:
-        """The most promising rows, and their scores."""
-        used = [i for i in np.argsort(-self.idf).tolist() if len(self.holders[i])][:_MOST_TERMS]
-        rows = self._candidates(used, allowed)
-        scores = ranking.part_bonus * (self.idf * ~self._essential) @ self.held_by(rows)
-        if not len(rows) or not (used := sorted(i for i in used if self._essential[i])):
-            return rows, scores
-        phrases = [spelling for i in used for spelling in self.terms[i].spellings]
-        scored, bm25 = self._snapshot.words.bm25(
-            phrases, ranking.field_weights, self._snapshot.messages.mask(rows)
-        )
-        scores[np.searchsorted(rows, scored)] += bm25
-        for (first, second), (gap, bonus) in product(pairwise(used), ranking.near_bonuses):
-            near = self._snapshot.words.near(
-                self.terms[first].likeliest, self.terms[second].likeliest, gap
-            )
-            scores += _among(rows, near) * bonus * min(self.idf[first], self.idf[second])
-        return rows, scores * (1 + ranking.name_bonus * self.named(rows))
+    def scores(self, allowed: Mask) -> tuple[Integers, Floats]:
+        """Return the most promising of the allowed rows, and their scores."""
+        rows = self._candidates(allowed)
+        scores = _OPTIONAL_BONUS * (self.idf * ~self.essential) @ self.held_by(rows)
+        essential = [term for term in self.used if self.essential[term]]
+        if len(rows) and essential:
+            phrases = [phrase for term in essential for phrase in self.spellings_held(term)]
+            mask = self._snapshot.messages.mask(rows)
+            scored, bm25 = self._snapshot.words.bm25(phrases, _COLUMN_WEIGHTS, mask)
+            scores[np.searchsorted(rows, scored)] += bm25
+        return rows, scores * (1 + _NAME_BONUS * self.named(rows))
 
     def named(self, rows: Integers) -> Mask:
-        """Whether each row is from, or to, someone whom the query names as such."""
+        """Tell for each row whether it is from, or to, someone whom the wording names as such."""
         named = np.zeros(len(rows), bool)
         for term in self.terms:
             if term.part and term.is_essential:
                 named |= _among(rows, self._snapshot.words.holding(term.likeliest, term.part))
         return named
 
-    def _candidates(self, used: list[int], allowed: Mask) -> Integers:
-        """BM25 is costly, so it is computed only for the mail that holds most of the query."""
+    def _candidates(self, allowed: Mask) -> Integers:
+        """BM25 is costly, so it is computed only for the mail that holds most of the wording."""
         mass = np.zeros(len(allowed), np.float32)
-        for i in used:
-            mass[self.holders[i]] += self.idf[i]
+        for term in self.used:
+            mass[self.holders[term]] += self.idf[term]
         rows = np.flatnonzero(allowed & (mass > 0))
         if len(rows) > _CANDIDATES:
             rows = rows[mass[rows] >= np.partition(mass[rows], -_CANDIDATES)[-_CANDIDATES]]
-        if len(rows) > _MOST_CANDIDATES:  # a word that much mail holds: the newest will do
+        if len(rows) > _MOST_CANDIDATES:  # Much mail holds the same words, so the newest will do.
             order = mass[rows].astype(np.float64) * 1e13 + self._snapshot.messages.received_at[rows]
             rows = np.sort(rows[np.argpartition(-order, _MOST_CANDIDATES)[:_MOST_CANDIDATES]])
         return rows

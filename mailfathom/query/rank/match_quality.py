@@ -2,36 +2,42 @@
 
 from typing import Literal
 
-from mailfathom.query.rank.fusion import Candidate, rows_of
+from mailfathom.query.rank.fusion import Candidate, chances_of, rows_of
 from mailfathom.query.rank.retrieval import Retrieved
-from mailfathom.query.rank.signals import closeness
-from mailfathom.query.rank.understanding import Understood
 
 MatchQuality = Literal["strong", "weak", "none"]
 
-ENOUGH_COVERAGE, _ENOUGH_WITHOUT_STEMMING = 0.7, 0.55
+_LIKELY, _LIKELY_AFTER_GUESSING = 0.6, 0.8  # These are chances that there is an answer.
+_FEW_WORDS = 2
 _JUDGED = 5
-_SURELY_ANSWERS, _ANSWERS, _DOES_NOT_ANSWER = 3, 0, -5  # These are logits of the reranker.
+_SOME_OF_THE_MAIL = 0.02
 
 
-def judge(ordered: list[Candidate], retrieved: Retrieved, understood: Understood) -> MatchQuality:
+def judge(ordered: list[Candidate], retrieved: Retrieved) -> MatchQuality:
     if not ordered:
         return "none"
-    if understood.has_ignored_operators:
+    if retrieved.understood.has_ignored_operators:
         return "weak"
-    best, was_reranked = ordered[:_JUDGED], ordered[0].reranker_logit is not None
-    enough = ENOUGH_COVERAGE if retrieved.is_english else _ENOUGH_WITHOUT_STEMMING
+    postings, chances = retrieved.postings[0], chances_of(ordered)
+    was_guessed = any(term.is_guessed for term in postings.terms)
+    if chances[:_JUDGED].sum() > (_LIKELY_AFTER_GUESSING if was_guessed else _LIKELY):
+        return "strong"
+    # The network looks for one mail, and is never sure of it if many have a query's few words.
+    is_short = postings.essential.sum() <= _FEW_WORDS
+    has_all_words = postings.coverage(rows_of(ordered[:_JUDGED])).max() > 0.99
+    is_plausible = chances.sum() > _LIKELY and not was_guessed
+    return "strong" if has_all_words and (is_short or is_plausible) else "weak"
 
-    def is_answer(candidate: Candidate, coverage: float, close: float) -> bool:
-        has_the_words, logit = coverage >= enough, candidate.reranker_logit
-        if logit is None:
-            return has_the_words or (not was_reranked and close >= 1)
-        # The reranker is easily pleased by a mail that lacks just the rare name that was asked for.
-        if not has_the_words:
-            return logit > _SURELY_ANSWERS
-        # Words that were guessed count for less than words that were typed.
-        return logit > (_ANSWERS if understood.was_respelt else _DOES_NOT_ANSWER)
 
-    rows = rows_of(best)
-    coverages = retrieved.by_words.postings.coverage(rows)
-    return "strong" if any(map(is_answer, best, coverages, closeness(retrieved, rows))) else "weak"
+def advice(quality: MatchQuality, retrieved: Retrieved) -> list[str]:
+    """A caller cannot know which languages to write alternatives in, so a failed search says."""
+    snapshot, understood = retrieved.snapshot, retrieved.understood
+    if quality == "strong" or understood.alternatives or not retrieved.allowed.any():
+        return []
+    names = [
+        language.name
+        for language, rows in snapshot.words.languages.items()
+        if retrieved.allowed[rows].sum() >= _SOME_OF_THE_MAIL * retrieved.allowed.sum()
+    ]
+    languages = f" There is mail in {', '.join(names)}." if names else ""
+    return [f"Other wordings may find more: give alternatives (--also in a terminal).{languages}"]

@@ -1,6 +1,7 @@
 """The last stage of a search, which gives each match its snippets, missing words and copies."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -17,11 +18,14 @@ from mailfathom.query.snippets import Highlighter
 
 _MOST_SNIPPETS = 3
 _WITH_ALL_SNIPPETS = 5  # The matches after so many have one snippet each.
+_FEW_WORDS = 0.3  # This is a share of a wording's information.
+_WEIGHT_OF_GUESSED_WORDS = 0.6
+_SOFTNESS = 5  # A score is reported as a root of its odds, so that three decimals tell them apart.
 
 
 class Found(NamedTuple):
     located: LocatedMail
-    score: float
+    score: float  # The best has 1.
     snippets: list[Snippet]
     missing_words: list[str]
     copies: int  # It stands for so many messages.
@@ -30,40 +34,57 @@ class Found(NamedTuple):
 def present(chosen: list[Candidate], retrieved: Retrieved, mails: MailLoader) -> list[Found]:
     rows, copy_key = rows_of(chosen), retrieved.snapshot.messages.copy_key
     located = mails.load(rows.tolist())
-    copies = Counter(
-        copy_key[np.isin(copy_key, copy_key[rows]) & retrieved.by_words.allowed].tolist()
-    )
+    copies = Counter(copy_key[np.isin(copy_key, copy_key[rows]) & retrieved.allowed].tolist())
+    scores = np.array([candidate.score for candidate in chosen])
     columns = (
         located,
-        [candidate.score for candidate in chosen],
+        np.exp((scores - scores.max(initial=-np.inf)) / _SOFTNESS).tolist(),
         _snippets([found.mail for found in located], retrieved),
-        retrieved.by_words.postings.missing_words(rows),
+        retrieved.postings[0].missing_words(rows),
         [copies[key] for key in copy_key[rows].tolist()],
     )
     return list(map(Found, *columns))
 
 
 def _snippets(mails: list[StoredMail], retrieved: Retrieved) -> list[list[Snippet]]:
-    """Show where the query's words stand or, for a match by meaning, its nearest passage."""
-    highlighter, by_meaning = retrieved.highlighter, retrieved.by_meaning
-    found = {}
+    """Show where the words of any wording stand or, for a match by meaning, its nearest passage."""
+    rows = np.array([mail.row for mail in mails], np.int64)
+    holds = np.vstack([postings.held_by(rows) for postings in retrieved.postings])
+    highlighter, meanings = _highlighter(retrieved), retrieved.meanings
+    coverage = np.max([postings.coverage(rows) for postings in retrieved.postings], axis=0)
+    found, in_need_of_passage = {}, []
     for number, mail in enumerate(mails):
         most = _MOST_SNIPPETS if number < _WITH_ALL_SNIPPETS else 1
-        found[mail.row] = highlighter.snippets_of_body(
-            mail.body, most, f"{mail.subject} {mail.sender}"
-        )
-
-    def needs_passage(row: int) -> bool:
-        """A hit in the sender's own words says more than any passage."""
-        was_found_by_meaning = by_meaning and not retrieved.by_words.bm25[row]
-        return not found[row] or bool(was_found_by_meaning and found[row][0].is_quoted)
-
-    rows = list(filter(needs_passage, found))
-    positions = by_meaning.nearness.best_passages(rows) if by_meaning and rows else {}
-    for mail in mails:
-        if mail.row in rows:
-            found[mail.row] = _passage(mail.body, positions.get(mail.row, 0), highlighter)
+        of_mail = highlighter.limited_to(set(np.flatnonzero(holds[:, number]).tolist()))
+        snippets = of_mail.snippets_of_body(mail.body, most, f"{mail.subject} {mail.sender}")
+        found[mail.row] = snippets
+        # A hit in the sender's own words says more than any passage, but a stray quoted one less.
+        was_found_by_meaning = meanings and coverage[number] < _FEW_WORDS
+        if not snippets or (was_found_by_meaning and snippets[0].is_quoted):
+            in_need_of_passage.append(mail)
+    needy_rows = [mail.row for mail in in_need_of_passage]
+    positions = meanings.best_passages(needy_rows) if meanings and needy_rows else {}
+    for mail in in_need_of_passage:
+        found[mail.row] = _passage(mail.body, positions.get(mail.row, 0), highlighter)
     return list(found.values())
+
+
+def _highlighter(retrieved: Retrieved) -> Highlighter:
+    """A word that several wordings have is marked once, and the query's own words weigh most."""
+    query, *alternatives = retrieved.postings
+    terms, weights = list(query.terms), query.idf.tolist()
+    for postings in alternatives:
+        known = {phrase for term in terms for phrase in term.spellings}
+        terms += [
+            term if known.isdisjoint(term.spellings) else replace(term, spellings=[])
+            for term in postings.terms
+        ]
+        weights += (postings.idf * _WEIGHT_OF_GUESSED_WORDS).tolist()
+    return Highlighter(terms, weights)
+
+
+def opening_of(mail: StoredMail) -> list[Snippet]:
+    return _passage(mail.body, 0, Highlighter([], []))
 
 
 def _passage(body: Body, position: int, highlighter: Highlighter) -> list[Snippet]:

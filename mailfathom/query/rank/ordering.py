@@ -1,82 +1,66 @@
-"""The stage of a search that puts the best few in their final order, by scores and not by ranks."""
+"""The stage of a search that puts the best candidates in their final order, which is learned."""
 
 import numpy as np
 
 from mailfathom.inference.engine import Engine
-from mailfathom.mail.passages import gist
-from mailfathom.model.stored import StoredMail
+from mailfathom.inference.network import Network, load_network
+from mailfathom.model.arrays import Floats
 from mailfathom.query.located import MailLoader
+from mailfathom.query.rank.evidence import Evidence
 from mailfathom.query.rank.fusion import Candidate, best_first, rows_of
+from mailfathom.query.rank.ranking import Ranking
+from mailfathom.query.rank.reranking import is_worth_reranking, reranked
 from mailfathom.query.rank.retrieval import Retrieved
-from mailfathom.query.rank.signals import SIGNALS
-from mailfathom.query.snippets import Highlighter
+from mailfathom.query.rank.signals import signals_of
 
-_LEAD, _WINDOW = 150, 270  # The reranker reads so many characters of a mail's start and middle.
-_FULL_COVERAGE = 0.9
-_STEP = 0.001  # One tier of candidates is lifted at least this far above the next.
+HEAD = 40  # So many of the fused candidates are ordered again.
+_PERIOD_BONUS = 3.0  # A mail from the time that the query names is taken as 20 times as likely.
+# As the best coverage of the query crosses this range, its words are taken for the writer's own.
+_COVERAGE_RANGE = (0.7, 0.95)
+_WEIGHT_OF_BM25 = 4.0
+_LONG_MAIL = 600  # The vectors of a mail with more words than this cover only its start.
+_SHARES_OF_LONG_MAIL = (0.1, 0.5)
 
 
 def order(
-    fused: list[Candidate], retrieved: Retrieved, mails: MailLoader, reranker: Engine | None
+    fused: list[Candidate],
+    retrieved: Retrieved,
+    mails: MailLoader,
+    reranker: Engine | None,
+    ranking: Ranking,
 ) -> list[Candidate]:
-    """Return the candidates in the order of their scores, of which the best is 1."""
-    ranking = retrieved.ranking
-    head, tail = fused[: ranking.final_depth], fused[ranking.final_depth :]
-    scores = np.sum([signal(retrieved, rows_of(head)) for signal in SIGNALS], axis=0).tolist()
-    head = best_first([one._replace(score=score) for one, score in zip(head, scores, strict=True)])
-    reranked = []
-    if reranker and ranking.rerank and retrieved.by_meaning and retrieved.is_english:
-        reranked = _reranked(head, retrieved, mails, reranker)
-    return _on_one_scale([reranked, head[len(reranked) :], tail])
+    """Score each candidate by the log of its odds against there being no answer at all."""
+    if not fused or not ranking.network:
+        return [one._replace(score=float(np.log(one.score))) for one in fused]
+    head, tail = fused[:HEAD], fused[HEAD:]
+    evidence = Evidence(retrieved, head)
+    scores = _scores(evidence, load_network(ranking.network))
+    if period := retrieved.understood.period:
+        nearness = period.nearness(retrieved.snapshot.messages.received_at[rows_of(head)])
+        scores += _PERIOD_BONUS * (nearness - nearness.max())
+    head = best_first([one._replace(score=s) for one, s in zip(head, scores.tolist(), strict=True)])
+    if reranker and ranking.rerank and is_worth_reranking(head, retrieved):
+        head = reranked(head, retrieved, mails, reranker)
+    # A fused score is at most 1, so the rest follows in the order that it has.
+    return [*head, *(one._replace(score=head[-1].score + float(np.log(one.score))) for one in tail)]
 
 
-def _reranked(
-    head: list[Candidate], retrieved: Retrieved, mails: MailLoader, reranker: Engine
-) -> list[Candidate]:
-    """Score again those that are near enough to the first for the reranker to put them above it."""
-    ranking = retrieved.ranking
-    weight = float(np.interp(retrieved.trust, (0, 1), ranking.rerank_weights))
-    reach = ranking.rerank_reach * weight
-    doubtful = [one for one in head[: ranking.rerank_depth] if one.score >= head[0].score - reach]
-    rows = rows_of(doubtful)
-    # A clear winner is still read if only the reranker can tell whether it is an answer.
-    if len(rows) < 2 and all(retrieved.by_words.postings.coverage(rows) >= _FULL_COVERAGE):
-        return []
-    texts = [
-        _reranker_text(found.mail, retrieved.highlighter) for found in mails.load(rows.tolist())
-    ]
-    logits = reranker.run([(retrieved.query.text, text) for text in texts]).ravel().tolist()
-    return best_first(
-        [
-            one._replace(score=one.score + weight * logit, reranker_logit=logit)
-            for one, logit in zip(doubtful, logits, strict=True)
-        ]
-    )
+def _scores(evidence: Evidence, network: Network) -> Floats:
+    """The network has learnt from a model's queries, each for one mail that it read from the top.
 
-
-def _on_one_scale(tiers: list[list[Candidate]]) -> list[Candidate]:
-    """Join tiers that were scored in different ways, lifting each above all that follow it."""
-    lifts: list[float] = []
-    floor = 0.0
-    for tier in reversed(tiers):
-        lifts.insert(0, max(0.0, floor + _STEP - tier[-1].score) if tier else 0.0)
-        floor = tier[0].score + lifts[0] if tier else floor
-    return [
-        Candidate(one.row, one.received_at, (one.score + lift) / floor, one.reranker_logit)
-        for tier, lift in zip(tiers, lifts, strict=True)
-        for one in tier
-    ]
-
-
-def _reranker_text(mail: StoredMail, highlighter: Highlighter) -> str:
-    """Return the subject, the sender, the first words, and the stretch with most of the query."""
-    text = mail.body.without_boilerplate().text
-    run = highlighter.densest(highlighter.hits(text), _WINDOW * 3 // 4)
-    start = (run[0].start + run[-1].end - _WINDOW) // 2 if run else 0
-    if start <= _LEAD * 1.2:
-        body = gist(text[: 3 * (_LEAD + _WINDOW)])[: _LEAD + _WINDOW]
-    else:
-        lead = gist(text[: 3 * _LEAD])[:_LEAD].rpartition(" ")[0]
-        body = f"{lead} … {gist(text[start : start + 2 * _WINDOW]).partition(' ')[2][:_WINDOW]}"
-    sender = mail.sender.name or mail.sender.address.partition("@")[0].replace(".", " ")
-    return f"{mail.subject[:120]} (from {sender[:60]}) {body}"
+    People also ask about a whole topic, and about what stands deep in a long mail. So where some
+    mail holds the query's words, BM25 gets a say of its own, and vectors count for less if the
+    mail that holds the words is long.
+    """
+    signals = signals_of(evidence)
+    scores = network.scores(signals)
+    trust = float(np.interp(np.max(signals["anywhere"]), _COVERAGE_RANGE, (0, 1)))
+    best_by_words = np.argsort(-np.asarray(signals["rank by words"]))[:10]
+    is_long = evidence.query.lengths[best_by_words].sum(axis=1) > _LONG_MAIL
+    doubt = trust * float(np.interp(is_long.mean(), _SHARES_OF_LONG_MAIL, (0, 1)))
+    if doubt and evidence.retrieved.meanings:
+        by_words = network.scores(signals_of(evidence.without_meaning()))
+        scores = (1 - doubt) * scores + doubt * by_words
+    bm25 = (signals["BM25F"] + signals["BM25F of long mail"]) / 2
+    bm25 += 0.1 * signals["pairs"] + 0.2 * signals["loose pairs"]
+    return np.asarray(scores + _WEIGHT_OF_BM25 * trust * (bm25 / (np.max(bm25) or 1) - 1))

@@ -1,6 +1,6 @@
 """One search, from the request to the matches. Each stage takes values and returns one."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from mailfathom.index.snapshot import Snapshot
 from mailfathom.inference.engines import Engines
@@ -8,8 +8,9 @@ from mailfathom.query.filter.selection import Selection, select
 from mailfathom.query.located import MailLoader
 from mailfathom.query.rank.arrangement import arrange
 from mailfathom.query.rank.fusion import fuse
-from mailfathom.query.rank.match_quality import MatchQuality, judge
+from mailfathom.query.rank.match_quality import MatchQuality, advice, judge
 from mailfathom.query.rank.matches import Found, present
+from mailfathom.query.rank.newest import newest
 from mailfathom.query.rank.ordering import order
 from mailfathom.query.rank.ranking import Ranking
 from mailfathom.query.rank.request import SearchRequest
@@ -20,9 +21,10 @@ from mailfathom.query.rank.understanding import understand
 @dataclass(frozen=True)
 class Outcome:
     selection: Selection
+    understood: str
     notices: list[str]
-    matches: list[Found] = field(default_factory=list)
-    quality: MatchQuality = "none"
+    matches: list[Found]
+    quality: MatchQuality
     used_vectors: bool = False
 
 
@@ -30,15 +32,17 @@ def search(
     snapshot: Snapshot, request: SearchRequest, engines: Engines, ranking: Ranking
 ) -> Outcome:
     understood = understand(snapshot, request, engines)
-    selection = select(snapshot, request)
-    if not understood.query.terms:
-        return Outcome(selection, understood.notices)
+    selection = select(snapshot, request, understood.filter)
     mails = MailLoader(snapshot, selection)
-    retrieved = retrieve(mails, understood.query, engines, ranking, request.group_by_thread)
+    if not understood.has_words:
+        matches = newest(mails, understood, request) if str(understood) else []
+        quality: MatchQuality = "strong" if matches else "none"
+        return Outcome(selection, str(understood), understood.notices, matches, quality)
+    retrieved = retrieve(mails, understood, engines.embedder, ranking, request.group_by_thread)
     candidates = fuse(retrieved)
-    ordered = order(candidates, retrieved, mails, engines.reranker)
-    quality = judge(ordered, retrieved, understood)
+    ordered = order(candidates, retrieved, mails, engines.reranker, ranking)
+    quality = judge(ordered, retrieved)
     chosen = arrange(ordered, retrieved, request)
     matches = present(chosen, retrieved, mails)
-    notices = [*understood.notices, *retrieved.notices]
-    return Outcome(selection, notices, matches, quality, retrieved.used_vectors)
+    notices = [*understood.notices, *retrieved.notices, *advice(quality, retrieved)]
+    return Outcome(selection, str(understood), notices, matches, quality, retrieved.used_vectors)

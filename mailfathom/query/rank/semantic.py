@@ -15,29 +15,31 @@ _BYTES_IN_A_WORD_PIECE = 3  # Gibberish falls into shorter pieces than that.
 
 
 @dataclass(frozen=True)
-class Nearness:
-    """How near each message is to a query, by row. It is -1 where that is not known."""
+class Meanings:
+    """The vectors of a search's wordings, and the vectors of the mail to compare them with."""
 
     vectors: Vectors
-    query: NDArray[np.int8]
-    cosines: NDArray[np.float32]
-    best_cosines: NDArray[np.float32]  # These are of the nearest passage alone.
+    wordings: NDArray[np.int8]  # The first is the query's, if the model can read that.
+    blend: NDArray[np.int8]  # It is the mean of the wordings, in which their quirks cancel out.
+
+    @classmethod
+    def of(cls, vectors: Vectors, wordings: NDArray[np.float32]) -> "Meanings":
+        directions = wordings / np.linalg.norm(wordings, axis=1, keepdims=True)
+        return cls(vectors, quantise(wordings), quantise(directions.mean(axis=0)))
+
+    def nearest(
+        self, vector: NDArray[np.int8], allowed: Mask, least: float
+    ) -> tuple[Integers, NDArray[np.float32]]:
+        """Return the allowed rows that have a passage with at least this cosine, and their scores.
+
+        The first passage says what a mail is about, and the best one finds what else is in it.
+        """
+        first, best = self.vectors.similarities(vector, allowed)
+        rows = np.flatnonzero(allowed & (best >= least))
+        return rows, (first[rows] + best[rows]) / 2
 
     def best_passages(self, rows: list[int]) -> dict[int, int]:
-        return self.vectors.best_positions(self.query, rows)
-
-
-def nearness_to(
-    query: NDArray[np.float32],
-    vectors: Vectors,
-    allowed: Mask,
-    wanted: Integers,
-    best_passage_share: float,
-) -> Nearness:
-    """The first passage says what a mail is about, and the best one finds what else is in it."""
-    quantised = quantise(query)
-    first, best = vectors.similarities(quantised, allowed, wanted)
-    return Nearness(vectors, quantised, first + best_passage_share * (best - first), best)
+        return self.vectors.best_positions(self.blend, rows)
 
 
 def is_gibberish(engine: Engine, text: str) -> bool:
@@ -50,7 +52,8 @@ def semantic_coverage(snapshot: Snapshot) -> float:
 
     def compute() -> float:
         served = everything(snapshot).messages
-        if not (total := int(served.sum())) or not snapshot.has_vectors_of_embedder:
+        total = int(served.sum())
+        if not total or not snapshot.has_vectors_of_embedder:
             return 0.0
         lacking = int(served[snapshot.messages.without_vector()].sum())
         return min(round(1 - lacking / total, 3), 0.999) if lacking else 1.0

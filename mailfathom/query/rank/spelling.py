@@ -31,7 +31,9 @@ def respell(
     for number, term in enumerate(terms):
         if near := _likely_spellings(snapshot, term, terms, embedder):
             spellings = [*term.spellings, *((spelling,) for spelling in near)]
-            terms[number] = replace(term, spellings=spellings, correction=(near[0],))
+            terms[number] = replace(
+                term, spellings=spellings, correction=(near[0],), is_guessed=True
+            )
             corrections[term.word] = _as_written(snapshot, term.spellings[0][0], near[0])
             text = re.sub(rf"\b{re.escape(term.word)}\b", corrections[term.word], text)
     return replace(query, text=text, terms=terms), corrections
@@ -43,7 +45,7 @@ def _likely_spellings(
     word, words = term.spellings[0][0], snapshot.words
     if term.is_literal or not word.isalpha() or not _FEWEST_LETTERS <= len(word) <= _MOST_LETTERS:
         return []
-    count = sum(len(words.holding(spelling)) for spelling in term.spellings)
+    count = len(words.holding_any(term.spellings))
     # A word that the model knows is no slip, however rare it is in this mail.
     if count > _RARE or (embedder and embedder.count_tokens(word) <= 1):
         return []

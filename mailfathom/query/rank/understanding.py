@@ -1,11 +1,16 @@
-"""The first stage of a search: what the text asks for, and which of its words are mistyped."""
+"""The first stage of a search: what its text filters by, ranks by and prefers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date
 
 from mailfathom.index.snapshot import Snapshot
 from mailfathom.inference.engines import Engines
-from mailfathom.query.filter.expression import operators_in
+from mailfathom.query.alternatives import parse_alternatives
+from mailfathom.query.filter.selection import everything
+from mailfathom.query.operators import separate_operators
 from mailfathom.query.parsing import Query, parse_query
+from mailfathom.query.periods import Period, period_in
+from mailfathom.query.rank.compounds import with_word_parts
 from mailfathom.query.rank.request import SearchRequest
 from mailfathom.query.rank.spelling import respell
 
@@ -13,29 +18,72 @@ from mailfathom.query.rank.spelling import respell
 @dataclass(frozen=True)
 class Understood:
     query: Query
+    alternatives: list[Query]
+    filter: str  # These are the operators that stood in the text.
+    period: Period | None
+    has_ignored_operators: bool
     notices: list[str]
-    was_respelt: bool = False
-    has_ignored_operators: bool = False
+
+    @property
+    def wordings(self) -> list[Query]:
+        return [self.query, *self.alternatives]
+
+    @property
+    def has_words(self) -> bool:
+        return any(term.is_essential for term in self.query.terms)
+
+    def __str__(self) -> str:
+        """Return what was taken as more than words, in the filter language."""
+        preference = ""
+        if self.period:
+            preference = f'prefer {self.period.as_filter} ("{self.period.words}")'
+        return "; ".join(filter(None, [self.filter, preference]))
 
 
 def understand(snapshot: Snapshot, request: SearchRequest, engines: Engines) -> Understood:
-    query, notices = parse_query(request.query_text), []
-    if not query.terms:
-        return Understood(
-            query, ["The query has no word to look for. To list mail use list_emails."]
-        )
-    corrections: dict[str, str] = {}
+    text, operators, problems = separate_operators(snapshot, request.query_text)
+    period, languages = period_in(text, date.today()), snapshot.words.languages
+    query, notices = _parse(snapshot, text, period), list(problems)
     if request.correct_spelling:
         query, corrections = respell(snapshot, query, engines.embedder)
-    if corrections:
-        pairs = ", ".join(f'"{word}" as "{meant}"' for word, meant in corrections.items())
-        notices.append(
-            f"Spelling: few or no mails have a word as typed, so also searched for {pairs}."
-            " correctSpelling false turns that off."
-        )
-    if operators := operators_in(request.query_text):
-        notices.append(
-            f"In queryText, {' '.join(operators)} counted only as words. To narrow the search, use"
-            " filter, as in from:ana and tag:attachment and date:7d.."
-        )
-    return Understood(query, notices, bool(corrections), bool(operators))
+        notices += _spelling_notices(corrections)
+        query, parts = with_word_parts(snapshot, query)
+        notices += _part_notices(parts)
+    alternatives = parse_alternatives(snapshot, request.alternatives, query, languages)
+    if alternatives and not query.terms:  # The text has only operators, or a date.
+        first, *alternatives = alternatives
+        query = replace(first, excluded=query.excluded)
+    if not (query.terms or operators):
+        notices.append("The query has no word to look for. To list mail use list_emails.")
+    return Understood(query, alternatives, operators, period, bool(problems), notices)
+
+
+def _parse(snapshot: Snapshot, text: str, period: Period | None) -> Query:
+    """The words of a date are not missed in a mail, unless there is no mail from then."""
+    languages = snapshot.words.languages
+    whole = parse_query(text, languages)
+    if not period:
+        return whole
+    moments = snapshot.messages.received_at[everything(snapshot).messages]
+    if not period.nearness(moments).any():
+        return whole
+    rest = parse_query(text.replace(period.words, " ", 1), languages)
+    optional = [replace(term, is_essential=False) for term in whole.terms if term not in rest.terms]
+    return replace(rest, terms=[*rest.terms, *optional])
+
+
+def _spelling_notices(corrections: dict[str, str]) -> list[str]:
+    if not corrections:
+        return []
+    pairs = ", ".join(f'"{word}" as "{meant}"' for word, meant in corrections.items())
+    return [
+        f"Spelling: few or no mails have a word as typed, so also searched for {pairs}."
+        " correctSpelling false turns that off."
+    ]
+
+
+def _part_notices(words: list[str]) -> list[str]:
+    if not words:
+        return []
+    listed = ", ".join(f'"{word}"' for word in words)
+    return [f"No mail has {listed} as a word, so longer words, or its parts, counted instead."]

@@ -15,6 +15,7 @@ from mailfathom.model.errors import Refused
 from mailfathom.model.request import request
 from mailfathom.model.snippet import Snippet
 from mailfathom.model.stored import StoredAttachment, StoredMail
+from mailfathom.query.alternatives import Alternatives, parse_alternatives
 from mailfathom.query.filter.selection import Selection
 from mailfathom.query.parsing import parse_query
 from mailfathom.query.read.attachment_words import attachment_scores
@@ -29,6 +30,9 @@ class FindAttachmentsRequest(Paged):
     query_text: Annotated[
         str, Field(max_length=512, description="Words in the name or inside the file")
     ] = field(default="", kw_only=False)
+    alternatives: Annotated[
+        Alternatives, Field(description="Other words that the file might use")
+    ] = field(default_factory=list)
     type: Annotated[
         str,
         Field(
@@ -53,16 +57,20 @@ class FoundFiles(NamedTuple):
 
 
 def find_files(
-    snapshot: Snapshot, selection: Selection, request: FindAttachmentsRequest
+    snapshot: Snapshot, selection: Selection, request: FindAttachmentsRequest, text: str
 ) -> FoundFiles:
-    attachments, query = snapshot.attachments, parse_query(request.query_text)
+    """`text` is the request's query without its operators, which `selection` has applied."""
+    attachments, languages = snapshot.attachments, snapshot.attachment_words.languages
+    query = parse_query(text, languages)
+    alternatives = parse_alternatives(snapshot, request.alternatives, query, languages)
+    has_words = bool(text.strip() or alternatives)
     # Pictures in the text are mostly logos, so they are found only when they are asked for.
-    with_inline = bool(request.type.strip() or request.query_text.strip())
+    with_inline = bool(request.type.strip()) or has_words
     chosen = selection.messages[attachments.message] & snapshot.until_mail_changes(
         ("type", request.type, with_inline), lambda: _of_type(snapshot, request.type, with_inline)
     )
-    if request.query_text.strip():
-        rows, scores = attachment_scores(snapshot, query, chosen)
+    if has_words:
+        rows, scores = attachment_scores(snapshot, query, alternatives, chosen)
     else:
         rows, scores = np.flatnonzero(chosen), np.zeros(int(chosen.sum()))
     received = snapshot.messages.received_at[attachments.message[rows]]
@@ -74,8 +82,9 @@ def find_files(
     }[request.sort]
     page = page_of(request, order, rows)
     files = attachments.load(rows[page.positions].tolist())
-    highlighter = Highlighter(query.terms, [1] * len(query.terms))
-    texts = attachments.names_and_texts([file.id for file in files] if query.terms else [])
+    terms = [term for wording in (query, *alternatives) for term in wording.terms]
+    highlighter = Highlighter(terms, [1] * len(terms))
+    texts = attachments.names_and_texts([file.id for file in files] if terms else [])
     extracts = {row: highlighter.snippets(text, _MOST_EXTRACTS) for row, _, text in texts}
     mails = snapshot.messages.load([file.message for file in files])
     states: tuple[State, ...] = ("pending", "unreadable", "cut")

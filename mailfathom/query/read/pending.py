@@ -19,6 +19,7 @@ from mailfathom.query.filter.dates import ago
 from mailfathom.query.filter.expression import parse_filter, terms_in
 from mailfathom.query.filter.me import is_me
 from mailfathom.query.filter.selection import Selection
+from mailfathom.query.filter.terms import DATE_TERMS
 from mailfathom.query.read.cursors import Paged
 
 DEFAULT_DAYS = 30
@@ -80,7 +81,7 @@ def _window(request: PendingRequest) -> tuple[float, float]:
 
 def _has_date_term(text: str) -> bool:
     terms = terms_in(parse_filter(text)) if text.strip() else ()
-    return any(term.name == "date" for term in terms)
+    return any(term.name in DATE_TERMS for term in terms)
 
 
 class _Exchange:

@@ -104,7 +104,7 @@ def _by_content(
     vectors = snapshot.vectors if use_vectors else None
     centre = vectors.centre(rows) if vectors else None
     if vectors and centre is not None:
-        cosines = vectors.similarities(quantise(centre), selected, rows).first
+        cosines = vectors.similarities(quantise(centre), selected).first
         return np.clip(
             (cosines - snapshot.embedder.related) / (0.8 - snapshot.embedder.related), 0, 1
         )

@@ -30,6 +30,7 @@ def _found(result: FoundAttachments) -> Json:
         "notYetReadCount": result.not_yet_read_count,
         "unreadableCount": result.unreadable_count,
         "partlyReadCount": result.partly_read_count,
+        **filled({"understood": result.understood}),
         "notices": notices(result.notices, files),
     }
     return paged("attachments", files, result, rest)

@@ -21,6 +21,8 @@ def _search(result: SearchResult) -> Json:
     found = all_fields(
         result, matches=matches, folder_freshness=None, notices=notices(result.notices, matches)
     )
+    if not result.understood:
+        del found["understood"]
     return _within_budget(found | freshness(result.folder_freshness))
 
 
