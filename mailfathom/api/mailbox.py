@@ -15,6 +15,7 @@ from mailfathom.api.tools import (
     content,
     counts,
     drafts,
+    events,
     exports,
     listing,
     people,
@@ -52,6 +53,7 @@ class Mailbox:
     list_pending = listing.list_pending
     count_emails = counts.count_emails
     find_people = people.find_people
+    list_events = events.list_events
     find_attachments = attachments.find_attachments
     read_attachment = attachments.read_attachment
     prepare_reply = drafts.prepare_reply

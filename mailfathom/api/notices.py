@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from mailfathom.api.context import Context
 from mailfathom.index.snapshot import Snapshot
 from mailfathom.model.stored import StoredAccount
+from mailfathom.model.wording import counted
 from mailfathom.query.filter.selection import Selection
 from mailfathom.system.locks import BACKGROUND_DOWN, is_being_done
 
@@ -99,9 +100,9 @@ def _on_accounts(context: Context, snapshot: Snapshot) -> list[str]:
         f"{account.id}: {notice}" for account in states for notice in account.stored.notices
     ]
     if (others := len(notices) - _MOST_NOTICES) > 0:
-        notices[_MOST_NOTICES:] = [f"{others} more accounts need attention; see index_status."]
+        notices[_MOST_NOTICES:] = [f"index_status has {counted(others, 'more notice')}."]
     if failed := sum(snapshot.accounts.failure_counts.get(name, 0) for name in listed):
-        notices.append(f"{failed} mails could not be indexed; index_status names them.")
+        notices.append(f"{counted(failed, 'mail')} could not be indexed; see index_status.")
     if not snapshot.accounts.outdated.isdisjoint(listed):
         remedy = "that is under way" if context.supervisor.keeps_fresh else "run `mailfathom index`"
         notices.append(

@@ -19,6 +19,7 @@ from mailfathom.cli.terminal import (
     tell,
 )
 from mailfathom.model.snippet import Snippet
+from mailfathom.model.wording import counted
 from mailfathom.rendering.detailed import detailed
 from mailfathom.rendering.detailed.fields import all_fields, plain
 
@@ -90,7 +91,7 @@ def run_status(arguments: Namespace) -> None:
     if arguments.json:
         print_json(all_fields(status))
         return
-    print(f"{status.message_count:,} messages, {status.size_bytes / 1e6:,.1f} MB on disk")
+    print(f"{counted(status.message_count, 'message')}, {status.size_bytes / 1e6:,.1f} MB on disk")
     model = (
         f"{status.semantic_coverage:.1%} embedded with {status.model}"
         if status.model
@@ -98,14 +99,14 @@ def run_status(arguments: Namespace) -> None:
     )
     print(styled(f"{model} ({status.model_reason})"))
     if status.attachments_not_yet_read:
-        print(f"{status.attachments_not_yet_read:,} attachments not read yet")
+        print(f"{counted(status.attachments_not_yet_read, 'attachment')} not read yet")
     for account in status.accounts:
         synced = (
             f", synced {local_time(account.synchronized_at)}" if account.synchronized_at else ""
         )
         state = styled(account.state, "" if account.state == "ready" else RED)
         name = f"{styled(account.account_id, BOLD)} ({account.kind})"
-        print(f"{name}: {account.message_count:,} messages, {state}{synced}")
+        print(f"{name}: {counted(account.message_count, 'message')}, {state}{synced}")
     for notice in status.notices:
         print(styled(notice))
     for failure in status.failures[:_MOST_FAILURES]:

@@ -62,11 +62,11 @@ def _tables(result: dict[str, Any]) -> Iterator[tuple[str, Table]]:
     )
     missing, skipped = result["labelsNotInIndex"], result["skippedQueries"]
     yield (
-        f"{len(missing)} labels name mail that is not in the index, and were left out",
+        f"Labels that were left out, as their mail is not in the index: {len(missing)}",
         [["Message-ID (the first 20)"], *([one_line(id_)] for id_ in missing[:20])],
     )
     yield (
-        f"{len(skipped)} queries have no relevant mail in the index, and were not scored",
+        f"Queries that were not scored, as no relevant mail is in the index: {len(skipped)}",
         [["Query (the first 20)"], *([one_line(text)] for text in skipped[:20])],
     )
 

@@ -11,8 +11,9 @@ from mailfathom.index.boilerplate import LearntBlocks
 from mailfathom.index.columns import Column, Table
 from mailfathom.index.database import IN, among
 from mailfathom.index.people import People
-from mailfathom.index.records import FIELD_BITS, FIELD_MASK, PACKED, unpack_body
+from mailfathom.index.records import FIELD_BITS, FIELD_MASK, PACKED, unpack_body, unpack_event
 from mailfathom.model.arrays import Integers, Mask
+from mailfathom.model.event import Event
 from mailfathom.model.location import Location
 from mailfathom.model.message import Attachment, Body, Field, Person, Trait
 from mailfathom.model.stored import StoredMail
@@ -132,6 +133,20 @@ class Messages(Table):
         """Yield each body as it is stored, without the boilerplate that has been learnt since."""
         query = f"SELECT message, body FROM bodies WHERE message {IN}"
         return ((row, unpack_body(body)) for row, body in self.db.execute(query, (among(rows),)))
+
+    def unsubscribe_addresses(self, rows: Iterable[int]) -> dict[int, str]:
+        query = f"SELECT message, unsubscribe FROM bodies WHERE message {IN}"
+        return dict(self.db.rows(query, among(rows)))
+
+    def events_of_series_between(self, start: float, end: float) -> list[tuple[int, Event]]:
+        """Return each mail's row and word on any series that some mail puts into this period."""
+        found = self.db.rows(
+            "SELECT message, event FROM events WHERE series_key IN"
+            " (SELECT series_key FROM events WHERE first < ? AND last >= ?) ORDER BY rowid",
+            end,
+            start,
+        )
+        return [(row, unpack_event(event)) for row, event in found]
 
     def with_subject_fragment(self, fragment: str) -> Integers:
         escaped = fragment.casefold().replace("\\", r"\\").replace("%", r"\%").replace("_", r"\_")

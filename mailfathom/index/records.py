@@ -4,6 +4,7 @@ import json
 import struct
 import threading
 from collections.abc import Iterable
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import zstandard
@@ -11,6 +12,7 @@ import zstandard
 from mailfathom.mail import subjects
 from mailfathom.mail.boilerplate.edges import edge_blocks
 from mailfathom.model import addresses, links
+from mailfathom.model.event import Event
 from mailfathom.model.ids import key_of
 from mailfathom.model.message import Attachment, Body, Field, Message, Person, Trait, Voice
 from mailfathom.text.language import Language, languages_of
@@ -48,6 +50,8 @@ class Record(NamedTuple):
     attachments: list[Attachment]
     body: bytes
     edge_keys: bytes
+    unsubscribe: str
+    events: list[tuple[int, int, int, bytes]]  # These are the columns of `events` after the first.
     words: tuple[str, ...]  # These are the columns of the table message_words.
 
 
@@ -74,6 +78,8 @@ def record_of(message: Message) -> Record:
         attachments=message.attachments,
         body=pack_body(message.body),
         edge_keys=b"".join(struct.pack("<q", block.key) for block in edge_blocks(message.body)),
+        unsubscribe=message.unsubscribe,
+        events=list(map(_event_columns, message.events)),
         words=_word_columns(message),
     )
 
@@ -103,10 +109,8 @@ def _recipient_text(recipients: Iterable[tuple[Field, Person]]) -> str:
 
 def _word_columns(message: Message) -> tuple[str, ...]:
     body = message.body
-    own = body.spoken_by(Voice.OWN, Voice.SIGNATURE)
-    others = body.spoken_by(Voice.QUOTED, Voice.BOILERPLATE)
-    if body.links:
-        own, others = links.MARKER.sub("", own), links.MARKER.sub("", others)
+    own = links.without_markers(body.spoken_by(Voice.OWN, Voice.SIGNATURE))
+    others = links.without_markers(body.spoken_by(Voice.QUOTED, Voice.BOILERPLATE))
     languages = languages_of(f"{message.subject[:200]}\n{own}")
     file_names = "\n".join(file.name for file in message.attachments if not file.is_inline)
     return (
@@ -151,6 +155,22 @@ def _person_text(person: Person) -> str:
     if "xn--" in person.address:
         return f"{person.name} {person.address} {addresses.canonical(person.address)}"
     return f"{person.name} {person.address}"
+
+
+def _event_columns(event: Event) -> tuple[int, int, int, bytes]:
+    first, last = (event.starts[0], event.starts[-1] + event.seconds) if event.starts else (0, 0)
+    return key_of(event.series), first, last, pack_event(event)
+
+
+def pack_event(event: Event) -> bytes:
+    """Return an event in its stored form. The gaps between its repeats compress to very little."""
+    gaps = [later - earlier for earlier, later in pairwise([0, *event.starts])]
+    return compress(json.dumps(event._replace(starts=gaps)).encode())
+
+
+def unpack_event(packed: bytes) -> Event:
+    event = Event(*json.loads(decompress(packed)))
+    return event._replace(starts=list(accumulate(event.starts)))
 
 
 def pack_body(body: Body) -> bytes:

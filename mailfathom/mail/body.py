@@ -10,6 +10,7 @@ from mailfathom.mail.cleaning import MAX_TEXT_BYTES, Cleaner
 from mailfathom.mail.contents import Contents
 from mailfathom.mail.documents.kinds import kind_of
 from mailfathom.mail.headers import Headers
+from mailfathom.mail.pictures import Pictures
 from mailfathom.mail.quotes import split_voices
 from mailfathom.model.message import Body, Voice
 from mailfathom.text.words import tokens
@@ -24,6 +25,7 @@ def read_body(fields: Headers, contents: Contents, subject: str, charset: str) -
     names_its_parent = "references" in fields or "in-reply-to" in fields
     is_reply = names_its_parent or subjects.is_reply(subject)
     cleaner = Cleaner(charset, is_reply)
+    cleaner.pictures = Pictures(contents.files)
     body = _assemble(cleaner, fields, contents, is_reply, subjects.is_forward(subject))
     if cleaner.has_cut:
         body = _joined(_own_words(_CUT_NOTE), body)

@@ -5,6 +5,7 @@ import re
 from mailfathom.mail.charsets import decode
 from mailfathom.mail.links import Links
 from mailfathom.mail.mime import Part
+from mailfathom.mail.pictures import Pictures
 from mailfathom.mail.rtf import read_rtf
 from mailfathom.model.errors import UnreadableMail
 from mailfathom.text.invisible import strip_invisible, without_escape_sequences
@@ -27,6 +28,7 @@ class Cleaner:
         self, charset_hint: str = "", is_reply: bool = False, most_bytes: int = MAX_TEXT_BYTES
     ) -> None:
         self.links = Links()
+        self.pictures = Pictures([])
         self.hid_text = False
         self.problem = ""
         self.has_cut = False
@@ -44,6 +46,8 @@ class Cleaner:
         return next(filter(None, map(self.tree, choices)), "")
 
     def leaf(self, part: Part) -> str:
+        if part.media_type.startswith("image/"):
+            return self.pictures.marker_for_part(part)
         if not (content := self._within_limit(part)):
             return ""
         if part.media_type == "text/rtf":
@@ -92,7 +96,9 @@ class Cleaner:
         from mailfathom.mail.html import html_to_text
 
         try:
-            text, hidden = html_to_text(without_escape_sequences(html), self.links, self._is_reply)
+            text, hidden = html_to_text(
+                without_escape_sequences(html), self.links, self.pictures, self._is_reply
+            )
         except UnreadableMail as error:  # The mail's headers and other parts are still useful.
             self.problem = f"[The HTML of this mail cannot be shown: {error}.]"
             return ""

@@ -148,5 +148,12 @@ def _pruned(part: Part, shown: dict[int, Part]) -> Part | None:
     if not part.children:
         return shown.get(id(part))
     pruned = [_pruned(child, shown) for child in part.children]
+    # Apple Mail sends a picture in plain text as a part between two parts of the text.
+    with_text = [number for number, child in enumerate(pruned) if child]
+    if part.media_type == "multipart/mixed" and with_text:
+        for number in range(with_text[0], with_text[-1]):
+            child = part.children[number]
+            if child.media_type.startswith("image/") and child.disposition == "inline":
+                pruned[number] = child
     children = [child for child in pruned if child]
     return Part(part.media_type, children=children) if children else None

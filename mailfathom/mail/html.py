@@ -10,6 +10,7 @@ from lxml import etree
 
 from mailfathom.mail.css import StyleSheet
 from mailfathom.mail.links import Links
+from mailfathom.mail.pictures import Pictures
 from mailfathom.mail.visibility import Look
 from mailfathom.model.errors import UnreadableMail
 from mailfathom.text.invisible import strip_invisible
@@ -33,7 +34,7 @@ _LONGEST_CELL = 100  # A longer cell is page layout, not a column of data.
 _DEEPEST_INDENT = 8
 
 
-def html_to_text(html: str, links: Links, is_reply: bool) -> tuple[str, bool]:
+def html_to_text(html: str, links: Links, pictures: Pictures, is_reply: bool) -> tuple[str, bool]:
     """Return the visible text, and whether other text was hidden."""
     parser = etree.HTMLParser(
         encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True
@@ -43,7 +44,7 @@ def html_to_text(html: str, links: Links, is_reply: bool) -> tuple[str, bool]:
         raise UnreadableMail("its HTML is nested more than 2048 deep")
     if root is None:
         return "", False
-    return _Renderer(StyleSheet(root), links, _quoted_mail(root, is_reply)).render(root)
+    return _Renderer(StyleSheet(root), links, pictures, _quoted_mail(root, is_reply)).render(root)
 
 
 class _Page:
@@ -97,10 +98,13 @@ class _Page:
 
 
 class _Renderer:
-    def __init__(self, sheet: StyleSheet, links: Links, quotes: set[etree._Element]) -> None:
+    def __init__(
+        self, sheet: StyleSheet, links: Links, pictures: Pictures, quotes: set[etree._Element]
+    ) -> None:
         self._sheet = sheet
         self._quotes = quotes
         self._links = links
+        self._pictures = pictures
         self._page = _Page()
         self._looks = [Look()]
         self._displays: list[str] = []
@@ -154,6 +158,9 @@ class _Renderer:
             page.end_line(keep_empty=True)
         elif tag == "a":
             self._label = []
+        elif tag == "img":
+            if marker := self._pictures.marker_for_source(element.get("src", "")):
+                page.write(f" {marker} ")
         elif tag == "tr":
             self._rows.append([])
         elif tag in ("td", "th") and self._rows:

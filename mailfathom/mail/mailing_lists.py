@@ -9,6 +9,7 @@ from mailfathom.model.message import Person
 
 _LIST_FIELDS = ("list-id", "list-unsubscribe", "list-post", "mailing-list", "x-mailing-list")
 _MAILTO = re.compile(r"<mailto:([^>?]+)", re.I)
+_UNSUBSCRIBE = re.compile(r"(?:^|<)((?:https?://|mailto:)[^<>]{1,900})(?:>|$)", re.I)
 _LONGEST_FOOTER_BYTES = 2000
 _FOOTER_SIGN = re.compile(rb"\A\s*(?:-- ?\r?\n|[-_=*~]{10})|unsubscribe|/listinfo/")
 # Some lists make up an address for each author: ann=example.org@groups.io, or with "=40" for "@".
@@ -35,6 +36,14 @@ def posting_address(fields: Headers) -> str:
     """Return the address at which members write to the list. A newsletter has none."""
     found = _MAILTO.search(fields.first("list-post"))
     return found[1].strip().lower() if found else ""
+
+
+def unsubscribe_address(fields: Headers) -> str:
+    """Return the page to leave a list on, or else the address to write to (RFC 2369)."""
+    if not (value := fields.first("list-unsubscribe")):
+        return ""
+    found: list[str] = _UNSUBSCRIBE.findall("".join(headers.text(value).split()))
+    return min(found, key=lambda address: address.lower().startswith("mailto"), default="")
 
 
 def footer_part(fields: Headers, root: Part) -> Part | None:

@@ -4,6 +4,7 @@ from mailfathom.mail import headers, mailing_lists, mime
 from mailfathom.mail.body import read_body
 from mailfathom.mail.contents import contents_of
 from mailfathom.mail.delivery import delivered_at
+from mailfathom.mail.events import events_in
 from mailfathom.mail.headers import Headers
 from mailfathom.mail.identity import identify
 from mailfathom.model.errors import UnreadableMail
@@ -50,6 +51,8 @@ def parse(raw: bytes, arrived_at: int | None = None) -> Message:
             for part, is_inline, _ in contents.files
         ],
         body=read_body(fields, contents, subject, charset),
+        events=events_in(contents),
+        unsubscribe=mailing_lists.unsubscribe_address(fields),
     )
 
 

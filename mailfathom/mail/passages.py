@@ -45,7 +45,7 @@ def passages_of(body: Body) -> Iterator[Passage]:
 
 def gist(text: str) -> str:
     """Return the text as a model should read it: without noise, and on one line."""
-    return " ".join(_NOISE.sub(" ", links.MARKER.sub("", text)).split())
+    return " ".join(_NOISE.sub(" ", links.without_markers(text)).split())
 
 
 def with_subject(subject: str, passage: str) -> str:

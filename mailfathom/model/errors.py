@@ -62,3 +62,19 @@ def nearest(name: str, known: Iterable[str], count: int = 1) -> str:
     by_case = {candidate.casefold(): candidate for candidate in known}
     matches = get_close_matches(name.casefold(), by_case, count, cutoff=0)
     return ", ".join(repr(by_case[match]) for match in matches) or "none"
+
+
+def suggestion(name: str, known: Iterable[str], noun: str) -> str:
+    """Return a sentence that names what was probably meant or, if nothing is near, all there is."""
+    by_letters = {_letters(candidate): candidate for candidate in known}
+    typed = _letters(name)
+    near = get_close_matches(typed, by_letters, 1, cutoff=0.75)
+    if len(typed) > 3:  # A name such as "query" or "limit" is a part of the right one.
+        near += sorted((letters for letters in by_letters if typed in letters), key=len)
+    if near:
+        return f"The nearest known {noun} is {by_letters[near[0]]!r}."
+    return f"The known {noun}s are {', '.join(by_letters.values()) or 'none'}."
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))

@@ -1,8 +1,23 @@
-"""The markers, such as "[link 2: example.org]", that stand for long links in cleaned text."""
+"""The markers that stand in cleaned text for a long link or a picture.
+
+"[link 2: example.org]" is the body's second link, and "[picture 3]" the attachment at position 3.
+"""
 
 import re
 
 MARKER = re.compile(r" ?\[link (\d{1,6})(?:: [^\]\s]*)?\]")
+_PICTURE = re.compile(r"\[picture \d{1,6}\]")
+
+
+def picture_marker(position: int) -> str:
+    return f"[picture {position}]"
+
+
+def without_markers(text: str) -> str:
+    """Return the text as it is searched, since nobody has written the markers."""
+    if "[link " in text:
+        text = MARKER.sub("", text)
+    return _PICTURE.sub("", text) if "[picture " in text else text
 
 
 def restored(text: str, targets: list[str]) -> str:
@@ -12,7 +27,7 @@ def restored(text: str, targets: list[str]) -> str:
         number = int(marker[1])
         return f" {targets[number - 1]}" if 0 < number <= len(targets) else marker[0]
 
-    return MARKER.sub(in_full, text)
+    return _PICTURE.sub("[picture]", MARKER.sub(in_full, text))
 
 
 def numbers_in(text: str) -> set[int]:

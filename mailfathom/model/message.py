@@ -8,6 +8,8 @@ from enum import IntEnum
 from itertools import accumulate
 from typing import ClassVar, NamedTuple
 
+from mailfathom.model.event import Event
+
 _ADDRESS_WORD = re.compile(r"(?:no|do.?not).?reply|[a-z]+")
 _ROBOT_WORDS = frozenset(
     "noreply no-reply no_reply no.reply donotreply do-not-reply do_not_reply do.not.reply"
@@ -182,3 +184,5 @@ class Message:
     is_automatic: bool  # written by a program
     attachments: list[Attachment]
     body: Body
+    events: list[Event]
+    unsubscribe: str  # This is the address in List-Unsubscribe, or "".

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from mailfathom.model.errors import nearest
+from mailfathom.model.errors import suggestion
 
 
 def explain(error: ValidationError, model: type, noun: str, names: Mapping[Any, str] = {}) -> str:
@@ -27,8 +27,8 @@ def explain(error: ValidationError, model: type, noun: str, names: Mapping[Any, 
 
 
 def unknown(name: str, known: Iterable[str], noun: str) -> str:
-    similar = nearest(name.rpartition(".")[2][:60], known)
-    return f"Unknown {noun} {name[:200]!r}. The nearest known {noun} is {similar}."
+    hint = suggestion(name.rpartition(".")[2][:60], known, noun)
+    return f"Unknown {noun} {name[:200]!r}. {hint}"
 
 
 def _keys(model: Any, location: tuple[int | str, ...]) -> list[str]:

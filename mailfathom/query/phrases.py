@@ -29,8 +29,7 @@ class ExactPhrases:
         self.needs_check = any(re.search("[a-z]", word) for phrase in phrases for word in phrase)
 
     def are_in(self, text: str) -> bool:
-        if "[link " in text:
-            text = links.MARKER.sub("", text)
+        text = links.without_markers(text)
         forms = (fold(form).lower() for form in dict.fromkeys((text, spelt_out(text))))
         return any(pattern.search(form) for form in forms for pattern in self._patterns)
 

@@ -12,9 +12,7 @@ from mailfathom.query.filter.selection import everything
 def test_the_vectors_in_memory_are_those_in_sqlite_vec(sample):
     query = quantise(load_engine(manifest_for(ENGLISH)).run(["a trip abroad"]))[0]
     with sample.workspace.snapshot() as snapshot, sample.database() as db:
-        ours = snapshot.vectors.similarities(
-            query, everything(snapshot).messages, np.arange(0)
-        ).best
+        ours = snapshot.vectors.similarities(query, everything(snapshot).messages).best
         theirs = db.rows(
             "SELECT max(1 - vec_distance_cosine(vector, vec_int8(?))) FROM message_passages"
             " JOIN vectors ON vectors.rowid = passage GROUP BY message ORDER BY message",
@@ -33,8 +31,7 @@ def test_signs_pick_the_same_best_mail_as_whole_vectors_also_under_a_filter(samp
         signs = vector_cache.VectorCache().as_seen_by(db)
         for selected in (rows % step == 0 for step in (1, 15)):
             exact, cheap = (
-                sum(vectors.similarities(query, selected, np.array([7])))
-                for vectors in (whole, signs)
+                sum(vectors.similarities(query, selected)) for vectors in (whole, signs)
             )
-            best = [*np.argsort(-np.where(selected, exact, -9))[:3], 7]
+            best = np.argsort(-np.where(selected, exact, -9))[:3]
             assert cheap[best] == pytest.approx(exact[best])

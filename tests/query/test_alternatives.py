@@ -38,8 +38,8 @@ def test_alternatives_find_mail_that_has_none_of_the_words(building):
 
 def test_a_search_that_fails_asks_for_alternatives_in_the_mailboxs_languages(building):
     said = notices(building.search("zeppelin hangar rental"))
-    assert "alternatives" in said and "German" in said
-    assert "alternatives" not in notices(building.search("canteen closes"))
+    assert "Alternatives" in said and "German" in said
+    assert "Alternatives" not in notices(building.search("canteen closes"))
 
 
 def test_bad_alternatives_do_not_displace_a_mail_that_has_the_words(building):

@@ -127,7 +127,7 @@ def test_the_default_scope_applies_until_a_call_names_another(tmp_path):
         "a xor b",
         "a NEAR b",
         "from:/a/",
-        "wild*",
+        "from:wild*",
         "date:soon",
         "date:2024..2020",
         "folder:Nope",

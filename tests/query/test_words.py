@@ -80,11 +80,10 @@ def test_states_are_honoured(box, expression, subjects):
 @pytest.mark.parametrize(
     ("expression", "nearest"),
     [
-        ("not older_than:7d", "date:..7d"),
-        ("newer_than: 7d", "date:7d.."),
+        ("not olderthan:7d", "older_than"),
         ("not is:stared", "is:starred"),
         ("not is:(snoozed)", "is:"),
-        ("not rfc822msgid:a@b", "id:"),
+        ("not msgid:a@b", "id"),
         ("not delivered-to:a@b.org", "deliveredto"),
         ("not größe:5", "'"),
     ],
@@ -102,12 +101,10 @@ def test_tagging_what_is_not_starred_spares_what_is(box):
     assert starred.exists() and box.listed(isRemotelySeen=False) == ["Other"]
 
 
-def test_an_operator_in_the_query_text_is_not_taken_for_an_answer(box):
+def test_operators_and_dates_in_the_query_text_are_not_taken_for_words(box):
     box.index_inputs("operators.mbox")
-    for query in ("from:ann invoice", "has:attachment"):
-        result = box.search(query)
-        assert result["matchQuality"] == "weak" and "use filter" in notices(result)
-    assert "use filter" not in notices(box.search('Re:invoice "from:ann"'))
+    assert box.found("from:ann invoice") == box.found("has:attachment") == ["Roof"]
+    assert box.found("invoice from March 2026") == ["Roof", "Invoice"]
 
 
 def test_a_name_is_no_language_and_a_choice_on_little_mail_is_made_again(hybrid):

@@ -18,6 +18,7 @@ from mailfathom.index.snapshot import Snapshot
 from mailfathom.inference.manifest import RERANKER, Manifest, manifest_for
 from mailfathom.model.errors import DamagedMirror, MailFathomError
 from mailfathom.model.location import Folder
+from mailfathom.model.wording import counted
 from mailfathom.query.filter.filters import Scoped
 from mailfathom.query.filter.selection import everything, select
 from mailfathom.query.rank.semantic import semantic_coverage
@@ -109,7 +110,7 @@ def _source(context: Context, name: str) -> str:
         raise MailFathomError(
             f"It has no folders. Check its path, or run `mailfathom remove {name}`."
         )
-    return f"{account.kind}, {len(folders)} folders"
+    return f"{account.kind}, {counted(len(folders), 'folder')}"
 
 
 def _downloads(context: Context) -> str:

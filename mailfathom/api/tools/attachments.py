@@ -23,6 +23,7 @@ from mailfathom.model.location import Flag
 from mailfathom.model.request import request
 from mailfathom.model.snippet import Snippet
 from mailfathom.model.stored import StoredMail
+from mailfathom.model.wording import counted
 from mailfathom.query.filter.selection import select
 from mailfathom.query.operators import separate_operators
 from mailfathom.query.read import lookup
@@ -68,10 +69,10 @@ def find_attachments(context: Context, request: FindAttachmentsRequest) -> Found
         files, page, unsearched = find_files(snapshot, selection, request, text)
         notices = notices_for(context, snapshot, selection, problems)
     if count := unsearched["pending"]:
-        notices.append(f"The text of {count} attachments is not indexed yet; only their names are.")
+        notices.append(f"The text of {counted(count, 'attachment')} is not indexed yet; names are.")
     if (count := unsearched["cut"]) and request.query_text:
         notices.append(
-            f"{count} attachments were searched only in part, as their text is over the limit."
+            f"Only the start of {counted(count, 'attachment')} was searched, as text has a limit."
         )
     found = [
         FoundAttachment(
@@ -157,8 +158,8 @@ def mail_with_attachment(context: Context, request: AttachmentRequest) -> Stored
         mail, location, *_ = lookup.find(snapshot, request.stored_email_id)
     if request.position >= len(mail.attachments):
         raise Refused(
-            f"Invalid argument 'position': this mail has {len(mail.attachments)} attachments,"
-            " counted from 0."
+            "Invalid argument 'position': this mail has"
+            f" {counted(len(mail.attachments), 'attachment')}, counted from 0."
         )
     if mail.attachments[request.position].size:
         return mail

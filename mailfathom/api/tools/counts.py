@@ -27,7 +27,8 @@ class Counts(PagedResult):
 
 @tool(CountRequest)
 def count_emails(context: Context, request: CountRequest) -> Counts:
-    """Count mail exactly, in all or by group: who writes most, how much a month."""
+    """Count mail exactly, in all or by group: who writes most, how much a month. By list: each
+    subscription, its unread share and how to unsubscribe."""
     with context.snapshot() as snapshot:
         selection = select(snapshot, request)
         groups, page = count_groups(snapshot, selection, request)

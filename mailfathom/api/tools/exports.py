@@ -16,6 +16,7 @@ from mailfathom.api.tools.attachments import AttachmentRequest, mail_with_attach
 from mailfathom.api.writing import export
 from mailfathom.model.errors import Refused
 from mailfathom.model.request import request
+from mailfathom.model.wording import counted
 from mailfathom.query.filter.filters import Filters
 from mailfathom.query.filter.selection import select
 from mailfathom.query.read import lookup
@@ -73,7 +74,7 @@ def export_emails(context: Context, request: ExportRequest) -> ExportedEmails:
         raise Refused(" ".join(["No mail passes these filters, so nothing was written.", *notices]))
     path, missing = export.export_mails(context, context.export_folder, rows)
     if missing:
-        notices.append(f"{len(missing)} mails are no longer at their source, and were not written.")
+        notices.append(f"{counted(len(missing), 'mail')} could no longer be found at the source.")
     return ExportedEmails(path, len(rows) - len(missing), missing, notices)
 
 

@@ -1,5 +1,6 @@
 """The tools about the accounts and the index themselves."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -21,6 +22,7 @@ from mailfathom.api.tool import Effects, tool
 from mailfathom.model.errors import Refused
 from mailfathom.model.request import request
 from mailfathom.query.filter.filters import Names
+from mailfathom.query.filter.me import my_identities
 from mailfathom.query.filter.selection import everything
 from mailfathom.query.rank.semantic import semantic_coverage
 from mailfathom.query.read.counts import folder_counts, message_count
@@ -29,6 +31,7 @@ from mailfathom.text.invisible import one_line
 if TYPE_CHECKING:
     from mailfathom.sync.indexer import Report
 
+_MOST_IDENTITIES = 20
 _SYNC_SECONDS = 20  # A call waits this long, since clients give up after about a minute.
 
 
@@ -64,6 +67,9 @@ class ScopeInfo:
 
 @dataclass(frozen=True)
 class AccountList:
+    now: datetime
+    time_zone: str
+    me: list[str]  # These are the user's own addresses, each with its name if one is known.
     accounts: list[AccountInfo]
     folder_count: int
     scopes: list[ScopeInfo]
@@ -75,7 +81,7 @@ class AccountList:
 
 @tool(Continued)
 def list_accounts(context: Context, request: Continued) -> AccountList:
-    """The accounts, their folders with roles and unread counts, and the named scopes."""
+    """Today's date, who the user is, the accounts, their folders with unread counts, and scopes."""
     with context.snapshot() as snapshot:
         counts, config = folder_counts(snapshot), snapshot.config
         folders = [
@@ -103,6 +109,9 @@ def list_accounts(context: Context, request: Continued) -> AccountList:
             ScopeInfo(name, one.filter, one.description) for name, one in config.scopes.items()
         ]
         return AccountList(
+            now=datetime.now().astimezone(),
+            time_zone=_time_zone(),
+            me=[str(person) for person in my_identities(snapshot)[:_MOST_IDENTITIES]],
             accounts=accounts,
             folder_count=len(folders),
             scopes=[*scopes, ScopeInfo("all", "", "All mail")],
@@ -112,6 +121,16 @@ def list_accounts(context: Context, request: Continued) -> AccountList:
             notices=notices_for(context, snapshot),
             start_at=request.start_at,
         )
+
+
+def _time_zone() -> str:
+    """Return a name such as Europe/Berlin or, if the system has none, an abbreviation."""
+    from tzlocal import get_localzone_name
+
+    with suppress(LookupError, ValueError):  # TZ may hold a rule in place of a name.
+        if name := get_localzone_name():
+            return name
+    return datetime.now().astimezone().tzname() or ""
 
 
 @dataclass(frozen=True)
@@ -156,7 +175,10 @@ def index_status(context: Context, request: Continued) -> IndexStatus:
         failures = [failure for failure in snapshot.failures() if failure.account in listed]
         accounts = [
             AccountStatus(
-                *(name, listed[name].kind, state, message_count(snapshot, name)),
+                account_id=name,
+                kind=listed[name].kind,
+                state=state,
+                message_count=message_count(snapshot, name),
                 synchronized_at=local_time(stored.synced_at),
                 complete_since=local_time(stored.complete_since),
                 problem=stored.problem,

@@ -152,8 +152,12 @@ class MessageWriter:
             ],
         )
         insert(
-            "INSERT INTO bodies VALUES (?, ?)",
-            [(row, record.body) for row, _, record in records],
+            "INSERT INTO bodies VALUES (?, ?, ?)",
+            [(row, record.body, record.unsubscribe) for row, _, record in records],
+        )
+        insert(
+            "INSERT INTO events VALUES (?, ?, ?, ?, ?)",
+            [(row, *event) for row, _, record in records for event in record.events],
         )
         insert(
             "INSERT INTO backlog VALUES (?, 0, ?)",
@@ -252,7 +256,7 @@ def _delete_text(db: Database, rows: str) -> None:
     attachments = f"IN (SELECT id FROM attachments WHERE message {IN})"
     db.rows(f"DELETE FROM attachment_words WHERE rowid {attachments}", rows)
     db.rows(f"DELETE FROM attachment_texts WHERE attachment {attachments}", rows)
-    for table in ("attachments", "bodies", "recipients", "backlog"):
+    for table in ("attachments", "bodies", "events", "recipients", "backlog"):
         db.rows(f"DELETE FROM {table} WHERE message {IN}", rows)
     db.rows(f"DELETE FROM message_words WHERE rowid {IN}", rows)
     db.rows(f"DELETE FROM messages WHERE id {IN}", rows)

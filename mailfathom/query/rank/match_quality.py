@@ -7,7 +7,7 @@ from mailfathom.query.rank.retrieval import Retrieved
 
 MatchQuality = Literal["strong", "weak", "none"]
 
-_LIKELY, _LIKELY_AFTER_GUESSING = 0.6, 0.8  # These are chances that there is an answer.
+_LIKELY, _LIKELY_AFTER_GUESSING = 0.65, 0.8  # These are chances that there is an answer.
 _FEW_WORDS = 2
 _JUDGED = 5
 _SOME_OF_THE_MAIL = 0.02
@@ -39,5 +39,6 @@ def advice(quality: MatchQuality, retrieved: Retrieved) -> list[str]:
         for language, rows in snapshot.words.languages.items()
         if retrieved.allowed[rows].sum() >= _SOME_OF_THE_MAIL * retrieved.allowed.sum()
     ]
-    languages = f" There is mail in {', '.join(names)}." if names else ""
-    return [f"Other wordings may find more: give alternatives (--also in a terminal).{languages}"]
+    if not names:
+        return []
+    return [f"There is mail in {', '.join(names)}. Alternatives in its language may find more."]

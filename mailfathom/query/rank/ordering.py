@@ -7,14 +7,15 @@ from mailfathom.inference.network import Network, load_network
 from mailfathom.model.arrays import Floats
 from mailfathom.query.located import MailLoader
 from mailfathom.query.rank.evidence import Evidence
-from mailfathom.query.rank.fusion import Candidate, best_first, rows_of
+from mailfathom.query.rank.fusion import Candidate, best_first
 from mailfathom.query.rank.ranking import Ranking
 from mailfathom.query.rank.reranking import is_worth_reranking, reranked
 from mailfathom.query.rank.retrieval import Retrieved
 from mailfathom.query.rank.signals import signals_of
 
 HEAD = 40  # So many of the fused candidates are ordered again.
-_PERIOD_BONUS = 3.0  # A mail from the time that the query names is taken as 20 times as likely.
+# Few of the training queries name a time or a sender, so these preferences are not learnt.
+_PERIOD_BONUS, _NAME_BONUS = 4.5, 6.0
 # As the best coverage of the query crosses this range, its words are taken for the writer's own.
 _COVERAGE_RANGE = (0.7, 0.95)
 _WEIGHT_OF_BM25 = 4.0
@@ -34,15 +35,20 @@ def order(
         return [one._replace(score=float(np.log(one.score))) for one in fused]
     head, tail = fused[:HEAD], fused[HEAD:]
     evidence = Evidence(retrieved, head)
-    scores = _scores(evidence, load_network(ranking.network))
-    if period := retrieved.understood.period:
-        nearness = period.nearness(retrieved.snapshot.messages.received_at[rows_of(head)])
-        scores += _PERIOD_BONUS * (nearness - nearness.max())
+    scores = _scores(evidence, load_network(ranking.network)) + _preferences(evidence)
     head = best_first([one._replace(score=s) for one, s in zip(head, scores.tolist(), strict=True)])
     if reranker and ranking.rerank and is_worth_reranking(head, retrieved):
         head = reranked(head, retrieved, mails, reranker)
     # A fused score is at most 1, so the rest follows in the order that it has.
     return [*head, *(one._replace(score=head[-1].score + float(np.log(one.score))) for one in tail)]
+
+
+def _preferences(evidence: Evidence) -> Floats:
+    """Lower the mail that is not from the time, or the person, that the query names."""
+    bonus = _NAME_BONUS * evidence.query.postings.named(evidence.rows)
+    if period := evidence.retrieved.understood.period:
+        bonus += _PERIOD_BONUS * period.nearness(evidence.messages.received_at[evidence.rows])
+    return np.asarray(bonus - bonus.max())
 
 
 def _scores(evidence: Evidence, network: Network) -> Floats:

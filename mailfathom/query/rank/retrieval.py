@@ -9,6 +9,7 @@ import numpy as np
 from mailfathom.index.snapshot import Snapshot
 from mailfathom.inference.engine import Engine
 from mailfathom.model.arrays import Integers, Mask
+from mailfathom.model.wording import counted
 from mailfathom.query.located import MailLoader
 from mailfathom.query.rank.lexical import Postings
 from mailfathom.query.rank.ranking import Ranking
@@ -87,7 +88,8 @@ def retrieve(
         legs += _legs_by_words(postings, then & ranking.lexical, shortlister)
         legs += _legs_by_meaning(snapshot, meanings, then, shortlister)
     if count := count_holding_all(snapshot, query, mails.selection.messages):
-        notices.append(f"{count} attachments hold these words; find_attachments shows them.")
+        holders = counted(count, "attachment holds", "attachments hold")
+        notices.append(f"{holders} these words; use find_attachments.")
     return Retrieved(
         snapshot=snapshot,
         understood=understood,

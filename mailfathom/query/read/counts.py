@@ -1,8 +1,8 @@
 """Exact counts of messages, in groups."""
 
 import time
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 import numpy as np
@@ -12,13 +12,17 @@ from mailfathom.index.snapshot import Snapshot
 from mailfathom.model import ids, message
 from mailfathom.model.arrays import Integers, Mask
 from mailfathom.model.location import Flag
+from mailfathom.model.message import Trait
 from mailfathom.model.request import request
 from mailfathom.query.filter.conditions import Conditions
 from mailfathom.query.filter.selection import Selection
+from mailfathom.query.read.bulk import from_unanswered_senders
 from mailfathom.query.read.cursors import Page, Paged, page_of
 from mailfathom.query.read.groups import first_with_address, once_each
 
-GroupBy = Literal["sender", "recipient", "domain", "folder", "month", "thread"]
+GroupBy = Literal["sender", "recipient", "domain", "folder", "month", "thread", "list"]
+
+_MAILS_FOR_UNSUBSCRIBE = 5  # A shop's last mail may be a receipt, which has no such address.
 
 
 @request
@@ -32,6 +36,10 @@ class Group:
     key: str
     label: str  # It is a person's name, a thread's subject or a folder's account.
     count: int
+    # Only a list or a bulk sender has these.
+    unread_share: float | None = None
+    last_received_at: datetime | None = None
+    unsubscribe: str = ""
 
 
 def count_groups(
@@ -55,7 +63,42 @@ def count_groups(
     groups = [
         Group(key, label, count) for (key, label), count in zip(names, page_counts, strict=True)
     ]
+    if by == "list":
+        rows = _lists(snapshot, selection)[0]
+        unread = _unread(snapshot, selection)
+        groups = [
+            _as_subscription(snapshot, group, rows[keys == key], unread)
+            for group, key in zip(groups, page_keys, strict=True)
+        ]
     return groups, page
+
+
+def _lists(snapshot: Snapshot, selection: Selection) -> tuple[Integers, Integers]:
+    """Return the rows of the bulk mail, and for each its List-Id, or else its sender."""
+    messages, recipients = snapshot.messages, snapshot.recipients
+    is_bulk = messages.having(Trait.LIST, Trait.AUTOMATIC) | from_unanswered_senders(snapshot)
+    rows = np.flatnonzero(selection.messages & is_bulk)
+    people, names_list = messages.sender.copy(), recipients.field == message.Field.LIST
+    people[recipients.message[names_list]] = recipients.person[names_list]
+    return rows, people[rows]
+
+
+def _unread(snapshot: Snapshot, selection: Selection) -> Mask:
+    where = Conditions(snapshot)
+    return ~where.messages_in(selection.locations & where.flagged(Flag.SEEN))
+
+
+def _as_subscription(snapshot: Snapshot, group: Group, rows: Integers, unread: Mask) -> Group:
+    moments = snapshot.messages.received_at[rows]
+    latest = rows[np.argsort(-moments)[:_MAILS_FOR_UNSUBSCRIBE]].tolist()
+    addresses = snapshot.messages.unsubscribe_addresses(latest)
+    last = int(moments.max())
+    return replace(
+        group,
+        unread_share=round(float(unread[rows].mean()), 2),
+        last_received_at=datetime.fromtimestamp(last, UTC).astimezone() if last else None,
+        unsubscribe=next(filter(None, map(addresses.get, latest)), ""),
+    )
 
 
 def _memberships(
@@ -68,6 +111,9 @@ def _memberships(
             people = snapshot.messages.sender[rows]
             keys = snapshot.people.address_key if by == "sender" else snapshot.people.domain_key
             return keys[people], people
+        case "list":
+            people = _lists(snapshot, selection)[1]
+            return snapshot.people.address_key[people], people
         case "thread":
             return snapshot.messages.thread[rows], rows
         case "month":

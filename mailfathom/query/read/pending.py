@@ -14,12 +14,14 @@ from mailfathom.model.errors import Refused
 from mailfathom.model.location import Flag
 from mailfathom.model.message import Trait
 from mailfathom.model.request import request
+from mailfathom.model.wording import counted
 from mailfathom.query.filter.conditions import Conditions
 from mailfathom.query.filter.dates import ago
 from mailfathom.query.filter.expression import parse_filter, terms_in
 from mailfathom.query.filter.me import is_me
 from mailfathom.query.filter.selection import Selection
 from mailfathom.query.filter.terms import DATE_TERMS
+from mailfathom.query.read.bulk import from_unanswered_senders
 from mailfathom.query.read.cursors import Paged
 
 DEFAULT_DAYS = 30
@@ -56,10 +58,17 @@ def pending(
     older = int(((received < start) & (received > 0)).sum())
     if older:
         since = time.strftime("%Y-%m-%d", time.localtime(start))
+        threads = counted(older, "more thread is", "more threads are")
+        notices.append(f"{threads} from before {since}; set receivedOnOrAfter, or filter by date.")
+    rows = rows[(received >= start) & (received <= end)]
+    is_bulk = from_unanswered_senders(snapshot)[rows]
+    if is_owed and is_bulk.any():
         notices.append(
-            f"{older} more threads are from before {since}; receivedOnOrAfter shows them."
+            f"Left out: {counted(int(is_bulk.sum()), 'thread')} of senders who write often and have"
+            " never been answered. count_emails by list names those senders."
         )
-    return rows[(received >= start) & (received <= end)], notices
+        rows = rows[~is_bulk]
+    return rows, notices
 
 
 def _window(request: PendingRequest) -> tuple[float, float]:

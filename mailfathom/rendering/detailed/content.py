@@ -33,7 +33,7 @@ def _emails(result: Emails) -> Json:
         {"messageCount": result.message_count, "unreadThreadMessages": result.following_ids}
     )
     if result.message_count:
-        sentences += more(request.start_at + len(result.emails), result.message_count, "mails")
+        sentences += more(request.start_at + len(result.emails), result.message_count, "mail")
     failures = {id_: {"storedEmailId": id_, "failure": _NOT_FOUND} for id_ in result.missing_ids}
     room = budget.room_beside([rest, sentences, failures]) - _ROOM_FOR_NOTICES
     contents = _sharing(result.emails, room, request.include_links)
@@ -178,7 +178,7 @@ def _overview(result: ThreadOverview) -> Json:
     lines = budget.fitting(
         list(map(_line, result.lines)), budget.room_beside([head, result.notices]) - 100
     )
-    sentences = result.notices + more(result.start_at + len(lines), result.message_count, "mails")
+    sentences = result.notices + more(result.start_at + len(lines), result.message_count, "mail")
     return head | {
         "overview": Fence().around("\n".join(lines)),
         "notices": notices(sentences, True),

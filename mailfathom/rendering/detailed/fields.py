@@ -1,7 +1,7 @@
 """Writes a dataclass as JSON: with its names in camel case, and without what says nothing."""
 
 from dataclasses import fields, is_dataclass
-from datetime import datetime
+from datetime import date, datetime
 from functools import cache, singledispatch
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from pydantic_core import to_json
 
 from mailfathom.api.summaries import PagedResult
 from mailfathom.model.snippet import Snippet
+from mailfathom.model.wording import counted
 from mailfathom.rendering import budget
 from mailfathom.rendering.fence import THIRD_PARTY
 
@@ -60,6 +61,8 @@ def plain(value: Any) -> Any:
         return list(map(plain, value))
     if isinstance(value, datetime):
         return iso(value)
+    if isinstance(value, date):
+        return value.isoformat()
     if isinstance(value, Snippet):
         text = "".join(f"**{piece}**" if is_hit else piece for piece, is_hit in value.pieces())
         return f"> {text}" if value.is_quoted else text
@@ -97,12 +100,14 @@ def notices(sentences: list[str], has_mail_text: object = False) -> list[str]:
     return [*found, THIRD_PARTY] if has_mail_text else found
 
 
-def more(reached: int, total: int, what: str) -> list[str]:
+def more(reached: int, total: int, noun: str) -> list[str]:
     """Return the notice for a list that `startAt` continues, given how far it has come."""
     if reached > total:
-        return [f"There are only {total} {what}."]
+        return [f"The list has only {counted(total, noun)}."]
     if reached < total:
-        return [f"{total - reached} more {what} follow: call again with startAt {reached}."]
+        return [
+            f"For {counted(total - reached, 'more ' + noun)}, call again with startAt {reached}."
+        ]
     return []
 
 

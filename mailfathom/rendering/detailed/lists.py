@@ -1,8 +1,9 @@
 """The JSON of the results that are lists of mail, threads, groups or people."""
 
 from mailfathom.api.tools.counts import Counts
+from mailfathom.api.tools.events import Events
 from mailfathom.api.tools.listing import EmailList, PendingThreads, Triage, TriagedEmail
-from mailfathom.api.tools.people import People
+from mailfathom.api.tools.people import Card, People
 from mailfathom.api.tools.threads import RelatedThreads
 from mailfathom.rendering import budget
 from mailfathom.rendering.detailed.fields import (
@@ -11,6 +12,7 @@ from mailfathom.rendering.detailed.fields import (
     detailed,
     filled,
     iso,
+    item,
     notices,
     paged,
     plain,
@@ -20,6 +22,7 @@ from mailfathom.rendering.detailed.summaries import freshness, slim, summary
 from mailfathom.rendering.fence import Fence
 
 _SHORTER_HEADS = range(550, 50, -50)
+_MOST_ADDRESSES = 20
 _LONGEST_TEXT = 6000  # One mail of a triage has at most so many tokens.
 
 
@@ -114,13 +117,14 @@ def _related(result: RelatedThreads) -> Json:
 
 @detailed.register
 def _counts(result: Counts) -> Json:
-    has_mail_text = result.group_by in ("sender", "recipient", "thread")
+    has_mail_text = result.group_by in ("sender", "recipient", "thread", "list")
     rest: Json = {"notices": notices(result.notices, has_mail_text)}
     if not result.group_by:
         return {"totalCount": result.total_count, **rest}
     label = {"folder": "accountId", "thread": "subject"}.get(result.group_by, "name")
     groups = [
-        filled({"key": group.key, label: shortened(group.label, 200), "count": group.count})
+        filled({"key": group.key, label: shortened(group.label, 200)})
+        | item(group, key=None, label=None)
         for group in result.groups
     ]
     return paged("groups", groups, result, {"groupCount": result.group_count, **rest})
@@ -128,8 +132,28 @@ def _counts(result: Counts) -> Json:
 
 @detailed.register
 def _people(result: People) -> Json:
-    people = budget.fitting(plain(result.people), budget.room_beside(result.notices))
+    card = _card(result.card) if result.card else None
+    people = budget.fitting(plain(result.people), budget.room_beside([card, result.notices]))
     sentences = list(result.notices)
     if result.total_count > len(people):
         sentences.append("More people fit: give more of the name, or raise resultLimit.")
-    return all_fields(result, people=people, notices=notices(sentences, people))
+    return all_fields(result, people=people, card=card, notices=notices(sentences, people))
+
+
+def _card(card: Card) -> Json:
+    return item(
+        card,
+        addresses=card.addresses[:_MOST_ADDRESSES],
+        recent_threads=[item(t, subject=shortened(t.subject, 200)) for t in card.recent_threads],
+        signature=card.signature and Fence().around(card.signature),
+    )
+
+
+@detailed.register
+def _events(result: Events) -> Json:
+    rest = {
+        "from": iso(result.start),
+        "before": iso(result.end),
+        "notices": notices(result.notices, result.events),
+    }
+    return paged("events", plain(result.events), result, rest)

@@ -29,7 +29,7 @@ def _accounts(result: AccountList) -> Json:
         account["folders"] = [
             folder for folder in shown if folder["accountId"] == account["accountId"]
         ]
-    found["notices"] += more(result.start_at + len(shown), result.folder_count, "folders")
+    found["notices"] += more(result.start_at + len(shown), result.folder_count, "folder")
     return found
 
 
@@ -40,6 +40,6 @@ def _status(result: IndexStatus) -> Json:
         plain(result.failures[:_MOST_FAILURES]), budget.room_beside(found)
     )
     found["notices"] += more(
-        result.start_at + len(found["failures"]), result.failed_count, "failures"
+        result.start_at + len(found["failures"]), result.failed_count, "failure"
     )
     return found

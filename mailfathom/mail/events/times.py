@@ -1,0 +1,21 @@
+"""Writes the times of an event in the form in which they are stored."""
+
+from datetime import UTC, date, datetime, time
+
+from mailfathom.model.event import Clock
+
+
+def clock_of(moment: date) -> Clock:
+    if not isinstance(moment, datetime):
+        return "days"
+    return "exact" if moment.tzinfo else "floating"
+
+
+def as_datetime(moment: date) -> datetime:
+    """Return a time that has a zone. One that has none is taken for UTC."""
+    with_time = moment if isinstance(moment, datetime) else datetime.combine(moment, time())
+    return with_time.replace(tzinfo=with_time.tzinfo or UTC)
+
+
+def stored(moment: date) -> int:
+    return int(as_datetime(moment).timestamp())
