@@ -47,10 +47,11 @@ class Tool(Generic[Arguments, Result]):
         function: Callable[[Context, Request], Result],
         effects: Effects,
         fixed_for_assistants: Mapping[str, object],
+        if_concise: Mapping[str, object],
     ) -> None:
         self._request_type: Any = request_type
         self._function: Callable[[Context, Any], Result] = function
-        self._fixed = fixed_for_assistants
+        self._fixed, self._fixed_if_concise = fixed_for_assistants, if_concise
         self.effects, self.name = effects, function.__name__
         self.description = " ".join((function.__doc__ or "").split())
 
@@ -69,9 +70,12 @@ class Tool(Generic[Arguments, Result]):
         method.__name__, method.__doc__ = self.name, self.description
         return method
 
-    def call(self, mailbox: _HasContext, arguments: Mapping[str, Any]) -> Result:
+    def call(
+        self, mailbox: _HasContext, arguments: Mapping[str, Any], is_concise: bool = False
+    ) -> Result:
         """Run the tool with arguments as they come in JSON, under their names in the protocol."""
-        return self._run(mailbox._context, (), arguments, self._json_names, self._fixed)
+        fixed = {**self._fixed, **self._fixed_if_concise} if is_concise else self._fixed
+        return self._run(mailbox._context, (), arguments, self._json_names, fixed)
 
     def json_schema(self) -> dict[str, Any]:
         """Return the schema of the arguments that `call` takes."""
@@ -123,10 +127,12 @@ class Tool(Generic[Arguments, Result]):
 def tool(
     request_type: Callable[Arguments, Request],
     effects: Effects = READS,
+    if_concise: Mapping[str, object] = {},
     **fixed_for_assistants: object,
 ) -> Callable[[Callable[[Context, Request], Result]], Tool[Arguments, Result]]:
     """Declare a tool. Its function's name and docstring are what an assistant sees.
 
-    A field that is named in `fixed_for_assistants` can be chosen only from Python.
+    A field that is named in `fixed_for_assistants` can be chosen only from Python. A concise
+    answer has room for more, so `if_concise` may give such a field another value.
     """
-    return lambda function: Tool(request_type, function, effects, fixed_for_assistants)
+    return lambda function: Tool(request_type, function, effects, fixed_for_assistants, if_concise)

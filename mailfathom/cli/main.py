@@ -65,7 +65,7 @@ def build_parser() -> ArgumentParser:
     serve = command("serve", "serving", "serve MCP (the default)")
     serve.add_argument("--watch", action=BooleanOptionalAction, default=True, help="follow changes")
     serve.add_argument("--no-sync", action="store_true", help="read the index as it is")
-
+    serve.add_argument("--concise", action="store_true", help="answer in plain text by default")
     serve.add_argument(
         "--http", metavar="[HOST:]PORT", help="speak streamable HTTP, with a bearer token"
     )

@@ -19,6 +19,7 @@ def options_of(arguments: Namespace) -> Options:
         is_lexical(arguments),
         sync=not getattr(arguments, "no_sync", False),
         watch=getattr(arguments, "watch", True),
+        concise=getattr(arguments, "concise", True),  # `connect` has no such option.
         allow_drafts=arguments.allow_drafts,
         allow_tags=arguments.allow_tags,
         export_folder=export,

@@ -13,6 +13,7 @@ class Options:
     lexical: bool = False
     sync: bool = True
     watch: bool = True
+    concise: bool = False
     allow_drafts: bool = False
     allow_tags: bool = False
     export_folder: Path | None = None
@@ -29,6 +30,7 @@ class Options:
             arguments += ["--config", str(self.home.config_file)]
         flags = {
             "--lexical": self.lexical,
+            "--concise": self.concise,
             "--allow-drafts": self.allow_drafts,
             "--allow-tags": self.allow_tags,
         }

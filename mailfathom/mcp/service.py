@@ -12,9 +12,10 @@ from mailfathom.api.errors import plain_errors
 from mailfathom.api.mailbox import Mailbox
 from mailfathom.api.tool import Tool
 from mailfathom.mcp.options import Options
-from mailfathom.mcp.schema import input_schema
-from mailfathom.model.errors import MailFathomError, Refused, nearest
+from mailfathom.mcp.schema import FORMAT, FORMATS, input_schema
+from mailfathom.model.errors import MailFathomError, Refused, suggestion
 from mailfathom.rendering.budget import MAX_BYTES
+from mailfathom.rendering.concise import concise
 from mailfathom.rendering.detailed import Json, detailed, to_text
 from mailfathom.system.logs import log_to
 
@@ -33,6 +34,7 @@ class Service:
             export_folder=options.export_folder or ".",
             download_patience=_DOWNLOAD_PATIENCE,
         )
+        self._is_concise = options.concise
         self._tools = {
             name: tool
             for name, tool in Mailbox.tools().items()
@@ -46,11 +48,13 @@ class Service:
         self._mailbox.close()
 
     def list_tools(self) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=list(map(_described, self._tools.values())))
+        return types.ListToolsResult(
+            tools=[_described(tool, self._is_concise) for tool in self._tools.values()]
+        )
 
     def call(self, name: str, arguments: Json) -> types.CallToolResult:
         if name not in self._tools:
-            hint = f"The nearest is {nearest(name[:60], self._tools)}."
+            hint = suggestion(name[:60], self._tools, "tool")
             raise MCPError(types.INVALID_PARAMS, f"There is no tool {name[:60]!r}. {hint}")
         try:
             with plain_errors():
@@ -63,9 +67,14 @@ class Service:
             return types.CallToolResult(content=[text], is_error=True)
 
     def _answer(self, tool: Tool[..., Any], arguments: Json) -> types.CallToolResult:
-        result = tool.call(self._mailbox, arguments)
-        structured = detailed(result)
-        text = types.TextContent(text=to_text(structured))
+        arguments, structured = dict(arguments), None
+        if self._wants_concise(tool, arguments):
+            result = tool.call(self._mailbox, arguments, is_concise=True)
+            text = types.TextContent(text=concise(result))
+        else:
+            result = tool.call(self._mailbox, arguments)
+            structured = detailed(result)
+            text = types.TextContent(text=to_text(structured))
         # Each result is fitted to the budget. Only absurd names or settings get past that.
         if len(text.text.encode()) > MAX_BYTES and tool.effects.is_read_only:
             raise Refused(
@@ -77,13 +86,22 @@ class Service:
             return types.CallToolResult(content=[text, picture], is_error=False)
         return types.CallToolResult(content=[text], structured_content=structured, is_error=False)
 
+    def _wants_concise(self, tool: Tool[..., Any], arguments: Json) -> bool:
+        """Take the format out of the arguments. The tools that write answer only in JSON."""
+        if tool.effects.needs:
+            return False
+        asked = arguments.pop(FORMAT, None)
+        if asked not in (*FORMATS, None, ""):
+            raise Refused(f"Invalid argument {FORMAT!r}: it should be 'concise' or 'detailed'.")
+        return bool(asked == "concise") if asked else self._is_concise
 
-def _described(tool: Tool[..., Any]) -> types.Tool:
+
+def _described(tool: Tool[..., Any], is_concise: bool) -> types.Tool:
     effects = tool.effects
     return types.Tool(
         name=tool.name,
         description=tool.description,
-        input_schema=input_schema(tool),
+        input_schema=input_schema(tool, is_concise),
         annotations=types.ToolAnnotations(
             read_only_hint=effects.is_read_only,
             idempotent_hint=effects.is_idempotent,

@@ -5,6 +5,7 @@ that language as well. Those carry the language's code, as in "§de§haus", so t
 mix languages, and no language's stemmer changes what is found in another.
 """
 
+import string
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache
@@ -94,8 +95,19 @@ def forms_starting_with(text: str) -> list[Phrase]:
         ]
         by_stem = dict(zip(stems(whole_words), whole_words, strict=True))
         shortened = [word for stem, word in by_stem.items() if not stem.startswith(start)]
-        forms += [(*before, word) for word in (start + WILDCARD, *shortened)]
+        forms += [(*before, word) for word in (*_wildcards(start), *shortened)]
     return forms
+
+
+def _wildcards(start: str, depth: int = 2) -> list[str]:
+    """FTS5 stems a prefix too, so "computer*" would match "computation".
+
+    Such a prefix is asked for with each letter that can follow, which keeps its ending on it.
+    """
+    if stems([start]) == [start]:
+        return [start + WILDCARD]
+    longer = [start + letter for letter in string.ascii_lowercase] if depth else []
+    return [wildcard for one in longer for wildcard in _wildcards(one, depth - 1)]
 
 
 class WordTest(NamedTuple):

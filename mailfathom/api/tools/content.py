@@ -24,6 +24,7 @@ from mailfathom.query.located import LocatedMail, locate
 from mailfathom.query.read import bodies, lookup
 
 _MOST_IDS = 10
+_MOST_IN_A_TRANSCRIPT = 120
 _EARLIER_MAILS = 30  # A thread that is continued counts the text of so many mails as read.
 _ROLES = {
     message.Field.TO: "to",
@@ -114,10 +115,10 @@ class Emails:
     request: ContentRequest = field(repr=False)
 
 
-@tool(ContentRequest, limit=_MOST_IDS)
+@tool(ContentRequest, limit=_MOST_IDS, if_concise={"limit": _MOST_IN_A_TRANSCRIPT})
 def get_email_content(context: Context, request: ContentRequest) -> Emails:
     """Read up to 10 mails by id, or a whole thread in order without its repeated quotations.
-    Returns headers, cleaned text and the list of attachments."""
+    [picture N] in a text is the attachment at position N."""
     with context.snapshot() as snapshot:
         notices = notices_for(context, snapshot)
         if request.thread_id:

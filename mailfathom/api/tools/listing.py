@@ -43,10 +43,10 @@ class EmailList(PagedResult):
 
 @tool(ListRequest)
 def list_emails(context: Context, request: ListRequest) -> EmailList:
-    """List every mail that passes the filters, by date, without bodies: today's, unread or flagged
-    mail, or all from someone. filter takes words (all required), "phrases", from: to: with: (names,
-    addresses, domains or me), subject: is: tag: folder: account: list: id: thread: attachment:
-    mimetype:, date:2026-01-05..2026-02 (also today, yesterday, 7d..), and, or, not and ( )."""
+    """List every mail that passes the filters, by date, without bodies. In any tool, filter takes
+    words (all required), "phrases", from: to: cc: with: (a name, address, domain or me), subject:
+    is:unread is:starred has:attachment filename: in: label: list: account: thread: after: before:
+    newer_than:7d date:2026-03 (or today, or A..B), larger:5M, -term, OR and ( )."""
     with context.snapshot() as snapshot:
         selection = select(snapshot, request)
         mails, page = list_mail(snapshot, selection, request, request.direction == "oldestFirst")

@@ -39,7 +39,7 @@ class Scoped:
         str,
         Field(
             max_length=2000,
-            description="notmuch-style: from:ana and date:7d.. and not folder:Lists",
+            description="Gmail operators: from:ana newer_than:7d -in:sent",
         ),
     ] = ""
     scope: Annotated[str, Field(description='A named filter (list_accounts), or "all"')] = ""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mailfathom.index.snapshot import Snapshot
+from mailfathom.index.words import Part
 from mailfathom.model.arrays import Floats, Integers, Mask
 from mailfathom.query.parsing import QueryTerm
 from mailfathom.text.words import Phrase
@@ -63,11 +64,11 @@ class Postings:
             scores[np.searchsorted(rows, scored)] += bm25
         return rows, scores * (1 + _NAME_BONUS * self.named(rows))
 
-    def named(self, rows: Integers) -> Mask:
+    def named(self, rows: Integers, only: Part | None = None) -> Mask:
         """Tell for each row whether it is from, or to, someone whom the wording names as such."""
         named = np.zeros(len(rows), bool)
         for term in self.terms:
-            if term.part and term.is_essential:
+            if term.part and term.is_essential and only in (None, term.part):
                 named |= _among(rows, self._snapshot.words.holding(term.likeliest, term.part))
         return named
 

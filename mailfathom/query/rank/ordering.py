@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mailfathom.index.words import Part
 from mailfathom.inference.engine import Engine
 from mailfathom.inference.network import Network, load_network
 from mailfathom.model.arrays import Floats
@@ -15,10 +16,10 @@ from mailfathom.query.rank.signals import signals_of
 
 HEAD = 40  # So many of the fused candidates are ordered again.
 # Few of the training queries name a time or a sender, so these preferences are not learnt.
-_PERIOD_BONUS, _NAME_BONUS = 4.5, 6.0
+_PERIOD_BONUS, _NAME_BONUS = 4.5, 10.0
 # As the best coverage of the query crosses this range, its words are taken for the writer's own.
 _COVERAGE_RANGE = (0.7, 0.95)
-_WEIGHT_OF_BM25 = 4.0
+_WEIGHT_OF_BM25 = 6.0
 _LONG_MAIL = 600  # The vectors of a mail with more words than this cover only its start.
 _SHARES_OF_LONG_MAIL = (0.1, 0.5)
 
@@ -45,7 +46,10 @@ def order(
 
 def _preferences(evidence: Evidence) -> Floats:
     """Lower the mail that is not from the time, or the person, that the query names."""
-    bonus = _NAME_BONUS * evidence.query.postings.named(evidence.rows)
+    postings = evidence.query.postings
+    # The name alone is not enough, or all of that person's mail would come first.
+    is_from_named = postings.named(evidence.rows, Part.SENDER)
+    bonus = _NAME_BONUS * is_from_named * postings.coverage(evidence.rows) ** 4
     if period := evidence.retrieved.understood.period:
         bonus += _PERIOD_BONUS * period.nearness(evidence.messages.received_at[evidence.rows])
     return np.asarray(bonus - bonus.max())

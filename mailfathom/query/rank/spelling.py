@@ -21,6 +21,7 @@ _RARE = 3  # A word in no more mails than this may be a slip that someone else h
 _TIMES_MORE_COMMON = 30
 _MOST_SPELLINGS = 3
 _MAILS_READ = 8
+_LEAST_OF_LENGTH = 0.5
 
 
 def respell(
@@ -29,12 +30,18 @@ def respell(
     """Return the query with further spellings, and for each mistyped word the likeliest one."""
     terms, text, corrections = list(query.terms), query.text, {}
     for number, term in enumerate(terms):
-        if near := _likely_spellings(snapshot, term, terms, embedder):
+        near = _likely_spellings(snapshot, term, terms, embedder)
+        written = {
+            spelling: _as_written(snapshot, term.spellings[0][0], spelling) for spelling in near
+        }
+        # "overeating" is one slip from "overheating", but its stem only finds "over".
+        near = [one for one in near if len(written[one]) >= _LEAST_OF_LENGTH * len(term.word)]
+        if near:
             spellings = [*term.spellings, *((spelling,) for spelling in near)]
             terms[number] = replace(
                 term, spellings=spellings, correction=(near[0],), is_guessed=True
             )
-            corrections[term.word] = _as_written(snapshot, term.spellings[0][0], near[0])
+            corrections[term.word] = written[near[0]]
             text = re.sub(rf"\b{re.escape(term.word)}\b", corrections[term.word], text)
     return replace(query, text=text, terms=terms), corrections
 

@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from mailfathom.model.message import Body, Voice
 
-_CONTEXT = 300  # characters of a quotation that an inline reply answers
-_SHINGLE = 4  # words
-_MOST_COMPARED = 200_000  # characters of one mail
+_CONTEXT = 300  # So many characters stay of a quotation that an inline reply answers.
+_SHINGLE = 4  # Texts are compared in runs of so many words.
+_MOST_COMPARED = 200_000  # Only so many characters of a mail are remembered.
+_QUOTE_AND_ANSWER = (Voice.QUOTED, Voice.OWN)
+_SIGNATURE_LINES, _LONGEST_SIGNATURE_LINE = range(3, 11), 100
+_LINE = re.compile(r"^.*\S.*$", re.M)
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 # A short reply with one of these has its answers typed into the quotation.
 _POINTS_BELOW = re.compile(r"\b(below|in-?line|in (red|blue)|unten|ci-dessous|abajo)\b", re.I)
@@ -22,7 +26,7 @@ _FRAMING = re.compile(  # This matches what a mail program writes around a quota
 
 class Reading(NamedTuple):
     text: str
-    quoted_omitted: int = 0  # characters
+    quoted_omitted: int = 0  # These two count characters.
     signature_omitted: int = 0
 
 
@@ -53,11 +57,14 @@ class ThreadReader:
     def __init__(self) -> None:
         self._seen: set[tuple[str, ...]] = set()
         self._words: set[str] = set()
+        self._endings: set[tuple[str, ...]] = set()
 
     def read(self, body: Body) -> Reading:
         whole = body
         body = whole.without_boilerplate()
-        stretches = list(body.stretches())
+        stretches = self._with_repeated_signature(body)
+        voices = [voice for voice, _ in stretches]
+        answered = [i for i, pair in enumerate(pairwise(voices)) if pair == _QUOTE_AND_ANSWER]
         kept = []
         for i, (voice, text) in enumerate(stretches):
             shown = ""
@@ -65,8 +72,9 @@ class ThreadReader:
                 shown = text
             elif voice == Voice.QUOTED:
                 shown = self._unseen(text)
-                is_answered = i + 1 < len(stretches) and stretches[i + 1][0] == Voice.OWN
-                if not shown and is_answered:
+                # One answer below one quotation is to the mail before, and needs no reminder.
+                is_inline_reply = len(answered) > 1 or Voice.QUOTED in voices[i + 1 :]
+                if not shown and i in answered and is_inline_reply:
                     shown = _context(text, _CONTEXT // 5)
             kept.append((voice, text, shown))
         self.note(body)
@@ -77,6 +85,19 @@ class ThreadReader:
         words = _words(body.text[:_MOST_COMPARED])
         self._seen.update(_shingles(words))
         self._words.update(words)
+        self._endings.update(ending for ending, _ in _endings(body.spoken_by(Voice.OWN)))
+
+    def _with_repeated_signature(self, body: Body) -> list[tuple[Voice, str]]:
+        """Return the stretches. Lines that an earlier mail also ended with are a signature."""
+        stretches = list(body.stretches())
+        own = [i for i, (voice, _) in enumerate(stretches) if voice == Voice.OWN]
+        for i in own[-1:]:
+            text = stretches[i][1]
+            starts = [start for ending, start in _endings(text) if ending in self._endings]
+            if starts and text[: min(starts)].strip():
+                cut = min(starts)
+                stretches[i : i + 1] = [(Voice.OWN, text[:cut]), (Voice.SIGNATURE, text[cut:])]
+        return stretches
 
     def _unseen(self, quotation: str) -> str:
         """Return a quotation's new paragraphs: replies typed into it, or mail that we lack."""
@@ -96,6 +117,18 @@ class ThreadReader:
         shingles = list(_shingles(words))
         unseen = sum(shingle not in self._seen for shingle in shingles)
         return unseen > min(len(shingles) // 2, 3 * _SHINGLE)
+
+
+def _endings(text: str) -> Iterator[tuple[tuple[str, ...], int]]:
+    """Yield each run of short lines at the end that could be a signature, and where it starts."""
+    ending: tuple[str, ...] = ()
+    last_lines = list(_LINE.finditer(text, max(0, len(text) - 1000)))[-_SIGNATURE_LINES[-1] :]
+    for line in reversed(last_lines):
+        if len(line[0]) > _LONGEST_SIGNATURE_LINE:
+            return
+        ending = (line[0].strip(), *ending)
+        if len(ending) in _SIGNATURE_LINES:
+            yield ending, line.start()
 
 
 def _words(text: str) -> list[str]:
