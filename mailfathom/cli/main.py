@@ -14,6 +14,8 @@ from mailfathom import __version__
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        if "search" in sys.argv and ("unrecognized" in message or "-h/" in message):
+            message += ". Put a query that has a -word in quotation marks"
         self.exit(2, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
 
 

@@ -10,11 +10,10 @@ from mailfathom.query.filter.conditions import Conditions
 from mailfathom.query.filter.expression import NAME, parse_filter, terms_in
 from mailfathom.query.filter.selection import locations_matching
 from mailfathom.query.filter.terms import TERMS
+from mailfathom.text.words import PLAIN_QUOTES
 
-_QUOTES = str.maketrans("“”„«»", '"""""')
 _PIECE = re.compile(r'"[^"]*"|[(){}]|\s+|[^\s(){}"]+|"')
 _OPERATOR = re.compile(rf"(?:^|(?<=[\s({{]))-?({NAME}):(?=[^\s:/])")
-_CONNECTIVES = ("OR", "AND", "NOT")
 
 
 class Separated(NamedTuple):
@@ -26,7 +25,7 @@ class Separated(NamedTuple):
 def separate_operators(snapshot: Snapshot, query_text: str) -> Separated:
     """No query is an error, so an operator that cannot be applied stays text, with the reason."""
     texts, filters, problems = [], [], []
-    for clause in _clauses(query_text.translate(_QUOTES)):
+    for clause in _clauses(query_text.translate(PLAIN_QUOTES)):
         if not _has_operator(clause):
             texts.append(_with_or_for_braces(clause))
         elif problem := _problem_with(snapshot, clause):
@@ -40,23 +39,32 @@ def separate_operators(snapshot: Snapshot, query_text: str) -> Separated:
 
 
 def _clauses(text: str) -> list[str]:
-    """Split a text at its spaces, but keep together what OR joins, and what NOT negates."""
+    """Split a text at its spaces, but keep together what OR joins, as Gmail does.
+
+    "or", "and" and "not" are ordinary words unless they stand next to operators.
+    """
+    items = [_without_punctuation(item) for item in _items(text) if item]
     clauses: list[str] = []
-    previous = ""
-    for item in _items(text):
-        word = item.upper() if item.upper() in _CONNECTIVES else ""
-        clauses.append(item)
-        if _has_operator(item) and previous == "NOT":
-            clauses[-2:] = [f"NOT {item}"]
-        before = clauses[-2] if len(clauses) > 2 and not word else ""
-        is_between_operators = bool(before) and all(map(_has_operator, clauses[-3::2]))
-        # In lower case these are ordinary words, unless they stand between two operators.
-        if before == "OR" or (before == "or" and is_between_operators):
-            clauses[-3:] = [f"{clauses[-3]} OR {clauses[-1]}"]
-        elif before == "AND" or (before == "and" and is_between_operators):
-            del clauses[-2]
-        previous = word
+    joint = ""  # This is what joins the next item to the last clause.
+    for before, item, after in zip(["", *items], items, [*items[1:], ""], strict=False):
+        is_between = _has_operator(before) and _has_operator(after)
+        is_beside = _has_operator(before) or _has_operator(after)
+        if item == "OR" or (item in ("or", "|") and is_between):
+            joint = " OR " if before and after else ""
+            if not (joint or is_beside):
+                clauses.append(item)
+        elif item.upper() == "NOT" and _has_operator(after):
+            continue
+        elif not (item == "AND" and is_beside) and not (item == "and" and is_between):
+            negated = f"NOT {item}" if before.upper() == "NOT" and _has_operator(item) else item
+            clauses.append(clauses.pop() + joint + negated if joint and clauses else negated)
+            joint = ""
     return clauses
+
+
+def _without_punctuation(item: str) -> str:
+    """A sentence may go on after an operator, but two dots belong to a range of dates."""
+    return item.rstrip(",.;?!") if _has_operator(item) and not item.endswith("..") else item
 
 
 def _items(text: str) -> Iterator[str]:
@@ -79,14 +87,17 @@ def _items(text: str) -> Iterator[str]:
 
 
 def _has_operator(clause: str) -> bool:
+    if clause.startswith(("-(", "-{")):  # Only the filter language can exclude a group.
+        return True
     outside_quotes = re.sub(r'"[^"]*"', '""', clause)
     return any(name.lower() in TERMS for name in _OPERATOR.findall(outside_quotes))
 
 
 def _problem_with(snapshot: Snapshot, clause: str) -> str:
     try:
-        if any(not term.name for term in terms_in(parse_filter(clause))) and " OR " in clause:
-            return "OR joins either operators or words. Use filter to mix them."
+        names = {term.name for term in terms_in(parse_filter(clause))}
+        if "" in names and len(names) > 1:
+            return "a group holds either operators or words. Use filter to mix them."
         locations_matching(Conditions(snapshot), clause)
     except Refused as error:
         return str(error).removeprefix("filter: ")

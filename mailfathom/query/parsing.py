@@ -13,10 +13,9 @@ from mailfathom.model.arrays import Mask
 from mailfathom.query.phrases import ExactPhrases
 from mailfathom.text.language import STOP_WORDS, Language
 from mailfathom.text.stems import forms_of, forms_starting_with
-from mailfathom.text.words import WILDCARD, Phrase, is_unspaced, tokens
+from mailfathom.text.words import PLAIN_QUOTES, WILDCARD, Phrase, is_unspaced, tokens
 
 _ITEM = re.compile(r'(?P<minus>(?<!\S)-(?=\w|"[^"]*"))?(?:"(?P<phrase>[^"]*)"|(?P<word>[^\s"]+))')
-_QUOTES = dict.fromkeys(map(ord, "“”„«»"), '"')
 _CLITIC = re.compile(
     r"(?<=\w)['’](?:s|d|m|ll|re|ve)\b|\b\w+n['’]t\b|\b[ldjnmtsc]['’](?=[aeiouhéè])", re.I
 )
@@ -70,7 +69,7 @@ def parse_query(text: str, languages: Collection[Language] = ()) -> Query:
     groups: list[list[_Item]] = []  # The items of a group were joined by OR.
     excluded: list[Phrase] = []
     follows_or = False
-    for found in _ITEM.finditer(text.translate(_QUOTES)):
+    for found in _ITEM.finditer(text.translate(PLAIN_QUOTES)):
         item = _Item(found["phrase"] or found["word"] or "", is_quoted=found["word"] is None)
         if item == _Item("OR", is_quoted=False) and groups:
             follows_or = True

@@ -22,7 +22,14 @@ _MONTH = "(?P<month>{}|sept)".format("|".join(f"{name}|{name[:3]}" for name in _
 _YEAR = r"(?P<year>(?:19[89]|20\d)\d)"
 _COUNT = "(?P<count>\\d{{1,3}}|{})".format("|".join(sorted(_COUNTS, key=len, reverse=True)))
 _UNIT = "(?P<unit>day|week|month|year)"
+_LEAD = "(?:(?P<relation>since|after|before) |(?:in|on|from|during|of) )?"
+_AFTER_RELATION = "(?:(?<=since )|(?<=after )|(?<=before ))"
+# After one of these words, a date is a part of something that the rules do not understand.
+_CHANGES_MEANING = re.compile(
+    r"\b(?:not|half|to|until|between \w+ and|(?:twen|thir|for|fif)ty) $", re.I
+)
 _DAY = timedelta(days=1)
+_EARLIEST = date(1980, 1, 1)
 
 Days = tuple[date, date]  # The first day, and the day after the last.
 Rule = Callable[[re.Match[str], date], Days]
@@ -60,17 +67,24 @@ def period_in(text: str, today: date) -> Period | None:
                 first, after = rule(found, today)
             except (ValueError, OverflowError):  # It is a date such as February 30.
                 continue
-            if first.year > 1970 and first <= today:
+            relation = (found["relation"] or "").lower()
+            if relation in ("since", "after"):
+                first, after = first if relation == "since" else after, today + _DAY
+            elif relation == "before":
+                first, after = _EARLIEST, first
+            if _EARLIEST <= first <= today and not _CHANGES_MEANING.search(
+                unquoted, 0, found.start()
+            ):
                 return Period(found[0], first, after - _DAY)
     return None
 
 
 def _rule(pattern: str) -> Callable[[Rule], Rule]:
     """Add a way to name a period. The first rule that matches counts."""
-    whole = rf"(?<!\S)(?:(?:in|on|from|during|of) )?(?:{pattern})(?:['’]s)?(?![^\s,.;:?!)])"
+    whole = rf"(?<!\S){_LEAD}(?:{pattern})(?:['’]s)?(?![^\s,.;:?!)])(?! (?:to|until) \d)"
 
     def register(rule: Rule) -> Rule:
-        _RULES.append((re.compile(whole, re.I), rule))
+        _RULES.append((re.compile(whole, re.I | re.ASCII), rule))
         return rule
 
     return register
@@ -89,19 +103,24 @@ def _month_of_a_year(found: re.Match[str], today: date) -> Days:
 
 
 @_rule(rf"{_MONTH} (?:of )?(?P<which>last|this) year")
+@_rule(rf"(?P<which>last|this) year in {_MONTH}")
 def _month_of_a_recent_year(found: re.Match[str], today: date) -> Days:
     year = today.year - 1 if found["which"].lower() == "last" else today.year
     return _months(date(year, _month_number(found), 1))
 
 
-@_rule(rf"(?P<which>last|this|in|from|during) {_MONTH}")
+# Jan, April, May, June and August are names too, and "this may" is seldom a date.
+@_rule(
+    r"(?!from (?:jan|april|may|june|august)\b|this may)"
+    rf"(?:(?P<which>last|this|in|from|during) |{_AFTER_RELATION}){_MONTH}"
+)
 def _recent_month(found: re.Match[str], today: date) -> Days:
-    first, which = date(today.year, _month_number(found), 1), found["which"].lower()
+    first, which = date(today.year, _month_number(found), 1), (found["which"] or "").lower()
     is_ahead = first.month >= today.month if which == "last" else first > today
     return _months(first.replace(year=today.year - 1) if is_ahead and which != "this" else first)
 
 
-@_rule(rf"(?:in|from|during) {_YEAR}")
+@_rule(rf"(?:(?:in|from|during) |{_AFTER_RELATION}){_YEAR}")
 def _year(found: re.Match[str], today: date) -> Days:
     return _months(date(int(found["year"]), 1, 1), 12)
 
@@ -134,6 +153,11 @@ def _calendar_unit(found: re.Match[str], today: date) -> Days:
 def _weekday(found: re.Match[str], today: date) -> Days:
     back = (today.weekday() - _WEEKDAYS.index(found["weekday"].lower())) % 7 or 7
     return today - back * _DAY, today - (back - 1) * _DAY
+
+
+@_rule("(?:the )?day before yesterday")
+def _two_days_ago(found: re.Match[str], today: date) -> Days:
+    return today - 2 * _DAY, today - _DAY
 
 
 @_rule("(?P<past>yesterday|last night)|today|this morning")

@@ -81,33 +81,36 @@ def forms_of(text: str, languages: Iterable[Language]) -> list[Phrase]:
 
 
 def forms_starting_with(text: str) -> list[Phrase]:
-    """Return what the index has for the words that start so. "organiz" needs "organize" too."""
+    """Return phrases that together find every word that starts so, and those words' other forms."""
     forms: list[Phrase] = []
     for *before, start in spellings(text):
-        if is_unspaced(start):
-            forms.append((*before, start))
-            continue
-        whole_words = [
-            start + ending[overlap:]
-            for ending in _ENGLISH_ENDINGS
-            for overlap in range(len(ending))
-            if start.endswith(ending[:overlap])
-        ]
-        by_stem = dict(zip(stems(whole_words), whole_words, strict=True))
-        shortened = [word for stem, word in by_stem.items() if not stem.startswith(start)]
-        forms += [(*before, word) for word in (*_wildcards(start), *shortened)]
+        words = [start] if is_unspaced(start) else _starting_with(start)
+        forms += [(*before, word) for word in words]
     return forms
 
 
-def _wildcards(start: str, depth: int = 2) -> list[str]:
-    """FTS5 stems a prefix too, so "computer*" would match "computation".
+def _starting_with(start: str, depth: int = 2) -> list[str]:
+    """The index has stems, and FTS5 stems a prefix too. That takes two remedies.
 
-    Such a prefix is asked for with each letter that can follow, which keeps its ending on it.
+    A word's stem may be shorter than its start, as "organ" is for "organiz", so the start is also
+    completed with each English ending. And "computer*" would match "computation", so a prefix that
+    has an ending is asked for with each letter that can follow it.
     """
+    completed = [
+        start + ending[overlap:]
+        for ending in _ENGLISH_ENDINGS
+        for overlap in range(len(ending) + 1)
+        if start.endswith(ending[:overlap])
+    ]
+    by_stem = dict(zip(stems([*completed, start]), [*completed, start], strict=True))
     if stems([start]) == [start]:
-        return [start + WILDCARD]
-    longer = [start + letter for letter in string.ascii_lowercase] if depth else []
-    return [wildcard for one in longer for wildcard in _wildcards(one, depth - 1)]
+        shortened = [word for stem, word in by_stem.items() if not stem.startswith(start)]
+        return [start + WILDCARD, *shortened]
+    found = list(by_stem.values())
+    for longer in (start + letter for letter in string.ascii_lowercase if depth):
+        is_kept_whole = stems([longer]) == [longer]
+        found += [longer + WILDCARD] if is_kept_whole else _starting_with(longer, depth - 1)
+    return list(dict.fromkeys(found))
 
 
 class WordTest(NamedTuple):

@@ -11,6 +11,7 @@ from functools import partial
 
 Phrase = tuple[str, ...]  # These are folded words in a row. Most often there is only one.
 WILDCARD = "*"  # At the end of a phrase's last word, it stands for any further letters.
+PLAIN_QUOTES = dict.fromkeys(map(ord, "“”„«»"), '"')  # Keyboards and editors put these in.
 
 # Thai, Lao, Myanmar, Khmer, kana, Han, and Hangul, whose words carry their particles.
 UNSPACED = (

@@ -51,6 +51,41 @@ async def test_a_client_searches_in_hybrid_mode_and_reads(sample, mode):
         assert refused.is_error and "'folders'" in refused.content[0].text
 
 
+async def test_under_concise_every_read_tool_answers_in_text_from_a_short_list(sample):
+    email = next(email for email in sample.emails(hasAttachments=True))
+    one, thread = {"storedEmailId": email["storedEmailId"]}, {"threadId": email["threadId"]}
+    needed = {"queryText": "invoice", "name": "ana", **one, **thread}
+    async with sample.client("--no-sync", "--concise") as client:
+        tools = (await client.list_tools()).tools
+        listed = [tool.model_dump(by_alias=True, exclude_none=True) for tool in tools]
+        assert count_tokens(listed) <= 3500
+        for tool in tools:
+            arguments = {name: needed[name] for name in tool.input_schema.get("required", ())}
+            arguments |= thread if tool.name == "get_email_content" else {}
+            result = await client.call_tool(tool.name, arguments)
+            assert (result.is_error, result.structured_content) == (False, None), tool.name
+            assert not result.content[0].text.startswith("{")
+        unlisted = {"responseFormat": "detailed", "isRemotelySeen": False}
+        counted = await client.call_tool("count_emails", unlisted)
+        assert counted.structured_content == sample.call("count_emails", isRemotelySeen=False)
+        refused = await client.call_tool("count_emails", {"responseFormat": "short"})
+        assert refused.is_error and "'concise'" in refused.content[0].text
+
+
+async def test_prompts_and_suggestions(box):
+    async with box.client("--no-sync") as client:
+        prompts = (await client.list_prompts()).prompts
+        assert [prompt.name for prompt in prompts] == ["catch_up", "owed_replies", "brief_me"]
+        brief = await client.get_prompt("brief_me", {"subject": "the {roof}"})
+        assert "the {roof}" in brief.messages[0].content.text
+        assert "list_pending" in (await client.get_prompt("owed_replies")).messages[0].content.text
+        with pytest.raises(MCPError, match="subject"):
+            await client.get_prompt("brief_me")
+        for name, hint in {"query": "'queryText'", "colour": "known arguments are"}.items():
+            refused = await client.call_tool("search_emails", {"queryText": "a", name: "b"})
+            assert hint in refused.content[0].text
+
+
 async def test_a_tool_is_absent_without_its_flag_and_the_list_is_cheap(box):
     async def listed(*flags):
         async with box.client("--no-sync", *flags) as client:

@@ -84,6 +84,27 @@ def test_operators_filter_while_the_words_rank(gmail):
     assert gmail.files_found("from:bo slates") == []
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("invoice -{fence wall}", ["Roof"]),
+        ("invoice -(fence OR wall)", ["Roof"]),
+        ("invoice has:attachment, please", ["Roof"]),
+        ("from:ann | from:bo", ["Fence", "Roof"]),
+        ("from:ann OR", ["Roof"]),
+        ("from:*@example.org", ["Fence", "Roof"]),
+        ("from:ann yesterday", ["Roof"]),
+    ],
+)
+def test_operators_as_people_type_them(gmail, text, expected):
+    assert gmail.found(text) == expected
+
+
+def test_a_file_name_selects_the_file_and_an_or_without_brackets_is_explained(gmail):
+    assert gmail.files_found("filename:pdf") == ["roof plan.pdf"]
+    assert "brackets" in notices(gmail.call("count_emails", filter="from:ann OR from:bo is:read"))
+
+
 def test_operators_alone_give_the_newest_mail_first(gmail):
     assert gmail.found("in:anywhere") == ["Fence", "Taxes", "Roof"]
     assert gmail.found("in:anywhere -invoice") == ["Taxes"]
@@ -104,6 +125,7 @@ def test_what_is_no_operator_stays_text(gmail, text):
         ("after:03/04/2024", "differs by country"),
         ("larger:big", "no size"),
         ("in:nowhere", "no folder"),
+        ("label:nothing", "no mail has the label"),
     ],
 )
 def test_a_bad_operator_is_refused_in_a_filter_and_named_in_a_query(gmail, operator, reason):
@@ -141,6 +163,17 @@ def test_no_mix_of_operators_is_an_error_and_what_was_understood_is_a_filter(gma
         ("in the past 10 days", "2026-03-08..2026-03-18"),
         ("last Wednesday", "2026-03-11"),
         ("last month", "2026-02-01..2026-02-28"),
+        ("since last week", "2026-03-09..2026-03-18"),
+        ("before 2024", "1980-01-01..2023-12-31"),
+        ("after January", "2026-02-01..2026-03-18"),
+        ("the day before yesterday", "2026-03-16"),
+        ("last year in May", "2025-05-01..2025-05-31"),
+        ("pension from Jan", None),
+        ("this may be wrong", None),
+        ("not in 2024", None),
+        ("from 2020 to 2024", None),
+        ("half a year ago", None),
+        ("fİve days ago", None),
         ("the March meeting", None),
         ("it may rain", None),
         ("order 2024", None),

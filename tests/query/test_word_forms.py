@@ -82,3 +82,18 @@ def test_a_word_that_the_mailbox_lacks_is_tried_as_a_part_or_in_parts(box, typed
 def test_a_word_that_the_mailbox_has_is_taken_as_it_is(box):
     box.index(mail("A", "The board met."), mail("B", "A motherboard and a boardwalk."))
     assert box.found("board") == ["A"]
+
+
+def test_every_start_of_a_word_finds_that_word(box):
+    words = (
+        "license licensee releases responsibility status samples meetings databases proposal"
+        " houses computerization generously happily agreed universities james".split()
+    )
+    box.index(*(mail(f"N{n}", word) for n, word in enumerate(words)))
+    missed = [
+        word[:length]
+        for n, word in enumerate(words)
+        for length in range(2, len(word) + 1)
+        if f"N{n}" not in box.listed(filter=f"body:{word[:length]}*")
+    ]
+    assert missed == []

@@ -64,10 +64,10 @@ class FoundAttachments(PagedResult):
 def find_attachments(context: Context, request: FindAttachmentsRequest) -> FoundAttachments:
     """Find attached files by name, type or the text inside them (PDF, Office, invitations)."""
     with context.snapshot() as snapshot:
-        text, operators, problems = separate_operators(snapshot, request.query_text)
-        selection = select(snapshot, request, operators)
-        files, page, unsearched = find_files(snapshot, selection, request, text)
-        notices = notices_for(context, snapshot, selection, problems)
+        typed = separate_operators(snapshot, request.query_text)
+        selection = select(snapshot, request, typed.filter)
+        files, page, unsearched = find_files(snapshot, selection, request, typed)
+        notices = notices_for(context, snapshot, selection, typed.problems)
     if count := unsearched["pending"]:
         notices.append(f"The text of {counted(count, 'attachment')} is not indexed yet; names are.")
     if (count := unsearched["cut"]) and request.query_text:
@@ -94,7 +94,7 @@ def find_attachments(context: Context, request: FindAttachmentsRequest) -> Found
         not_yet_read_count=unsearched["pending"],
         unreadable_count=unsearched["unreadable"],
         partly_read_count=unsearched["cut"],
-        understood=operators,
+        understood=typed.filter,
         total_count=page.total,
         cursors=page.cursors,
         notices=notices,

@@ -6,10 +6,11 @@ from typing import Literal, NamedTuple
 
 from mailfathom.model.errors import Refused, nearest
 from mailfathom.query.filter.terms import TERMS, Term
+from mailfathom.text.words import PLAIN_QUOTES
 
 MAX_NESTING = 30
 NAME = r"[^\W\d][\w.-]*+"
-_AS_TYPED = str.maketrans("“”„：", '""":')
+_AS_TYPED = PLAIN_QUOTES | {ord("："): ":"}
 _TOKEN = re.compile(
     r"\s*(?:(?P<closing>[)}])|(?P<minus>-)(?=[^\s)}])"
     rf"|(?:(?P<field>{NAME}):)?"

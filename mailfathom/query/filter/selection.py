@@ -12,7 +12,7 @@ from mailfathom.model.errors import Refused
 from mailfathom.model.location import Flag
 from mailfathom.model.message import Field, Trait
 from mailfathom.query.filter.conditions import Conditions
-from mailfathom.query.filter.expression import Expression, parse_filter
+from mailfathom.query.filter.expression import Expression, Group, parse_filter
 from mailfathom.query.filter.filters import Filters, Scoped
 from mailfathom.query.filter.terms import TERMS, Term
 
@@ -51,7 +51,17 @@ def everything(snapshot: Snapshot) -> Selection:
 
 def locations_matching(where: Conditions, text: str) -> Mask:
     """Return the locations that a text in the filter language selects."""
-    return _matching(where, parse_filter(text))
+    expression = parse_filter(text)
+    if " OR " in text and isinstance(expression, Group) and _mixes_and_with_or(expression):
+        where.notices.append(
+            "In filter, `a OR b c` means `a OR (b c)`, unlike in Gmail. Use brackets to be sure."
+        )
+    return _matching(where, expression)
+
+
+def _mixes_and_with_or(either: Group) -> bool:
+    groups = [member for member in either.members if isinstance(member, Group)]
+    return len(groups) > 1 and any(len(group.members) > 1 for group in groups)
 
 
 def _matching(where: Conditions, expression: Expression) -> Mask:

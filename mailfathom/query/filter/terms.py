@@ -195,6 +195,18 @@ def _folder(where: Conditions, term: Term) -> Mask:
 
 @term("label")
 def _label(where: Conditions, term: Term) -> Mask:
+    """An unknown label is refused, since under `not` it would select all mail."""
+    found, snapshot = _labelled(where, term), where.snapshot
+    known = [*_STATES, *(folder.path for folder in snapshot.folders.values())]
+    if not found.any() and _as_label(term.value) not in map(_as_label, known):
+        raise Refused(
+            f"filter: no mail has the label {term.value[:60]!r}, and there is no folder of that"
+            " name. list_accounts has the folders, and tag: takes any keyword."
+        )
+    return found
+
+
+def _labelled(where: Conditions, term: Term) -> Mask:
     """Gmail's labels are keywords in one source and folders in another."""
     wanted = _as_label(term.value)
     found = _tag(where, term)
@@ -215,9 +227,8 @@ def _in(where: Conditions, term: Term) -> Mask:
     if place == "drafts":
         return where.drafts()
     if place in _STATES or place.title() in ROLES:
-        return _label(where, term) | where.with_role(place.title())
-    found = _label(where, term)
-    return found if found.any() else _folder(where, term)  # That refuses an unknown name.
+        return _labelled(where, term) | where.with_role(place.title())
+    return _label(where, term)
 
 
 @term("account", repeats_mean_or=True)
@@ -290,7 +301,7 @@ def _bytes(term: Term) -> float:
 
 
 def _people(snapshot: Snapshot, term: Term) -> Mask:
-    value = term.value
+    value = term.value.removeprefix("*")
     if value.casefold() == "me":
         if not my_identities(snapshot):
             raise Refused(

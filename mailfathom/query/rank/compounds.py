@@ -47,7 +47,9 @@ def _instead_of(snapshot: Snapshot, term: QueryTerm) -> list[QueryTerm]:
 
 def _compounds_with(snapshot: Snapshot, word: str) -> list[Phrase]:
     """Return the longer words in which this one follows another, as in "Stromrechnung"."""
-    if snapshot.message_count > _MOST_MAILS_FOR_VOCABULARY:
+    # In English, four letters at the end of a word are mostly chance, as "rent" is in "current".
+    is_chance = len(word) == _SHORTEST_PART and not snapshot.words.languages
+    if is_chance or snapshot.message_count > _MOST_MAILS_FOR_VOCABULARY:
         return []
     stem = stems_of_word(word)[0]
     part = stem if len(stem) >= _SHORTEST_PART else word

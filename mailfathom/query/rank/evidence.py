@@ -1,7 +1,5 @@
 """What is known about the best candidates of a search. The signals are computed from this."""
 
-from copy import copy
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -35,13 +33,6 @@ class Evidence:
         self.rows = rows_of(candidates)
         self.fused = np.array([candidate.score for candidate in candidates])
         self.query, *self.alternatives = hits_in(retrieved.snapshot, retrieved.postings, self.rows)
-
-    def without_meaning(self) -> "Evidence":
-        """Return the evidence on the same candidates that a search by words alone would have."""
-        other = copy(self)
-        other.retrieved = replace(self.retrieved, meanings=None)
-        vars(other).pop("closeness", None)
-        return other
 
     @cached_property
     def follows(self) -> Mask:

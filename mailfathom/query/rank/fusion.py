@@ -24,7 +24,7 @@ def fuse(retrieved: Retrieved) -> list[Candidate]:
     total_weight = sum(leg.weight for leg in retrieved.legs if len(leg.rows))
     row_of_copy: dict[int, int] = {}
     scores: dict[int, float] = {}
-    for rows, weight in retrieved.legs:
+    for rows, weight, _ in retrieved.legs:
         copies = zip(rows.tolist(), messages.copy_key[rows].tolist(), strict=True)
         for rank, (row, copy_key) in enumerate(copies, 1):
             first = row_of_copy.setdefault(copy_key, row)

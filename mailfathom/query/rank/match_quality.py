@@ -2,13 +2,18 @@
 
 from typing import Literal
 
+import numpy as np
+
 from mailfathom.query.rank.fusion import Candidate, chances_of, rows_of
+from mailfathom.query.rank.matches import Found
 from mailfathom.query.rank.retrieval import Retrieved
+from mailfathom.query.rank.understanding import Understood
 
 MatchQuality = Literal["strong", "weak", "none"]
 
 _LIKELY, _LIKELY_AFTER_GUESSING = 0.65, 0.8  # These are chances that there is an answer.
-_FEW_WORDS = 2
+_PLAUSIBLE = 0.4
+_FEW_WORDS, _LONG_WORD = 2, 6
 _JUDGED = 5
 _SOME_OF_THE_MAIL = 0.02
 
@@ -20,13 +25,24 @@ def judge(ordered: list[Candidate], retrieved: Retrieved) -> MatchQuality:
         return "weak"
     postings, chances = retrieved.postings[0], chances_of(ordered)
     was_guessed = any(term.is_guessed for term in postings.terms)
+    # A short word is one slip from many others, so a guess at it proves nothing by itself.
+    if all(term.is_guessed and len(term.word) < _LONG_WORD for term in postings.terms):
+        return "weak"
     if chances[:_JUDGED].sum() > (_LIKELY_AFTER_GUESSING if was_guessed else _LIKELY):
         return "strong"
     # The network looks for one mail, and is never sure of it if many have a query's few words.
     is_short = postings.essential.sum() <= _FEW_WORDS
     has_all_words = postings.coverage(rows_of(ordered[:_JUDGED])).max() > 0.99
-    is_plausible = chances.sum() > _LIKELY and not was_guessed
+    is_plausible = chances.sum() > _PLAUSIBLE and not was_guessed
     return "strong" if has_all_words and (is_short or is_plausible) else "weak"
+
+
+def judge_newest(matches: list[Found], understood: Understood) -> MatchQuality:
+    """Mail that passes the operators is what was asked for, unless it is from another time."""
+    if not matches:
+        return "none"
+    moment = np.array([matches[0].located.mail.received_at])
+    return "weak" if understood.period and not understood.period.nearness(moment)[0] else "strong"
 
 
 def advice(quality: MatchQuality, retrieved: Retrieved) -> list[str]:

@@ -8,7 +8,7 @@ from mailfathom.inference.network import Network, load_network
 from mailfathom.model.arrays import Floats
 from mailfathom.query.located import MailLoader
 from mailfathom.query.rank.evidence import Evidence
-from mailfathom.query.rank.fusion import Candidate, best_first
+from mailfathom.query.rank.fusion import Candidate, best_first, fuse
 from mailfathom.query.rank.ranking import Ranking
 from mailfathom.query.rank.reranking import is_worth_reranking, reranked
 from mailfathom.query.rank.retrieval import Retrieved
@@ -21,7 +21,7 @@ _PERIOD_BONUS, _NAME_BONUS = 4.5, 10.0
 _COVERAGE_RANGE = (0.7, 0.95)
 _WEIGHT_OF_BM25 = 6.0
 _LONG_MAIL = 600  # The vectors of a mail with more words than this cover only its start.
-_SHARES_OF_LONG_MAIL = (0.1, 0.5)
+_MUCH_LONG_MAIL = 0.4
 
 
 def order(
@@ -34,8 +34,14 @@ def order(
     """Score each candidate by the log of its odds against there being no answer at all."""
     if not fused or not ranking.network:
         return [one._replace(score=float(np.log(one.score))) for one in fused]
-    head, tail = fused[:HEAD], fused[HEAD:]
-    evidence = Evidence(retrieved, head)
+    evidence = Evidence(retrieved, fused[:HEAD])
+    if retrieved.meanings and _is_beyond_vectors(evidence):
+        retrieved = retrieved.by_words_alone()
+        by_words = fuse(retrieved)[:HEAD]
+        evidence, copy_key = Evidence(retrieved, by_words), retrieved.snapshot.messages.copy_key
+        taken = set(copy_key[evidence.rows].tolist())
+        fused = [*by_words, *(one for one in fused if copy_key[one.row] not in taken)]
+    head, tail = fused[: len(evidence.rows)], fused[len(evidence.rows) :]
     scores = _scores(evidence, load_network(ranking.network)) + _preferences(evidence)
     head = best_first([one._replace(score=s) for one, s in zip(head, scores.tolist(), strict=True)])
     if reranker and ranking.rerank and is_worth_reranking(head, retrieved):
@@ -55,22 +61,26 @@ def _preferences(evidence: Evidence) -> Floats:
     return np.asarray(bonus - bonus.max())
 
 
-def _scores(evidence: Evidence, network: Network) -> Floats:
-    """The network has learnt from a model's queries, each for one mail that it read from the top.
+def _is_beyond_vectors(evidence: Evidence) -> bool:
+    """Where long mail holds the query's words, the models would only favour short mail over it."""
+    best = np.isin(evidence.rows, evidence.retrieved.legs[0].rows[:10])
+    is_long = evidence.query.lengths[best].sum(axis=1) > _LONG_MAIL
+    return _trust(evidence) > 0.5 and is_long.sum() >= _MUCH_LONG_MAIL * 10
 
-    People also ask about a whole topic, and about what stands deep in a long mail. So where some
-    mail holds the query's words, BM25 gets a say of its own, and vectors count for less if the
-    mail that holds the words is long.
+
+def _trust(evidence: Evidence) -> float:
+    coverage = evidence.query.postings.coverage(evidence.rows).max()
+    return float(np.interp(coverage, _COVERAGE_RANGE, (0, 1)))
+
+
+def _scores(evidence: Evidence, network: Network) -> Floats:
+    """The network has learnt from a model's queries, each of which asks for one mail.
+
+    People also ask about a whole topic, so where some mail holds the query's words, BM25 gets a
+    say of its own.
     """
     signals = signals_of(evidence)
-    scores = network.scores(signals)
-    trust = float(np.interp(np.max(signals["anywhere"]), _COVERAGE_RANGE, (0, 1)))
-    best_by_words = np.argsort(-np.asarray(signals["rank by words"]))[:10]
-    is_long = evidence.query.lengths[best_by_words].sum(axis=1) > _LONG_MAIL
-    doubt = trust * float(np.interp(is_long.mean(), _SHARES_OF_LONG_MAIL, (0, 1)))
-    if doubt and evidence.retrieved.meanings:
-        by_words = network.scores(signals_of(evidence.without_meaning()))
-        scores = (1 - doubt) * scores + doubt * by_words
     bm25 = (signals["BM25F"] + signals["BM25F of long mail"]) / 2
     bm25 += 0.1 * signals["pairs"] + 0.2 * signals["loose pairs"]
-    return np.asarray(scores + _WEIGHT_OF_BM25 * trust * (bm25 / (np.max(bm25) or 1) - 1))
+    shortfall = 1 - bm25 / (np.max(bm25) or 1)
+    return np.asarray(network.scores(signals) - _WEIGHT_OF_BM25 * _trust(evidence) * shortfall)

@@ -14,7 +14,7 @@ _LEAD, _WINDOW = 150, 270  # It reads so many characters of a mail's start and o
 _MOST_READ = 10
 _LEAST_COVERAGE = 0.5
 _CLOSE_RACE, _REACH = 2.0, 4.5  # These are differences between scores of the learned order.
-_WEIGHT = 0.8
+_WEIGHTS = (0.3, 0.8)  # It counts for more, the more of the query's words some mail holds.
 
 
 def is_worth_reranking(ordered: list[Candidate], retrieved: Retrieved) -> bool:
@@ -35,7 +35,8 @@ def reranked(
     found = mails.load(rows_of(rivals).tolist())
     logits = reranker.run([(query.text, _text_to_read(one.mail, highlighter)) for one in found])
     before = np.array([one.score for one in rivals])
-    after = before + _WEIGHT * logits.ravel()
+    coverage = retrieved.postings[0].coverage(rows_of(ordered)).max()
+    after = before + np.interp(coverage, (_LEAST_COVERAGE, 0.9), _WEIGHTS) * logits.ravel()
     after += np.logaddexp.reduce(before) - np.logaddexp.reduce(after)
     rivals = [one._replace(score=s) for one, s in zip(rivals, after.tolist(), strict=True)]
     return best_first([*rivals, *ordered[len(rivals) :]])

@@ -1,7 +1,7 @@
 """The stage of a search that runs its legs, by words and by meaning, for each wording."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +32,7 @@ _EMBEDDING_THREADS = ThreadPoolExecutor(4)
 class Leg(NamedTuple):
     rows: Integers  # These are the best rows, in order.
     weight: float
+    is_by_meaning: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,10 @@ class Retrieved:
     is_english: bool
     used_vectors: bool
     notices: list[str]
+
+    def by_words_alone(self) -> "Retrieved":
+        legs = [leg for leg in self.legs if not leg.is_by_meaning]
+        return replace(self, meanings=None, legs=legs)
 
 
 def retrieve(
@@ -122,7 +127,7 @@ def _legs_by_meaning(
         weighted.append((meanings.blend, _WEIGHT_OF_ALTERNATIVES))
     least = snapshot.embedder.related
     return [
-        Leg(shortlister.best(*meanings.nearest(vector, allowed, least)), weight)
+        Leg(shortlister.best(*meanings.nearest(vector, allowed, least)), weight, True)
         for vector, weight in weighted
     ]
 

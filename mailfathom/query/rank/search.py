@@ -8,7 +8,7 @@ from mailfathom.query.filter.selection import Selection, select
 from mailfathom.query.located import MailLoader
 from mailfathom.query.rank.arrangement import arrange
 from mailfathom.query.rank.fusion import fuse
-from mailfathom.query.rank.match_quality import MatchQuality, advice, judge
+from mailfathom.query.rank.match_quality import MatchQuality, advice, judge, judge_newest
 from mailfathom.query.rank.matches import Found, present
 from mailfathom.query.rank.newest import newest
 from mailfathom.query.rank.ordering import order
@@ -35,9 +35,11 @@ def search(
     selection = select(snapshot, request, understood.filter)
     mails = MailLoader(snapshot, selection)
     if not understood.has_words:
-        matches = newest(mails, understood, request) if str(understood) else []
-        quality: MatchQuality = "strong" if matches else "none"
-        return Outcome(selection, str(understood), understood.notices, matches, quality)
+        matches = (
+            newest(mails, understood, request) if understood.filter or understood.period else []
+        )
+        quality = judge_newest(matches, understood)
+        return Outcome(selection, understood.description, understood.notices, matches, quality)
     retrieved = retrieve(mails, understood, engines.embedder, ranking, request.group_by_thread)
     candidates = fuse(retrieved)
     ordered = order(candidates, retrieved, mails, engines.reranker, ranking)
@@ -45,4 +47,6 @@ def search(
     chosen = arrange(ordered, retrieved, request)
     matches = present(chosen, retrieved, mails)
     notices = [*understood.notices, *retrieved.notices, *advice(quality, retrieved)]
-    return Outcome(selection, str(understood), notices, matches, quality, retrieved.used_vectors)
+    return Outcome(
+        selection, understood.description, notices, matches, quality, retrieved.used_vectors
+    )

@@ -13,6 +13,7 @@ from mailfathom.inference.engine import Engine
 from mailfathom.query.filter.selection import everything
 from mailfathom.query.parsing import Query, QueryTerm
 from mailfathom.query.snippets import Highlighter
+from mailfathom.text.language import STOP_WORDS
 from mailfathom.text.stems import stems
 from mailfathom.text.words import fold
 
@@ -35,7 +36,7 @@ def respell(
             spelling: _as_written(snapshot, term.spellings[0][0], spelling) for spelling in near
         }
         # "overeating" is one slip from "overheating", but its stem only finds "over".
-        near = [one for one in near if len(written[one]) >= _LEAST_OF_LENGTH * len(term.word)]
+        near = [one for one in near if len(written[one]) > _LEAST_OF_LENGTH * len(term.word)]
         if near:
             spellings = [*term.spellings, *((spelling,) for spelling in near)]
             terms[number] = replace(
@@ -61,7 +62,9 @@ def _likely_spellings(
     near = [
         spelling
         for spelling in _near_spellings(snapshot, word, least=count * _TIMES_MORE_COMMON)
-        if (spelling,) not in term.spellings and served[words.holding((spelling,))].any()
+        if (spelling,) not in term.spellings
+        and spelling not in STOP_WORDS
+        and served[words.holding((spelling,))].any()
     ]
     return _by_context(snapshot, terms, word, near)[:_MOST_SPELLINGS]
 

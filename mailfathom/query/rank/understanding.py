@@ -1,18 +1,19 @@
 """The first stage of a search: what its text filters by, ranks by and prefers."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import date
 
 from mailfathom.index.snapshot import Snapshot
 from mailfathom.inference.engines import Engines
 from mailfathom.query.alternatives import parse_alternatives
-from mailfathom.query.filter.selection import everything
 from mailfathom.query.operators import separate_operators
 from mailfathom.query.parsing import Query, parse_query
 from mailfathom.query.periods import Period, period_in
 from mailfathom.query.rank.compounds import with_word_parts
 from mailfathom.query.rank.request import SearchRequest
 from mailfathom.query.rank.spelling import respell
+from mailfathom.text.language import Language
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,8 @@ class Understood:
     def has_words(self) -> bool:
         return any(term.is_essential for term in self.query.terms)
 
-    def __str__(self) -> str:
+    @property
+    def description(self) -> str:
         """Return what was taken as more than words, in the filter language."""
         preference = ""
         if self.period:
@@ -43,29 +45,31 @@ class Understood:
 def understand(snapshot: Snapshot, request: SearchRequest, engines: Engines) -> Understood:
     text, operators, problems = separate_operators(snapshot, request.query_text)
     period, languages = period_in(text, date.today()), snapshot.words.languages
-    query, notices = _parse(snapshot, text, period), list(problems)
+    query, notices = _parse(text, period, languages), list(problems)
     if request.correct_spelling:
         query, corrections = respell(snapshot, query, engines.embedder)
         notices += _spelling_notices(corrections)
         query, parts = with_word_parts(snapshot, query)
         notices += _part_notices(parts)
-    alternatives = parse_alternatives(snapshot, request.alternatives, query, languages)
-    if alternatives and not query.terms:  # The text has only operators, or a date.
-        first, *alternatives = alternatives
-        query = replace(first, excluded=query.excluded)
-    if not (query.terms or operators):
+    alternatives = [
+        # A word or two in another language are often a part of a compound there.
+        with_word_parts(snapshot, one)[0]
+        if len(one.terms) <= 2 and request.correct_spelling
+        else one
+        for one in parse_alternatives(snapshot, request.alternatives, query, languages)
+    ]
+    understood = Understood(query, alternatives, operators, period, bool(problems), notices)
+    if not understood.has_words and alternatives:
+        notices.append("The query has no word of its own, so its alternatives were not used.")
+    if not (understood.has_words or operators or period):
         notices.append("The query has no word to look for. To list mail use list_emails.")
-    return Understood(query, alternatives, operators, period, bool(problems), notices)
+    return understood
 
 
-def _parse(snapshot: Snapshot, text: str, period: Period | None) -> Query:
-    """The words of a date are not missed in a mail, unless there is no mail from then."""
-    languages = snapshot.words.languages
+def _parse(text: str, period: Period | None, languages: Collection[Language]) -> Query:
+    """The words of a date add to the score of a mail that has them, but no mail lacks them."""
     whole = parse_query(text, languages)
     if not period:
-        return whole
-    moments = snapshot.messages.received_at[everything(snapshot).messages]
-    if not period.nearness(moments).any():
         return whole
     rest = parse_query(text.replace(period.words, " ", 1), languages)
     optional = [replace(term, is_essential=False) for term in whole.terms if term not in rest.terms]

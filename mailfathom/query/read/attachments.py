@@ -9,6 +9,7 @@ from pydantic import Field
 
 from mailfathom.index.attachments import State
 from mailfathom.index.snapshot import Snapshot
+from mailfathom.index.words import Part
 from mailfathom.mail.documents.kinds import KINDS, ending_of, kind_of
 from mailfathom.model.arrays import Mask
 from mailfathom.model.errors import Refused
@@ -16,11 +17,16 @@ from mailfathom.model.request import request
 from mailfathom.model.snippet import Snippet
 from mailfathom.model.stored import StoredAttachment, StoredMail
 from mailfathom.query.alternatives import Alternatives, parse_alternatives
+from mailfathom.query.filter.expression import Group, parse_filter
 from mailfathom.query.filter.selection import Selection
+from mailfathom.query.filter.terms import Term
+from mailfathom.query.operators import Separated
 from mailfathom.query.parsing import parse_query
 from mailfathom.query.read.attachment_words import attachment_scores
 from mailfathom.query.read.cursors import Page, Paged, page_of
 from mailfathom.query.snippets import Highlighter
+from mailfathom.text.stems import forms_starting_with
+from mailfathom.text.words import WILDCARD, spellings, tokens
 
 _MOST_EXTRACTS = 2
 
@@ -57,18 +63,21 @@ class FoundFiles(NamedTuple):
 
 
 def find_files(
-    snapshot: Snapshot, selection: Selection, request: FindAttachmentsRequest, text: str
+    snapshot: Snapshot, selection: Selection, request: FindAttachmentsRequest, typed: Separated
 ) -> FoundFiles:
-    """`text` is the request's query without its operators, which `selection` has applied."""
+    """`typed` is the request's query, and `selection` has applied its operators to the mail."""
+    text = typed.text
     attachments, languages = snapshot.attachments, snapshot.attachment_words.languages
     query = parse_query(text, languages)
     alternatives = parse_alternatives(snapshot, request.alternatives, query, languages)
-    has_words = bool(text.strip() or alternatives)
+    has_words = bool(text.strip() or (alternatives and not typed.filter))
     # Pictures in the text are mostly logos, so they are found only when they are asked for.
     with_inline = bool(request.type.strip()) or has_words
     chosen = selection.messages[attachments.message] & snapshot.until_mail_changes(
         ("type", request.type, with_inline), lambda: _of_type(snapshot, request.type, with_inline)
     )
+    for expression in filter(None, [typed.filter, request.filter.strip()]):
+        chosen &= _named_by(snapshot, expression)
     if has_words:
         rows, scores = attachment_scores(snapshot, query, alternatives, chosen)
     else:
@@ -96,6 +105,20 @@ def find_files(
         page,
         {state: int(chosen[attachments.in_state(state)].sum()) for state in states},
     )
+
+
+def _named_by(snapshot: Snapshot, expression: str) -> Mask:
+    """A filter selects mail. Where it requires a file's name, it selects that file too."""
+    mask, either = np.ones(len(snapshot.attachments), bool), parse_filter(expression)
+    has_no_choice = isinstance(either, Group) and len(either.members) == 1
+    required = either.members[0] if isinstance(either, Group) and has_no_choice else None
+    for term in required.members if isinstance(required, Group) else ():
+        if isinstance(term, Term) and term.name == "filename" and tokens(term.value):
+            name = term.value.removeprefix("*.")
+            forms = forms_starting_with(name) if name.endswith(WILDCARD) else spellings(name)
+            named = snapshot.attachment_words.holding_any(forms, Part.NAME_OF_FILE)
+            mask &= np.isin(np.arange(len(mask)), named)
+    return mask
 
 
 def _of_type(snapshot: Snapshot, wanted: str, with_inline: bool) -> Mask:
