@@ -118,12 +118,24 @@ def misled(bench):
 def stages(bench):
     """Hybrid, with a stage switched off, or with none of the sets trained on"""
     for title, ranking in {
-        "without the cross-encoder": replace(HYBRID, rerank=False),
-        "without the learned order too": replace(HYBRID, network=None),
+        "without the learned order": replace(HYBRID, network=None),
         "with the sets left out": replace(HYBRID, network=held_out(bench, "all")),
         "lexical, with the sets left out": replace(LEXICAL, network=held_out(bench, "all")),
     }.items():
         row(title, *(mean(unseen(bench, name, ranking), SETS[name].metric) for name in SETS))
+
+
+def reranker(bench):
+    """Hybrid, with the cross-encoder"""
+    homes = {corpus: mailbox_of(bench, corpus).home for corpus, *_ in SETS.values()}
+    configs = {home.config_file: home.config_file.read_text() for home in homes.values()}
+    try:
+        for path, text in configs.items():
+            path.write_text(f"{text}\n[semantic]\nrerank = true\n")
+        row("with it", *(mean(unseen(bench, name, HYBRID), SETS[name].metric) for name in SETS))
+    finally:
+        for path, text in configs.items():
+            path.write_text(text)
 
 
 def peers(bench):
@@ -282,5 +294,17 @@ def embedders(bench):
 
 if __name__ == "__main__":
     Bench(
-        __doc__, [modes, alternatives, misled, stages, peers, slips, honesty, languages, embedders]
+        __doc__,
+        [
+            modes,
+            alternatives,
+            misled,
+            stages,
+            reranker,
+            peers,
+            slips,
+            honesty,
+            languages,
+            embedders,
+        ],
     ).run()

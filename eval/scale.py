@@ -101,7 +101,7 @@ def _give_vectors(small, large):
 
 
 def searching(bench):
-    """Over stdio, in hybrid mode with reranking: p50 / p95 in milliseconds"""
+    """Over stdio, in hybrid mode: p50 / p95 in milliseconds"""
     anyio.run(_searching, bench)
 
 

@@ -97,8 +97,8 @@ async def _searching(bench):
     baseline = bench.made(
         f"textbook-{CORPUS}", lambda folder: textbook.build(bench.mailbox(CORPUS).home, folder)
     )
-    (plain := bench.fresh("plain") / "config.toml").write_text(
-        (home / "config.toml").read_text() + "\n[semantic]\nrerank = false\n"
+    (reranked := bench.fresh("reranked") / "config.toml").write_text(
+        (home / "config.toml").read_text() + "\n[semantic]\nrerank = true\n"
     )
     servers = {
         "lexical": (
@@ -106,12 +106,12 @@ async def _searching(bench):
             "search_emails",
             lambda q: {"queryText": q},
         ),
-        "hybrid": (
-            ours(home, "--no-sync", "--config", plain),
+        "hybrid": (ours(home, "--no-sync"), "search_emails", lambda q: {"queryText": q}),
+        "reranked": (
+            ours(home, "--no-sync", "--config", reranked),
             "search_emails",
             lambda q: {"queryText": q},
         ),
-        "reranked": (ours(home, "--no-sync"), "search_emails", lambda q: {"queryText": q}),
         "apple-mail-mcp": (apple.client(), "search", lambda q: {"query": keywords(q), "limit": 20}),
         "mcp-server-notmuch": (
             notmuch.client(),

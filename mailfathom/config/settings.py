@@ -29,7 +29,7 @@ class Search(Table):
 class Semantic(Table):
     enabled: bool = True
     model: str = ""  # If this is empty, the model is chosen by the language of the mail.
-    rerank: bool = True
+    rerank: bool = False
     models_folder: ConfigPath | None = None
 
 

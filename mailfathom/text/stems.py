@@ -22,8 +22,9 @@ _MARK = "§"  # Folding removes this character, so no mail and no query can hold
 _SHORTEST_STEMMED = 3
 # FTS5's stemmer cuts these off, so the stem of a word may be shorter than the start of the word.
 _ENGLISH_ENDINGS = (
-    "able al ally ance ant ate ation ational e ed ement ence ent er ful ible ic ical ies ing ion"
-    " ism ity ive ization ize ment ness ous y".split()
+    "ability able ably al alism ality alize ally ance ancy ant ate ation ational ative ator e ed"
+    " ement ence ency ent ently er ful fulness ibility ible ibly ic ical ically icate icity ies ing"
+    " ion ism ity ive iveness ivity ization ize izer ment ness ous ously ousness y".split()
 )
 
 

@@ -169,3 +169,43 @@ def test_an_event_goes_with_its_mail(box):
     box.index()
     with box.database() as db:
         assert db.value("SELECT count(*) FROM events") == 0
+
+
+def test_each_invitation_keeps_its_own_definition_of_a_time_zone(box):
+    def with_zone(offset):
+        zone = ["BEGIN:STANDARD", "DTSTART:16010101T000000", f"TZOFFSETFROM:{offset}"]
+        zone += [f"TZOFFSETTO:{offset}", "END:STANDARD", "END:VTIMEZONE"]
+        event = [f"UID:{offset}", "DTSTART;TZID=Customized Time Zone:20260316T100000"]
+        lines = ["BEGIN:VCALENDAR", "BEGIN:VTIMEZONE", "TZID:Customized Time Zone", *zone]
+        text = "\n".join([*lines, "BEGIN:VEVENT", *event, "END:VEVENT", "END:VCALENDAR"])
+        return mail(files=[("a.ics", text.encode(), "text/calendar")])
+
+    box.index(with_zone("-0500"), with_zone("+0100"))
+    assert agenda(box) == ["03-16 09:00", "03-16 15:00"]
+
+
+def test_outlook_names_the_days_of_a_series_by_their_midnights(box):
+    midnight = "TZID=W. Europe Standard Time:202603{}T000000".format
+    series = ["DTSTART;VALUE=DATE:20260302", "RRULE:FREQ=WEEKLY;UNTIL=20260322T230000Z"]
+    box.index(
+        invitation(*series, f"EXDATE;{midnight('09')}"),
+        invitation(
+            f"RECURRENCE-ID;{midnight('16')}", "DTSTART;VALUE=DATE:20260317", sender="x@y.org"
+        ),
+    )
+    found = [(one["start"], one.get("changedBy")) for one in events(box)]
+    assert found == [("2026-03-02", None), ("2026-03-17", "x@y.org"), ("2026-03-23", None)]
+
+
+def test_dates_at_the_ends_of_time_break_nothing(box):
+    box.index(invitation("DTSTART;VALUE=DATE:00010101", "DTEND;VALUE=DATE:99991231"))
+    assert len(events(box, last="9999-12-31")) == 1
+
+
+def test_a_booking_is_cancelled_by_its_number_alone(box):
+    stay = {"@type": "LodgingReservation", "reservationNumber": "7"}
+    box.index(
+        booking(stay | {"checkinTime": "2026-03-04T15:00Z", "reservationFor": {"name": "Casa"}}),
+        booking(stay | {"reservationStatus": "ReservationCancelled"}),
+    )
+    assert agenda(box) == ["03-04 15:00 cancelled"]

@@ -24,11 +24,11 @@ def test_a_card_joins_a_persons_addresses_but_not_a_service_that_uses_her_name(b
     assert [one["subject"] for one in card["recentThreads"]] == ["Short", "Valves", "Mine", "Pumps"]
     assert card["firstContactAt"] == box.one("Pumps")["receivedAt"]
     assert card["lastContactAt"] == box.one("Short")["receivedAt"]
-    assert unfenced(card["signature"]) == "Ana Ruiz\nHead of Pumps\n+34 555 0100"
+    assert unfenced(card["signature"]) == "Ana Ruiz\nIntern"  # It is from the matched address.
     assert box.call("find_people", name="zzyzx")["card"] is None
 
 
-def test_a_signature_without_a_mark_is_what_two_mails_end_with(box):
+def test_a_signature_without_a_mark_starts_at_the_senders_name(box):
     box.index(*(mail(word, f"{word} news.\n\nAna Ruiz\nHead of Pumps") for word in ("Good", "Bad")))
     signature = box.call("find_people", name="ana")["card"]["signature"]
     assert unfenced(signature) == "Ana Ruiz\nHead of Pumps"
@@ -70,12 +70,16 @@ def test_a_sender_who_writes_often_and_is_never_answered_is_owed_no_reply(box):
     box.index(
         *(mail(f"Offer {n}", sender=SHOP, date=days_ago(n + 1)) for n in range(6)),
         *(mail(f"Question {n}", date=days_ago(n + 1)) for n in range(6)),
+        *(mail(f"Report {n}", sender="boss@example.org", date=days_ago(n + 1)) for n in range(6)),
         mail("Hello", sender="new@example.net", date=days_ago(1)),
     )
     assert "hello@lamps.example" in pending()[0]  # Without sent mail nothing is known.
     box.index(mail("Long ago", sender=ME, to=ANA, date=days_ago(400)), folder="Sent")
     senders, said = pending()
-    assert senders == {"ana@example.com", "new@example.net"} and "6 threads" in said
+    assert (
+        senders == {"ana@example.com", "boss@example.org", "new@example.net"}
+        and "6 threads" in said
+    )
     assert box.call("count_emails", groupBy="list")["groups"][0]["key"] == "hello@lamps.example"
 
 

@@ -149,6 +149,7 @@ def test_without_network_search_is_degraded_and_a_folder_of_models_mends_it(hybr
     ],
 )
 def test_a_damaged_model_is_noticed_and_nothing_touches_the_network(hybrid, damaged, state, notice):
+    hybrid.configure("[semantic]\nrerank = true")
     hybrid.index(mail())
     hybrid.search("hello")
     for name in (ENGLISH, RERANKER):

@@ -84,3 +84,19 @@ def test_the_mail_that_first_said_it_goes_before_the_replies_that_quote_it(reque
         *(mail(f"Note {n}") for n in range(20)),
     )
     assert box.found("cracked gasket pump leak")[0] == "Pump"
+
+
+def test_an_alternative_finds_mail_in_a_language_that_the_model_cannot_read(sample):
+    alternatives = ["shipment delay new date", "部品 出荷 遅延", "納期 遅れ 発送予定"]
+    found = sample.found("supplier in Japan is late with parts", alternatives=alternatives)
+    assert "圧力センサーの納期について" in found[:3]
+
+
+def test_the_cross_encoder_decides_a_close_race_only_if_it_is_switched_on(hybrid):
+    def scores():
+        return [match["relevanceRank"] for match in hybrid.search("who approved it")["matches"]]
+
+    hybrid.index(mail("Plan", "Ana approved it."), mail("Plan", "It was never approved."))
+    without = scores()
+    hybrid.configure("[semantic]\nrerank = true")
+    assert scores() != without and len(without) == 2

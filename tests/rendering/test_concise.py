@@ -52,6 +52,22 @@ def test_a_transcript_says_each_sentence_once(box):
     assert sorted(said, key=text.index) == said
 
 
+def test_a_transcript_hides_no_answer_no_change_of_audience_and_no_impostor(box):
+    reply, status = {"references": "<a@example.com>"}, "DB: ok\nWeb: ok\nMail: ok"
+    impostor = '"Ana Ruiz <ana@example.com>" <e@evil.example>'
+    box.index(
+        mail("Job", f"Please quote.\n\nPrice:\n\n{status}", id="a", cc="cy@example.com"),
+        mail(
+            "Re: Job", "Done.\n\n> Please quote.\n>\n> Price: 4200 EUR", sender="b@x.org", **reply
+        ),
+        mail("Frozen", f"Mine too.\n{status}", sender=impostor, **reply),
+        mail("Frozen", "Pay me.", sender=impostor, **reply),
+    )
+    text = text_of(box, "get_email_content", threadId=box.one("Job")["threadId"])
+    assert "4200 EUR" in text and "only to Kim" in text and "subject: Frozen" in text
+    assert (text.count("Web: ok"), text.count("<ana@example.com>")) == (2, 1)
+
+
 def test_a_long_thread_is_read_whole_by_following_the_notes(box):
     def words(number):
         return [f"m{number}w{n}" for n in range(9000 if number == 7 else 150)]

@@ -138,10 +138,13 @@ def _thread(snapshot: Snapshot, request: ContentRequest, notices: list[str]) -> 
     count = 1 if request.offset else request.limit or len(rows)  # An offset continues one mail.
     reader = bodies.ThreadReader()
     for mail in snapshot.messages.load(rows[max(0, start - _EARLIER_MAILS) : start]):
-        reader.note(mail.body)
+        reader.note(mail.body, mail.sender.address)
     mails = locate(snapshot, everything(snapshot), rows[start : start + count])
     emails = [
-        _email(snapshot, located, reader.read(located.mail.body), request) for located in mails
+        _email(
+            snapshot, located, reader.read(located.mail.body, located.mail.sender.address), request
+        )
+        for located in mails
     ]
     following = [mail.stored_id for mail in snapshot.messages.load(rows[start + count :][:50])]
     return Emails(emails, [], len(rows), following, notices, request)

@@ -11,6 +11,7 @@ from mailfathom.api.summaries import PagedResult
 from mailfathom.api.tool import tool
 from mailfathom.model.event import Status
 from mailfathom.model.ids import key_of
+from mailfathom.model.stored import StoredMail
 from mailfathom.query.filter.selection import select
 from mailfathom.query.read.cursors import page_of
 from mailfathom.query.read.events import EventsRequest, Occurrence, occurrences, period_of
@@ -31,6 +32,7 @@ class CalendarEvent:
     status: Status
     stored_email_id: str  # This is the mail that has the last word on it.
     repeats: bool = False
+    changed_by: str = ""  # This address sent that mail, but not the first one on the event.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,13 +50,13 @@ def list_events(context: Context, request: EventsRequest) -> Events:
         selection = select(snapshot, request)
         found = occurrences(snapshot, selection, request)
         starts = np.array([one.span[0] for one in found], np.int64)
-        keys = np.array([key_of(one.event.series) for one in found], np.int64)
+        keys = np.array([key_of(f"{one.event.series} {one.event.leg}") for one in found], np.int64)
         page = page_of(request, starts, keys)
         shown = [found[position] for position in page.positions]
         mails = snapshot.messages.load([one.row for one in shown])
         start, end = map(_local, period_of(request))
         return Events(
-            events=[_event(one, mail.stored_id) for one, mail in zip(shown, mails, strict=True)],
+            events=[_event(one, mail) for one, mail in zip(shown, mails, strict=True)],
             start=start,
             end=end,
             total_count=page.total,
@@ -63,7 +65,7 @@ def list_events(context: Context, request: EventsRequest) -> Events:
         )
 
 
-def _event(occurrence: Occurrence, stored_id: str) -> CalendarEvent:
+def _event(occurrence: Occurrence, mail: StoredMail) -> CalendarEvent:
     event, (first, last) = occurrence.event, occurrence.span
     start: date = _local(first)
     end: date = _local(last)
@@ -76,7 +78,8 @@ def _event(occurrence: Occurrence, stored_id: str) -> CalendarEvent:
         location=event.location,
         organizer=event.organizer,
         status=event.status,
-        stored_email_id=stored_id,
+        stored_email_id=mail.stored_id,
+        changed_by=mail.sender.address if occurrence.is_changed_by_other else "",
         repeats=len(event.starts) > 1 or event.replaces is not None,
     )
 

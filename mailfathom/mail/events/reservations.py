@@ -2,15 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import date, datetime
+from html import unescape
 from typing import Any
 
 from mailfathom.mail.events.times import clock_of, stored
 from mailfathom.model.event import Event, Status
 
 _SCRIPT = re.compile(r"<script[^<>]{0,200}ld\+json[^<>]{0,200}>(.{2,200000}?)</script", re.I | re.S)
+_CDATA = re.compile(r"(?://\s*)?(?:<!\[CDATA\[|\]\]>)")
+_DAY_ALONE = re.compile(r"\d{4}-\d\d-\d\d(?:Z|[+-]\d\d:\d\d)?")
 _MOST_SCRIPTS = 20
 # Each kind of reservation has its own names for the same things. Any of these serves.
 _STARTS = "departureTime checkinTime checkinDate pickupTime startTime startDate".split()
@@ -43,7 +46,7 @@ def reservations_in(html: str) -> list[Event]:
     events = []
     for script in _SCRIPT.findall(html[:1_000_000])[:_MOST_SCRIPTS]:
         with suppress(ValueError, RecursionError):
-            for reservation in _reservations(json.loads(script, strict=False)):
+            for reservation in _reservations(json.loads(_CDATA.sub("", script), strict=False)):
                 with suppress(ValueError, OverflowError):
                     events.append(_event(reservation))
     return events
@@ -74,9 +77,9 @@ def _event(reservation: Thing) -> Event:
     if start and clock_of(start) == "days":
         seconds += _DAY  # The last day belongs to it.
     return Event(
-        # A booking can have several legs. A change of time leaves a leg's route as it is.
-        series=f"{kind} {number} {route or _name(booked)}" if number else f"{what} {start}",
-        sequence=0,
+        series=f"{kind} {number}" if number else f"{what} {start}",
+        leg=" ".join(_first_name(facts, keys, _code) for keys in (_ORIGINS, _DESTINATIONS)).strip(),
+        sequence=None,
         starts=[stored(start)] if start else [],
         seconds=max(seconds, 0),
         clock=clock_of(start) if start else "exact",
@@ -96,8 +99,10 @@ def _service(trip: Thing) -> str:
 
 def _moment(facts: Thing, keys: list[str]) -> date | None:
     for key in keys:
-        if text := _text(facts.get(key)):
-            return datetime.fromisoformat(text) if len(text) > 10 else date.fromisoformat(text)
+        text = _text(facts.get(key))
+        with suppress(ValueError):
+            is_day = _DAY_ALONE.fullmatch(text)
+            return date.fromisoformat(text[:10]) if is_day else datetime.fromisoformat(text)
     return None
 
 
@@ -107,13 +112,17 @@ def _place(value: Any) -> str:
     return ", ".join(filter(None, [_name(value), _text(address), *parts]))
 
 
-def _first_name(facts: Thing, keys: list[str]) -> str:
-    return next(filter(None, (_name(facts.get(key)) for key in keys)), "")
-
-
 def _name(value: Any) -> str:
     name, code = _text(_thing(value).get("name")), _text(_thing(value).get("iataCode"))
     return f"{name} ({code})" if name and code else name or code or _text(value)
+
+
+def _code(value: Any) -> str:
+    return _text(_thing(value).get("iataCode")) or _name(value)
+
+
+def _first_name(facts: Thing, keys: list[str], naming: Callable[[Any], str] = _name) -> str:
+    return next(filter(None, (naming(facts.get(key)) for key in keys)), "")
 
 
 def _type_of(thing: Thing) -> str:
@@ -126,6 +135,7 @@ def _thing(value: Any) -> Thing:
 
 
 def _text(value: Any) -> str:
-    return (
-        str(value).encode(errors="replace").decode().strip() if isinstance(value, str | int) else ""
-    )
+    first = value[0] if isinstance(value, list) and value else value
+    if not isinstance(first, str | int):
+        return ""
+    return unescape(str(first)).encode(errors="replace").decode().strip()

@@ -2,7 +2,7 @@
 
 from datetime import UTC, date, datetime, time
 
-from mailfathom.model.event import Clock
+from mailfathom.model.event import EARLIEST, LATEST, Clock
 
 
 def clock_of(moment: date) -> Clock:
@@ -18,4 +18,5 @@ def as_datetime(moment: date) -> datetime:
 
 
 def stored(moment: date) -> int:
-    return int(as_datetime(moment).timestamp())
+    """Programs write the years 1 and 9999 for "always", which no clock can convert."""
+    return min(max(int(as_datetime(moment).timestamp()), EARLIEST), LATEST)

@@ -1,5 +1,7 @@
 """The stage of a search that puts the best candidates in their final order, which is learned."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mailfathom.index.words import Part
@@ -9,6 +11,7 @@ from mailfathom.model.arrays import Floats
 from mailfathom.query.located import MailLoader
 from mailfathom.query.rank.evidence import Evidence
 from mailfathom.query.rank.fusion import Candidate, best_first, fuse
+from mailfathom.query.rank.lexical import Postings
 from mailfathom.query.rank.ranking import Ranking
 from mailfathom.query.rank.reranking import is_worth_reranking, reranked
 from mailfathom.query.rank.retrieval import Retrieved
@@ -22,6 +25,7 @@ _COVERAGE_RANGE = (0.7, 0.95)
 _WEIGHT_OF_BM25 = 6.0
 _LONG_MAIL = 600  # The vectors of a mail with more words than this cover only its start.
 _MUCH_LONG_MAIL = 0.4
+_COST_OF_GUESSING = 2.0
 
 
 def order(
@@ -42,7 +46,11 @@ def order(
         taken = set(copy_key[evidence.rows].tolist())
         fused = [*by_words, *(one for one in fused if copy_key[one.row] not in taken)]
     head, tail = fused[: len(evidence.rows)], fused[len(evidence.rows) :]
-    scores = _scores(evidence, load_network(ranking.network)) + _preferences(evidence)
+    network = load_network(ranking.network)
+    scores = np.maximum(
+        _scores(evidence, network), _scores_as_translations(evidence, head, network)
+    )
+    scores += _preferences(evidence)
     head = best_first([one._replace(score=s) for one, s in zip(head, scores.tolist(), strict=True)])
     if reranker and ranking.rerank and is_worth_reranking(head, retrieved):
         head = reranked(head, retrieved, mails, reranker)
@@ -84,3 +92,24 @@ def _scores(evidence: Evidence, network: Network) -> Floats:
     bm25 += 0.1 * signals["pairs"] + 0.2 * signals["loose pairs"]
     shortfall = 1 - bm25 / (np.max(bm25) or 1)
     return np.asarray(network.scores(signals) - _WEIGHT_OF_BM25 * _trust(evidence) * shortfall)
+
+
+def _scores_as_translations(evidence: Evidence, head: list[Candidate], network: Network) -> Floats:
+    """Judge mail in another language by the alternative that is in its language, as if typed.
+
+    It can have no word of an English query, so the network would take it for a stray match.
+    """
+    retrieved, scores = evidence.retrieved, np.full(len(head), -np.inf)
+    languages = retrieved.snapshot.words.languages
+    if not (evidence.alternatives and retrieved.is_english and languages):
+        return scores
+    is_foreign = np.isin(evidence.rows, np.concatenate(list(languages.values())))
+    for postings, leg in zip(retrieved.postings[1:], retrieved.legs[1:], strict=False):
+        coverage = postings.coverage(evidence.rows)
+        if coverage.any() and is_foreign[coverage.argmax()]:
+            # A guessed word that no mail has says nothing against the mail that has the others.
+            held = Postings(retrieved.snapshot, [postings.terms[term] for term in postings.used])
+            alone = replace(retrieved, postings=[held], legs=[leg], meanings=None)
+            as_query = _scores(Evidence(replace(alone, is_english=False), head), network)
+            scores[is_foreign] = np.maximum(scores, as_query - _COST_OF_GUESSING)[is_foreign]
+    return scores

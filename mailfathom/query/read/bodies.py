@@ -1,6 +1,7 @@
 """Shortens a body for reading, by leaving out signatures, boilerplate and needless quotes."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -18,7 +19,10 @@ _WORD = re.compile(r"[^\W\d_]+|\d+")
 _POINTS_BELOW = re.compile(r"\b(below|in-?line|in (red|blue)|unten|ci-dessous|abajo)\b", re.I)
 _PARAGRAPH_BREAK = re.compile(r"(?<=\n)[> ]*\n")
 _FRAMING = re.compile(  # This matches what a mail program writes around a quotation.
-    r"^[> \t]*+(?:\*?[\w -]{1,16}\*? ?:[ \t].{0,300}|(?=.{0,200}\d).{0,400}:|[-_]{3}.*)$"
+    r"^[> \t]*+(?:\*?(?i:from|to|cc|bcc|sent|date|subject|reply-to|importance|von|an|betreff"
+    r"|gesendet|datum|de|à|objet|envoyé|para|asunto|enviado(?: el)?|fecha|da|a|oggetto|inviato"
+    r"|van|aan|onderwerp|verzonden|od|do|temat|от|кому|тема|отправлено|发件人|收件人|抄送|主题|发送时间)"
+    r"\*? ?[:：].{0,300}|(?=.{0,200}\d).{0,400}:|[-_]{3}.*)$"
     r"|\[link [^\]]{0,100}+\]|\(http[^\s)]{0,100}+\)",
     re.M,
 )
@@ -57,12 +61,12 @@ class ThreadReader:
     def __init__(self) -> None:
         self._seen: set[tuple[str, ...]] = set()
         self._words: set[str] = set()
-        self._endings: set[tuple[str, ...]] = set()
+        self._endings: dict[str, set[tuple[str, ...]]] = defaultdict(set)
 
-    def read(self, body: Body) -> Reading:
+    def read(self, body: Body, sender: str) -> Reading:
         whole = body
         body = whole.without_boilerplate()
-        stretches = self._with_repeated_signature(body)
+        stretches = self._with_repeated_signature(body, sender)
         voices = [voice for voice, _ in stretches]
         answered = [i for i, pair in enumerate(pairwise(voices)) if pair == _QUOTE_AND_ANSWER]
         kept = []
@@ -77,24 +81,25 @@ class ThreadReader:
                 if not shown and i in answered and is_inline_reply:
                     shown = _context(text, _CONTEXT // 5)
             kept.append((voice, text, shown))
-        self.note(body)
+        self.note(body, sender)
         return _reading(kept, len(whole.text) - len(body.text))
 
-    def note(self, body: Body) -> None:
+    def note(self, body: Body, sender: str) -> None:
         """Remember a mail's text, so that later quotations of it are left out."""
         words = _words(body.text[:_MOST_COMPARED])
         self._seen.update(_shingles(words))
         self._words.update(words)
-        self._endings.update(ending for ending, _ in _endings(body.spoken_by(Voice.OWN)))
+        self._endings[sender].update(ending for ending, _ in _endings(body.spoken_by(Voice.OWN)))
 
-    def _with_repeated_signature(self, body: Body) -> list[tuple[Voice, str]]:
-        """Return the stretches. Lines that an earlier mail also ended with are a signature."""
+    def _with_repeated_signature(self, body: Body, sender: str) -> list[tuple[Voice, str]]:
+        """Return the stretches. Lines that end an earlier mail of this sender are a signature."""
         stretches = list(body.stretches())
         own = [i for i, (voice, _) in enumerate(stretches) if voice == Voice.OWN]
         for i in own[-1:]:
             text = stretches[i][1]
-            starts = [start for ending, start in _endings(text) if ending in self._endings]
-            if starts and text[: min(starts)].strip():
+            starts = [start for ending, start in _endings(text) if ending in self._endings[sender]]
+            above = text[: min(starts, default=0)].strip()
+            if above and not above.endswith(":"):
                 cut = min(starts)
                 stretches[i : i + 1] = [(Voice.OWN, text[:cut]), (Voice.SIGNATURE, text[cut:])]
         return stretches

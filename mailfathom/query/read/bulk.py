@@ -32,6 +32,9 @@ def _compute(snapshot: Snapshot) -> Mask:
     is_known[senders[np.isin(messages.thread, messages.thread[in_touch])]] = True
     written_to = mine[recipients.message] & (recipients.field <= Field.BCC)
     is_known[addresses[recipients.person[written_to]]] = True
+    # A colleague may be answered in the corridor, so the user's own domain never counts.
+    domains = snapshot.people.domain_key
+    is_known |= np.isin(domains, domains[messages.sender[mine]])
 
     _, threads = np.unique(messages.thread[served], return_inverse=True)
     thread_counts = np.bincount(once_each(threads, senders[served]), minlength=size)

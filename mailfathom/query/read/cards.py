@@ -1,6 +1,5 @@
 """Gathers what the mail says about one person."""
 
-from os.path import commonprefix
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +19,7 @@ _RECENT_THREADS = 5
 _MAILS_FOR_SIGNATURE = 12
 _MOST_SIGNATURE_LINES = 8
 _LONGEST_SIGNATURE = 500
+_WORDS_OF_A_ROLE = {"customer", "service", "support", "team", "sales", "info", "help", "office"}
 _MOST_NAMES = 4  # An address that goes by more names is a service that writes for many people.
 
 
@@ -47,6 +47,8 @@ def acquaintance(snapshot: Snapshot, selection: Selection, contact: Contact) -> 
     uses = np.bincount(np.concatenate([messages.sender[wrote], recipients.person[addressed]]))
     used = np.argsort(-uses, kind="stable")[: np.count_nonzero(uses)].tolist()
     people, written = snapshot.people.load(used), newest_first(wrote)
+    # Anyone can use a name, so the signature is taken only from the address that has matched.
+    from_address = written[snapshot.people.with_address(contact.address)[messages.sender[written]]]
     return Acquaintance(
         addresses=list(dict.fromkeys(people[person].address for person in used)),
         written=written,
@@ -55,7 +57,7 @@ def acquaintance(snapshot: Snapshot, selection: Selection, contact: Contact) -> 
         recent_threads=first_of_each(newest_first(wrote | received), messages.thread)[
             :_RECENT_THREADS
         ],
-        signature=_signature(messages.load(written[:_MAILS_FOR_SIGNATURE].tolist())),
+        signature=_signature(messages.load(from_address[:_MAILS_FOR_SIGNATURE].tolist()), contact),
     )
 
 
@@ -64,7 +66,7 @@ def _same_person(snapshot: Snapshot, contact: Contact) -> Mask:
     people = snapshot.people
     is_them = people.with_address(contact.address)
     name = set(tokens(contact.names[0])) if contact.names else set()
-    if len(name) < 2 or Person(contact.address, "").is_robot:
+    if len(name) < 2 or name & _WORDS_OF_A_ROLE or Person(contact.address, "").is_robot:
         return is_them
     for other in people.load(people.called((max(name, key=len),))).values():
         if set(tokens(other.name)) == name and not other.is_robot:
@@ -74,15 +76,15 @@ def _same_person(snapshot: Snapshot, contact: Contact) -> Mask:
     return is_them
 
 
-def _signature(mails: list[StoredMail]) -> str:
-    """Return the newest signature: a marked one, or lines that another mail ends with too."""
-    endings = [_lines(mail.body.spoken_by(Voice.OWN))[::-1] for mail in mails]
-    for number, mail in enumerate(mails):
+def _signature(mails: list[StoredMail], contact: Contact) -> str:
+    """Return the newest signature: a marked one, or the last lines from the sender's name on."""
+    name = set(tokens(contact.names[0])) if contact.names else set()
+    for mail in mails:
         lines = _lines(mail.body.spoken_by(Voice.SIGNATURE))
         if lines[:1] != ["--"]:  # "Sent from my phone" says nothing about a person.
-            others = [other for other in endings[number + 1 :] if other != endings[number]]
-            shared = max((commonprefix([endings[number], o]) for o in others), key=len, default=[])
-            lines = list(shared[:_MOST_SIGNATURE_LINES])[::-1] if len(shared) > 1 else []
+            last = _lines(mail.body.spoken_by(Voice.OWN, Voice.SIGNATURE))[-_MOST_SIGNATURE_LINES:]
+            named = [n for n, line in enumerate(last[:-1]) if name and set(tokens(line)) == name]
+            lines = last[named[-1] :] if named else []
         if text := "\n".join(line for line in lines if line != "--"):
             return text[:_LONGEST_SIGNATURE]
     return ""

@@ -77,7 +77,8 @@ def _lists(snapshot: Snapshot, selection: Selection) -> tuple[Integers, Integers
     """Return the rows of the bulk mail, and for each its List-Id, or else its sender."""
     messages, recipients = snapshot.messages, snapshot.recipients
     is_bulk = messages.having(Trait.LIST, Trait.AUTOMATIC) | from_unanswered_senders(snapshot)
-    rows = np.flatnonzero(selection.messages & is_bulk)
+    is_absence_note = messages.having(Trait.REPLY) & ~messages.having(Trait.LIST)
+    rows = np.flatnonzero(selection.messages & is_bulk & ~is_absence_note)
     people, names_list = messages.sender.copy(), recipients.field == message.Field.LIST
     people[recipients.message[names_list]] = recipients.person[names_list]
     return rows, people[rows]

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import field
 from datetime import UTC, date, datetime, time, timedelta
+from itertools import islice
 from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
 from mailfathom.index.snapshot import Snapshot
 from mailfathom.model.errors import Refused
-from mailfathom.model.event import Event
+from mailfathom.model.event import EARLIEST, LATEST, Event
 from mailfathom.model.request import request
 from mailfathom.query.filter.conditions import Conditions
 from mailfathom.query.filter.dates import instant
@@ -22,6 +23,8 @@ from mailfathom.query.snippets import Highlighter
 
 _USUAL_DAYS = 30
 _DAY = 86_400
+
+Versions = list[tuple[int, Event]]  # Each is the row of a mail, and what it says on an event.
 
 
 @request
@@ -38,6 +41,7 @@ class Occurrence(NamedTuple):
     start: int  # It is on the event's clock.
     event: Event
     row: int  # This is the mail that has the last word on it.
+    is_changed_by_other: bool = False  # That mail is from another address than the first one.
 
     @property
     def span(self) -> tuple[float, float]:
@@ -49,15 +53,19 @@ class Occurrence(NamedTuple):
 def period_of(request: EventsRequest) -> tuple[float, float]:
     """Return the start and the exclusive end. An end without a time includes its whole day."""
     today = datetime.combine(date.today(), time())
-    start = instant(str(request.start)) if request.start else today.timestamp()
+    start = _moment(request.start) if request.start else today.timestamp()
     if not request.end:
         return start, start + (_USUAL_DAYS + 1) * _DAY
-    end = instant(str(request.end))
+    end = _moment(request.end)
     if len(str(request.end).strip()) <= len("2026-03-31"):
         end = (datetime.fromtimestamp(end) + timedelta(days=1)).timestamp()
     if end <= start:
         raise Refused("Invalid argument 'to': it is before 'from', which is today unless given.")
     return start, end
+
+
+def _moment(given: str | date) -> float:
+    return min(max(instant(str(given)), EARLIEST), LATEST)
 
 
 def occurrences(
@@ -67,65 +75,98 @@ def occurrences(
     start, end = period_of(request)
     where = Conditions(snapshot)
     trusted = where.messages_in(where.served() & ~where.junk()) | selection.messages
-    by_series: dict[str, list[tuple[int, Event]]] = defaultdict(list)
+    by_series: dict[str, Versions] = defaultdict(list)
     # Times without a zone are stored as if they were UTC, so they may be off by up to a day.
     for row, event in snapshot.messages.events_of_series_between(start - _DAY, end + _DAY):
         if trusted[row]:
             by_series[event.series].append((row, event))
     received_at = snapshot.messages.received_at
+    senders = snapshot.people.address_key[snapshot.messages.sender]
     found: list[Occurrence] = []
     for versions in by_series.values():
         if any(selection.messages[row] for row, _ in versions):
-            versions.sort(key=lambda version: (version[1].sequence, received_at[version[0]]))
-            found += _within(_current(versions), start, end)
+            versions.sort(key=lambda version: received_at[version[0]])
+            is_booking = versions[0][1].leg is not None
+            current = _legs(versions) if is_booking else _repeats(_by_sequence(versions))
+            is_from = {row: int(senders[row]) for row, _ in versions}
+            found += (
+                one._replace(is_changed_by_other=is_from[one.row] != is_from[versions[0][0]])
+                for one in _within(current, start, end)
+            )
     return _with_words(snapshot, found, request.query_text)
 
 
-def _current(versions: list[tuple[int, Event]]) -> list[Occurrence]:
-    """Apply the versions of one series, the oldest first."""
+def _legs(versions: Versions) -> list[Occurrence]:
+    """A mail replaces the legs on the routes that it names. One that names none cancels all."""
+    by_route: dict[str | None, list[Occurrence]] = {}
+    for row, event in versions:
+        if event.status == "cancelled" and by_route and not (event.leg and event.starts):
+            for route in [event.leg] if event.leg else by_route:
+                by_route[route] = [_cancelled(one, row) for one in by_route.get(route, [])]
+        elif event.starts:
+            same_mail = [one for one in by_route.get(event.leg, []) if one.row == row]
+            others = [one for one in same_mail if one.start != event.starts[0]]
+            by_route[event.leg] = [*others, Occurrence(event.starts[0], event, row)]
+    return [one for legs in by_route.values() for one in legs]
+
+
+def _by_sequence(versions: Versions) -> Versions:
+    """Order versions that are by date. One without a number follows all that came before it."""
+    keys, highest = [], 0
+    for position, (_, event) in enumerate(versions):
+        sequence = highest if event.sequence is None else event.sequence
+        highest = max(highest, sequence)
+        keys.append((sequence, position))
+    return [versions[position] for _, position in sorted(keys)]
+
+
+def _repeats(versions: Versions) -> list[Occurrence]:
+    """Apply the versions of a whole series, the oldest first, and then its exceptions."""
     repeats: dict[int, Occurrence] = {}  # The key is the time that the series gives a repeat.
-    last_row = None
-    # Within one mail, the series comes before its exceptions, whatever their sequence numbers.
-    whole = [version for version in versions if version[1].replaces is None]
-    for row, event in whole:
+    whole = [position for position, (_, event) in enumerate(versions) if event.replaces is None]
+    for row, event in (versions[position] for position in whole):
         if event.status == "cancelled" and repeats:
             repeats = {key: _cancelled(one, row) for key, one in repeats.items()}
         elif event.starts:
             repeats = {start: Occurrence(start, event, row) for start in event.starts}
-        last_row = row
-    is_over = bool(whole) and whole[-1][1].status == "cancelled"
-    for row, event in versions:
+    takes_days = any(one.event.clock == "days" for one in islice(repeats.values(), 1))
+    for position, (row, event) in enumerate(versions):
         if event.replaces is None:
             continue
+        # Outlook names a day by its midnight in some zone, which is nearest to that day's in UTC.
+        replaced = round(event.replaces / _DAY) * _DAY if takes_days else event.replaces
         # An exception is void if a later version of the series no longer has its repeat.
-        if whole and (is_over or event.replaces not in repeats) and row != last_row:
-            continue
-        keys = [key for key in repeats if key > event.replaces and event.changes_later_ones]
-        for key in [event.replaces, *keys]:
+        if whole and position < whole[-1] and row != versions[whole[-1]][0]:
+            is_over = versions[whole[-1]][1].status == "cancelled"
+            if is_over or replaced not in repeats:
+                continue
+        later = [key for key in repeats if key > replaced] if event.changes_later_ones else []
+        for key in [replaced, *later]:
             if event.status == "cancelled" and key in repeats:
-                repeats[key] = _cancelled(repeats[key], row)
+                repeats[key] = _cancelled(repeats[key], row, replaces=replaced)
             elif event.starts:
-                repeats[key] = Occurrence(key + event.starts[0] - event.replaces, event, row)
+                repeats[key] = Occurrence(key + event.starts[0] - replaced, event, row)
     return list(repeats.values())
 
 
-def _cancelled(occurrence: Occurrence, row: int) -> Occurrence:
-    return Occurrence(occurrence.start, occurrence.event._replace(status="cancelled"), row)
+def _cancelled(occurrence: Occurrence, row: int, replaces: int | None = None) -> Occurrence:
+    event = occurrence.event._replace(status="cancelled", replaces=replaces)
+    return Occurrence(occurrence.start, event, row)
 
 
 def _within(repeats: list[Occurrence], start: float, end: float) -> Iterator[Occurrence]:
-    """Of the repeats that one mail has cancelled, only the first in the period is shown."""
-    cancelling_rows = set()
+    """Of the repeats that one cancellation covers, only the first in the period is shown."""
+    cancellations = set()
     for one in repeats:
-        if not start - 2 * _DAY <= one.start + one.event.seconds or one.start > end + 2 * _DAY:
+        if one.start + one.event.seconds < start - 2 * _DAY or one.start > end + 2 * _DAY:
             continue
         first, last = one.span
         if first >= end or (last <= start and first < start):
             continue
-        if one.event.status == "cancelled":
-            if one.row in cancelling_rows:
+        if one.event.status == "cancelled" and one.event.leg is None:
+            if (one.row, one.event.replaces) in cancellations:
                 continue
-            cancelling_rows.add(one.row)
+            cancellations.add((one.row, one.event.replaces))
         yield one
 
 

@@ -110,7 +110,7 @@ def _counts(result: Counts) -> Sheet:
         cells = [group.count, group.key, shortened(group.label, 120)]
         if group.unread_share is not None:
             cells += [f"{group.unread_share:.0%}", sheet.day(group.last_received_at)]
-        items.append(row(*cells, group.unsubscribe))
+        items.append(row(*cells, group.unsubscribe.replace("|", "%7C")))
     has_mail_text = by not in ("month", "folder")
     return Sheet(heading, items, result.notices, with_cursor(result), has_mail_text)
 
@@ -162,9 +162,7 @@ def _events(result: Events) -> Sheet:
         row(
             event.stored_email_id,
             _when(event),
-            event.summary
-            if event.status == "confirmed"
-            else f"{event.status.upper()}: {event.summary}",
+            event.summary,
             event.location,
             event.organizer,
         )
@@ -179,4 +177,9 @@ def _when(event: CalendarEvent) -> str:
     text = format(start, layout)
     if end != start:
         text += f"-{end:%H:%M}" if sheet.day(start) == sheet.day(end) else f" to {end:{layout}}"
-    return f"{text}, repeats" if event.repeats else text
+    remarks = [
+        "repeats" if event.repeats else "",
+        "" if event.status == "confirmed" else event.status.upper(),
+        f"changed by {event.changed_by}" if event.changed_by else "",
+    ]
+    return ", ".join(filter(None, [text, *remarks]))

@@ -1,6 +1,8 @@
 """Whole mails and threads as a transcript, and a thread's overview."""
 
-from mailfathom.api.tools.content import Email, Emails
+import re
+
+from mailfathom.api.tools.content import Email, Emails, Participant
 from mailfathom.api.tools.drafts import PreparedReply
 from mailfathom.api.tools.threads import ThreadOverview
 from mailfathom.model.errors import NO_SUCH_MAIL
@@ -14,6 +16,8 @@ from mailfathom.rendering.detailed.fields import more, shortened
 _MOST_PEOPLE, _MOST_FILES = 8, 30
 _LEAST_OF_A_CUT_MAIL = 2000  # With fewer tokens left, a mail of a thread waits for the next call.
 _ROOM_FOR_NOTES = 200
+_ROLES = ("to", "cc", "bcc")
+_REPLY_MARKS = re.compile(r"\b(?:re|aw|sv|fwd?|wg):|\[[^\]]*\]|\s", re.I)
 
 
 @sheet_of.register
@@ -46,6 +50,9 @@ def _separate_mails(result: Emails, notes: list[str], room: int) -> Sheet:
 
 def _transcript(result: Emails, total: int, notes: list[str], room: int) -> Sheet:
     start, known = result.request.start_at, _Known()
+    heading = f"{counted(total, 'mail')}, oldest first"
+    if result.request.head_chars is not None:
+        notes.append("A text that ends in […] was cut at headChars.")
     entries: list[str] = []
     for email in result.emails:
         head = _headers(email, known)
@@ -60,45 +67,73 @@ def _transcript(result: Emails, total: int, notes: list[str], room: int) -> Shee
         entries.append(entry)
         room -= budget.tokens_in(entry)
         if is_cut_to_fit:
+            position = start + len(entries) - 1
             notes.append(
-                f"The last mail was cut: call again with startAt {start + len(entries) - 1} and"
-                f" offset {rest}."
+                f"The last mail was cut: call again with startAt {position} and offset {rest}."
             )
-            break
-    if result.request.head_chars is not None:
-        notes.append("A text that ends in […] was cut at headChars.")
-    heading = f"{counted(total, 'mail')}, oldest first"
-    return Sheet(heading, entries, notes, lambda shown: "".join(more(start + shown, total, "mail")))
+            return Sheet(heading, entries, notes)
+
+    def way_on(shown: int) -> str:
+        hint = "".join(more(start + shown, total, "mail"))
+        return f"{hint} Leave out offset." if hint and result.request.offset else hint
+
+    return Sheet(heading, entries, notes, way_on)
 
 
 class _Known:
     """What a transcript has already said, and so need not say for each mail."""
 
     def __init__(self) -> None:
-        self.names: dict[str, str] = {}  # The keys are addresses.
-        self.recipients: set[str] = set()
-        self.day = ""
+        self.names: dict[str, str] = {}  # The keys are the addresses that have written.
+        self.addresses: set[str] = set()
+        self.audience: set[str] = set()  # These wrote or got the mail before.
+        self.day = self.subject = ""
 
 
 def _headers(email: Email, known: _Known) -> str:
     mail, author = email.summary, email.participants[0]
-    is_known = list(known.names.values()).count(author.display_name) == 1
-    if is_known and known.names.get(author.address) == author.display_name != "":
-        name = author.display_name
-    else:
-        name = f"{author} via {mail.sent_via}" if mail.sent_via and not known.names else str(author)
     when = sheet.minute(mail.received_at).removeprefix(f"{known.day} ")
-    known.day = sheet.day(mail.received_at)
-    cells = [mail.stored_email_id, when, shortened(name, 150)]
-    for role in ("to", "cc", "bcc"):
-        people = [person for person in email.participants if person.role == role]
-        new = [one for one in people if one.address not in {*known.recipients, *known.names}]
-        if new:
-            named = sheet.some((shortened(str(person), 100) for person in new), _MOST_PEOPLE)
-            cells.append(f"{'also ' if known.names else ''}{role} {named}")
-        known.recipients.update(person.address for person in people)
-    known.names[author.address] = author.display_name
+    cells = [mail.stored_email_id, when, _author(email, known), *_recipients(email, known)]
+    subject = _REPLY_MARKS.sub("", mail.subject)
+    if known.names and subject != known.subject:
+        cells.append(f"subject: {sheet.subject(mail)}")
+    known.day, known.subject = sheet.day(mail.received_at), subject
+    known.names[author.address] = sheet.plain_name(author.display_name)
     return row(*cells, *_remarks(email))
+
+
+def _author(email: Email, known: _Known) -> str:
+    """A name stands alone only if it has been seen with this address, and with no other."""
+    author, via = email.participants[0], email.summary.sent_via
+    name = sheet.plain_name(author.display_name)
+    if name and [address for address, one in known.names.items() if one == name] == [
+        author.address
+    ]:
+        return name
+    return f"{_named(author)} via {via}" if via and not known.names else _named(author)
+
+
+def _recipients(email: Email, known: _Known) -> list[str]:
+    """Name those who are new. If a mail goes to fewer people than the one before, say to whom."""
+    author = email.participants[0]
+    people = [person for person in email.participants if person.role in _ROLES]
+    audience = {author.address, *(person.address for person in people)}
+    is_narrower = bool(known.audience - audience) and not email.list_id
+    cells = []
+    for role in _ROLES:
+        named = [one for one in people if one.role == role]
+        named = named if is_narrower else [p for p in named if p.address not in known.addresses]
+        if named:
+            how = "only " if is_narrower else "also " if known.names else ""
+            cells.append(f"{how}{role} {sheet.some(map(_named, named), _MOST_PEOPLE)}")
+    known.audience = audience
+    known.addresses |= audience
+    return cells
+
+
+def _named(person: Participant) -> str:
+    name, address = sheet.plain_name(person.display_name), shortened(person.address, 100)
+    return f"{name} <{address}>" if name and address else name or address
 
 
 def _remarks(email: Email) -> list[str]:
@@ -106,6 +141,7 @@ def _remarks(email: Email) -> list[str]:
     states = {
         "draft": email.summary.remote_flags.draft,
         "encrypted": body.is_encrypted,
+        "its text ends before this offset": body.offset > body.original_character_count,
         "hidden text removed": body.hidden_text_removed,
         "too large, so only its text was downloaded": email.summary.is_partial,
     }

@@ -80,7 +80,12 @@ def sender(mail: Summary) -> str:
     if not mail.sender_display_name or "@" not in mail.sender_address:
         return shortened(mail.sender_address or mail.sender_display_name or "unknown", 60)
     domain = mail.sender_address.rpartition("@")[2]
-    return f"{shortened(mail.sender_display_name, 40)} @{shortened(domain, 40)}"
+    return f"{plain_name(mail.sender_display_name)} @{shortened(domain, 40)}"
+
+
+def plain_name(name: str) -> str:
+    """Return a name that cannot be taken for an address."""
+    return shortened(re.sub("[<>]", "", name).replace("@", " at "), 40)
 
 
 def subject(mail: Summary) -> str:
