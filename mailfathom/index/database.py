@@ -37,14 +37,14 @@ class Database:
         self._connection.enable_load_extension(True)
         self._connection.load_extension(sqlite_vec.loadable_path())
         self._connection.enable_load_extension(False)
-        # With this, a query can hand each row that FTS5 matches to a function of its own.
-        self._connection.register_fts5_function("visit", _visit)
         self.execute = self._connection.execute
         self.execute(
             "PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY;"
             "PRAGMA cache_size = -32000; PRAGMA journal_size_limit = 67108864"
         ).fetchall()
         self._migrate(sorted(migrations.glob("*.sql")))
+        # With this, a query can hand each row that FTS5 matches to a function of its own.
+        self._connection.register_fts5_function("visit", _visit)
 
     def close(self) -> None:
         self._connection.close()

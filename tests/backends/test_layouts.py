@@ -298,7 +298,7 @@ def test_gmail_in_apple_mail_has_labels_and_mail_without_a_file(box, apple):
     apple.path(apple.deliver("[Gmail]/All Mail", mail("Absent"))).unlink()
     assert index(box, apple.root).failed == 1
     assert folders(box) == {"Labelled": "INBOX", "Prize": "[Gmail]/Spam"}
-    assert "1 mails could not be indexed" in notices(box.search("absent"))
+    assert "1 mail could not be indexed" in notices(box.search("absent"))
     apple.deliver("[Gmail]/All Mail", mail("Later"))
     assert box.index().failed == 0  # it is not tried for ever
 

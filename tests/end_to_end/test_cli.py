@@ -138,10 +138,11 @@ def test_connect_prints_or_writes_the_exact_command(box):
         "--home",
         str(box.home),
         "--lexical",
+        "--concise",
         "--allow-tags",
     ]
     for client in ("claude-code", "codex"):
-        assert shlex.split(box.run("connect", client, "--allow-tags").stdout)[-6:] == expected
+        assert shlex.split(box.run("connect", client, "--allow-tags").stdout)[-7:] == expected
     entry = {"command": expected[0], "args": expected[1:], "env": {"PATH": os.environ["PATH"]}}
     assert json.loads(box.run("connect", "cursor", "--allow-tags").stdout) == {
         "mcpServers": {"mailfathom": entry}
@@ -205,6 +206,7 @@ def test_connect_names_the_places_that_only_this_shell_knows(tmp_path):
     assert json.loads(printed)["mcpServers"]["mailfathom"]["args"] == [
         *("serve", "--home", str(tmp_path / "data/mailfathom")),
         *("--config", str(tmp_path / "config/mailfathom/config.toml")),
+        "--concise",
     ]
 
 

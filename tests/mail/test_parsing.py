@@ -144,7 +144,7 @@ def test_a_picture_in_the_text_is_inline_and_a_signature_is_no_file():
         b"--s\nContent-Type: application/pgp-signature; name=signature.asc\n\nx\n--s--\n"
     )
     assert parse(raw).attachments == [("logo.png", "image/png", 1, True)]
-    assert parse(raw).body.text == "Hi"
+    assert parse(raw).body.text == "Hi [picture 0]"
 
 
 @pytest.mark.parametrize(

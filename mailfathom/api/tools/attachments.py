@@ -72,7 +72,7 @@ def find_attachments(context: Context, request: FindAttachmentsRequest) -> Found
         notices.append(f"The text of {counted(count, 'attachment')} is not indexed yet; names are.")
     if (count := unsearched["cut"]) and request.query_text:
         notices.append(
-            f"Only the start of {counted(count, 'attachment')} was searched, as text has a limit."
+            f"{counted(count, 'attachment')} could be searched only in part, as text has a limit."
         )
     found = [
         FoundAttachment(

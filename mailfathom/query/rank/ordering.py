@@ -25,7 +25,7 @@ _COVERAGE_RANGE = (0.7, 0.95)
 _WEIGHT_OF_BM25 = 6.0
 _LONG_MAIL = 600  # The vectors of a mail with more words than this cover only its start.
 _MUCH_LONG_MAIL = 0.4
-_COST_OF_GUESSING = 2.0
+_COST_OF_GUESSING = 0.5
 
 
 def order(
