@@ -31,8 +31,6 @@ CORPORA = [
     "formats/r-help-es",
     "chinese-ham",
 ]
-# The public sets are small, and their queries have other authors than ours, so they count for more.
-WEIGHTS = {"ours": 1, "questions": 6, "vague": 3, "recalled": 3, "gist": 3}
 SEEDS, HIDDEN_UNITS, EPOCHS, BATCH = 3, 48, 8, 128
 
 
@@ -94,8 +92,7 @@ def fit(examples):
     real = inputs[exists[:, :HEAD]]
     mean, spread = real.mean(dim=0), real.std(dim=0) + 1e-3
     inputs = (inputs - mean) / spread
-    weights = torch.tensor([float(WEIGHTS[name]) for name, _ in examples])
-    layers = [_fit_one(inputs, exists, is_right, weights, seed) for seed in range(SEEDS)]
+    layers = [_fit_one(inputs, exists, is_right, seed) for seed in range(SEEDS)]
 
     # Scaling the inputs is folded into the weights.
     hidden, output, direct = zip(*layers, strict=True)
@@ -111,7 +108,7 @@ def fit(examples):
     return Network(signals, *(np.ascontiguousarray(array.detach().numpy()) for array in arrays))
 
 
-def _fit_one(inputs, exists, is_right, weights, seed):
+def _fit_one(inputs, exists, is_right, seed):
     """Raise the chance that a softmax over the candidates gives to the right ones together."""
     import torch
     from torch import nn
@@ -133,7 +130,7 @@ def _fit_one(inputs, exists, is_right, weights, seed):
             of_all = scores.masked_fill(~exists[batch], -1e4).logsumexp(dim=1)
             of_right = scores.masked_fill(~is_right[batch], -1e4).logsumexp(dim=1)
             optimiser.zero_grad()
-            ((of_all - of_right) * weights[batch]).mean().backward()
+            (of_all - of_right).mean().backward()
             optimiser.step()
             schedule.step()
     return hidden, output, direct
