@@ -1,5 +1,6 @@
 """One person's home, config, index and models, which is what all work starts from."""
 
+import threading
 from contextlib import AbstractContextManager
 
 from mailfathom.config import file as config_file
@@ -18,6 +19,7 @@ class Workspace:
         self.index = Index(home.index_file)
         self.models = Models(patience)
         self._config: tuple[object, Config] | None = None
+        self._loading = threading.Lock()
 
     @property
     def config(self) -> Config:
@@ -27,10 +29,11 @@ class Workspace:
             stamp: object = status.st_mtime_ns, status.st_size, status.st_ino
         except FileNotFoundError:
             stamp = None
-        known = self._config
-        if not known or known[0] != stamp:
-            known = self._config = stamp, config_file.load(self.home.config_file)
-        return known[1]
+        # Callers take another object for a file that has been saved, so each is loaded only once.
+        with self._loading:
+            if not self._config or self._config[0] != stamp:
+                self._config = stamp, config_file.load(self.home.config_file)
+            return self._config[1]
 
     @property
     def is_semantic(self) -> bool:

@@ -1,6 +1,7 @@
 """Syncs one account on a thread of its own: when it may have changed, and when it is asked to."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -51,7 +52,7 @@ class Follower:
         self._syncs_begun = self._syncs_ended = 0
         self._report: Report | None = None
         self._retry_seconds = _FIRST_RETRY_SECONDS
-        self._was_refused = False
+        self._refused_at = math.inf
 
     def start(self) -> None:
         self._thread.start()
@@ -68,9 +69,9 @@ class Follower:
         """Look at the config again, since it has been saved."""
         self._woken.set()
 
-    def notice_success(self) -> None:
+    def notice_success(self, synced_at: int) -> None:
         """Go on after a refusal, since another process has been able to sync the account."""
-        if self._was_refused:
+        if synced_at >= self._refused_at:
             self._woken.set()
 
     @property
@@ -104,7 +105,7 @@ class Follower:
 
     def _take_turn(self) -> float | None:
         """Follow the account or answer a request, and return how long to wait afterwards."""
-        self._was_refused = False
+        self._refused_at = math.inf
         try:
             account = self._workspace.config.accounts.get(self._name)
         except Refused:  # The config is half edited, which the tools report.
@@ -123,7 +124,7 @@ class Follower:
                 fault = self._follow(sync, account) if is_following else self._sync(sync).fault
                 # A rejected password is not tried again until the config is saved, or on request.
                 if isinstance(fault, Refused) and account.is_remote:
-                    self._was_refused = True
+                    self._refused_at = time.time() // 1
                     return None
                 if fault and self._watches:
                     pause = self._retry_seconds

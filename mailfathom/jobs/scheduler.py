@@ -94,7 +94,7 @@ class Scheduler:
                     stored = snapshot.accounts.stored
                 for name, follower in list(self._followers.items()):
                     if name in stored and not stored[name].problem:
-                        follower.notice_success()
+                        follower.notice_success(stored[name].synced_at or 0)
                 # New mail is embedded here whichever process added it, even during a long sync.
                 if seen != last_seen:
                     last_seen = seen
