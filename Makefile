@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check format
+.PHONY: demo test test-windows check format
 
 # Index the sample mailbox, or MAIL=path, and search it through a real MCP client.
 demo: .venv/installed
@@ -29,3 +29,8 @@ format: .venv/installed-dev
 .venv/installed-dev: .venv/installed
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@
+
+# The portable tests, on Python for Windows under Wine. This needs micromamba, and Debian's wine,
+# wine64 and binutils-mingw-w64-x86-64.
+test-windows: .venv/installed-dev
+	PATH="$(CURDIR)/$(BIN):$$PATH" tests/servers/test-on-windows

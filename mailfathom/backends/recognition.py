@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from mailfathom.backends.archive.members import is_archive
 from mailfathom.backends.common import files
 from mailfathom.backends.common.backend import LocalBackend
 from mailfathom.backends.eml.source import is_mail_file
@@ -12,18 +13,16 @@ from mailfathom.model.account import Found
 from mailfathom.model.errors import Refused, SourceUnavailable
 
 _EXPECTED = (
-    "a Maildir (with cur and new), mbox or .eml files, or the store of Apple Mail, Thunderbird or"
-    " notmuch"
+    "a Maildir (with cur and new), mbox or .eml files, an archive of those, Outlook's files, or the"
+    " store of Apple Mail, Thunderbird or notmuch"
 )
 _MAX_FILES_NAMED = 50
-_UNPACK_IT = "It is an archive. Unpack it first."
-_EXPORT_IT = "It is a file of Outlook's. Export it as mbox or .eml files first."
-_ARCHIVE_SUFFIXES = (".zip", ".gz", ".tgz", ".xz", ".bz2", ".zst", ".tar", ".7z", ".rar")
-_OUTLOOK_SUFFIXES = (".pst", ".ost", ".olm", ".msg", ".dbx")
 # Files with these suffixes may hold mail that we cannot read, so the user is told what to do.
 _REMEDIES = {
-    **dict.fromkeys(_ARCHIVE_SUFFIXES, _UNPACK_IT),
-    **dict.fromkeys(_OUTLOOK_SUFFIXES, _EXPORT_IT),
+    **dict.fromkeys(
+        (".7z", ".rar"), "It is an archive of a kind that is not read. Unpack it first."
+    ),
+    **dict.fromkeys((".olm", ".dbx"), "Export it from its program as mbox or .eml files first."),
 }
 
 
@@ -46,6 +45,8 @@ def recognise(path: Path) -> list[Found]:
         raise
     if not found:
         hint = _REMEDIES.get(path.suffix.lower())
+        if is_archive(path):
+            hint = "It has no mbox or .eml file inside, is damaged, or has a password."
         if not hint:
             hint = " ".join([f"Expected is {_EXPECTED}.", *passed_over(path)])
         raise Refused(f"{path} holds no mail that MailFathom can read. {hint}")

@@ -2,17 +2,15 @@
 
 import json
 import os
-import shlex
 import shutil
 import sys
 import time
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
 from mailfathom.model.account import Account
 from mailfathom.model.errors import Refused
+from mailfathom.system import platforms
 from mailfathom.system.files import write_privately
 
 NAME = "mailfathom"
@@ -23,7 +21,7 @@ def program() -> list[str]:
 
     Its path is absolute, because a desktop app has a different PATH from a shell.
     """
-    script = Path(sys.executable).with_name("mailfathom")
+    script = Path(sys.executable).with_name(f"mailfathom{platforms.PROGRAM_SUFFIX}")
     return [str(script)] if script.exists() else [sys.executable, "-m", "mailfathom"]
 
 
@@ -49,13 +47,8 @@ def _entry(command: list[str], variables: dict[str, str]) -> dict[str, Any]:
 
 
 def desktop_config() -> Path:
-    """Return the path of Claude Desktop's config. On macOS and Windows, XDG does not apply."""
-    folders = {
-        "darwin": Path.home() / "Library" / "Application Support",
-        "win32": Path(os.environ.get("APPDATA") or Path.home() / "AppData" / "Roaming"),
-    }
-    folder = folders.get(sys.platform) or platformdirs.user_config_path()
-    return folder / "Claude" / "claude_desktop_config.json"
+    """Return the path of Claude Desktop's config."""
+    return platforms.settings_of_other_programs() / "Claude" / "claude_desktop_config.json"
 
 
 def instructions(client: str, command: list[str], variables: dict[str, str]) -> tuple[str, str]:
@@ -69,7 +62,7 @@ def instructions(client: str, command: list[str], variables: dict[str, str]) -> 
         "vscode": ["code", "--add-mcp", json.dumps({"name": NAME, **entry})],
     }
     if client in commands:
-        return "Run:", shlex.join(commands[client])
+        return "Run:", platforms.command_line(commands[client])
     if client == "cursor":
         return "Merge this into ~/.cursor/mcp.json:", snippet
     return f"Merge this into {desktop_config()}, or add --write:", snippet

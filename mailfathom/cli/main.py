@@ -80,24 +80,24 @@ def build_parser() -> ArgumentParser:
     )
 
     init = command("init", "setting_up", "find your mail, or set up a provider's account")
-    init.add_argument(
-        "address", nargs="?", metavar="ADDRESS", help="an address at one of the providers"
-    )
-    init.add_argument(
-        "--provider",
-        choices=["gmail", "fastmail", "icloud", "microsoft"],
-        help="for a domain of your own",
-    )
+    init.add_argument("address", nargs="?", metavar="ADDRESS", help="your mail address")
+    init.add_argument("--provider", metavar="P", help="who hosts your domain, such as gmail")
+    init.add_argument("--oauth", action="store_true", help="sign in to Gmail without a password")
+    init.add_argument("--client-id", metavar="ID", help="your own client id for OAuth")
+    init.add_argument("--client-secret", metavar="TEXT", help="what Google gives with it")
     init.add_argument(
         "--yes", "-y", action="store_true", help="add all that is found without asking"
     )
-    login = command("login", "setting_up", "check a password or token, and keep it in the keyring")
+    login = command("login", "setting_up", "sign in, and keep the secret in the keyring")
     login.add_argument("account", metavar="ACCOUNT")
+    login.add_argument("--device", action="store_true", help="OAuth with a code, for no browser")
     connect = command("connect", "setting_up", "register the server with an MCP client")
     connect.add_argument(
         "client", choices=["claude-code", "claude-desktop", "cursor", "codex", "vscode"]
     )
     connect.add_argument("--write", action="store_true", help="edit Claude Desktop's config")
+    bundle = command("bundle", "bundling", "write an extension for Claude Desktop")
+    bundle.add_argument("file", metavar="FILE", help="such as mailfathom.mcpb")
     command("doctor", "setting_up", "check everything, and name the fix for what fails")
     for parent in (serve, connect):
         parent.add_argument(

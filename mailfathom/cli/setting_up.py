@@ -2,10 +2,13 @@
 
 import getpass
 import sys
+import threading
+import webbrowser
 from argparse import Namespace
 
 from mailfathom.api.mailbox import Mailbox
-from mailfathom.api.setup.discovery import provider_account
+from mailfathom.api.setup.autoconfig import Lookup, Proposal, propose
+from mailfathom.api.setup.discovery import from_environment
 from mailfathom.cli import clients
 from mailfathom.cli.context import mailbox_of
 from mailfathom.cli.server_options import options_of
@@ -17,12 +20,7 @@ from mailfathom.model.errors import Refused
 def run_init(arguments: Namespace) -> None:
     mailbox = mailbox_of(arguments)
     if arguments.address:
-        found, provider = provider_account(arguments.address, arguments.provider)
-        name = _add(mailbox, found)
-        has_secret = "secret_env" in found.keys or "auth" in found.keys
-        login = "" if has_secret else f"`mailfathom login {name}` and "
-        print(provider.advice)
-        print(styled(f"Then run {login}`mailfathom index`."))
+        _set_up_address(mailbox, arguments)
         return
     for candidate in mailbox.admin.discover():
         if isinstance(candidate, Exception):
@@ -39,6 +37,47 @@ def run_init(arguments: Namespace) -> None:
         )
 
 
+def _set_up_address(mailbox: Mailbox, arguments: Namespace) -> None:
+    proposal = propose(arguments.address, arguments.provider, Lookup(tell))
+    found = proposal.account
+    if found.name == "fastmail":
+        found = from_environment() or found
+    if proposal.was_looked_up and not (arguments.yes or _agrees(found)):
+        return
+    if proposal.needs_oauth or arguments.oauth or arguments.client_id:
+        found = found._replace(keys=found.keys | _oauth_keys(proposal, arguments))
+    name = _add(mailbox, found)
+    print(styled(f"Its server is {found.keys['url']}."))
+    if proposal.advice and "auth" not in found.keys:
+        print(proposal.advice)
+    login = "" if "secret_env" in found.keys else f"`mailfathom login {name}` and "
+    print(styled(f"Then run {login}`mailfathom index`."))
+
+
+def _oauth_keys(proposal: Proposal, arguments: Namespace) -> dict[str, str]:
+    if not proposal.issuer:
+        raise Refused(
+            "Only Google and Microsoft are known for OAuth. For another, set oauth_issuer."
+        )
+    client_id, secret = arguments.client_id, arguments.client_secret
+    if not client_id:
+        print(proposal.issuer.steps, flush=True)
+        client_id = _ask("Client id: ")
+        if client_id and not proposal.needs_oauth:
+            secret = _ask("Client secret: ")
+    if not client_id:
+        raise Refused("No account was added. Run this again with --client-id when you have one.")
+    keys = {"auth": "oauth", "oauth_client_id": client_id}
+    return keys | {"oauth_client_secret": secret} if secret else keys
+
+
+def _ask(question: str) -> str | None:
+    """Return the answer, or None if there is no one to ask."""
+    print(styled(question), end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline()
+    return answer.strip() if answer else None
+
+
 def _add(mailbox: Mailbox, found: Found) -> str:
     name, is_new = mailbox.admin.add_found(found)
     if is_new:
@@ -48,31 +87,37 @@ def _add(mailbox: Mailbox, found: Found) -> str:
 
 def _agrees(found: Found) -> bool:
     where = found.keys.get("path") or found.keys["url"]
-    print(
-        styled(f"Add {found.name} ({found.keys['kind']}, {where})? [Y/n] "),
-        end="",
-        file=sys.stderr,
-        flush=True,
-    )
-    answer = sys.stdin.readline()
-    if not answer:
-        raise Refused("There is no one to ask. Add --yes to take all the mail that is found.")
-    return answer.strip().lower() in ("", "y", "yes")
+    answer = _ask(f"Add {found.name} ({found.keys['kind']}, {where})? [Y/n] ")
+    if answer is None:
+        raise Refused("There is no one to ask. Add --yes to take what is found.")
+    return answer.lower() in ("", "y", "yes")
 
 
 def run_login(arguments: Namespace) -> None:
     admin = mailbox_of(arguments).admin
     name = admin.account_id(arguments.account)
     account = admin.accounts[name]
+    if account.auth == "oauth":
+        admin.sign_in(name, lambda invitation: _invite(*invitation), arguments.device)
+        print(styled(f"{name} is signed in. Its refresh token is in the keyring."))
+        return
+    if arguments.device:
+        raise Refused('--device is for an account with auth = "oauth".')
     if account.secret_env or account.secret_command or not account.is_remote:
         admin.log_in(name, secret=None)
         print(styled(f"The secret that the config names for {name} works. Nothing was stored."))
         return
     if sys.stdin.isatty():
-        admin.log_in(name, getpass.getpass("Password or token: "))
+        admin.log_in(name, getpass.getpass(styled(f"Password or token for {account.url}: ")))
     else:
         admin.log_in(name, sys.stdin.readline().strip("\r\n"))
     print(styled(f"The secret for {name} works, and is now in the keyring."))
+
+
+def _invite(url: str, code: str) -> None:
+    tell(f"Open {url} and enter the code {code}" if code else f"Sign in at {url}")
+    if not code:  # A browser that runs in the terminal would keep us from listening.
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
 
 def run_connect(arguments: Namespace) -> None:

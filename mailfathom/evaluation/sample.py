@@ -7,7 +7,10 @@ from email.utils import format_datetime
 from pathlib import Path
 from typing import Any
 
-SAMPLE = Path(__file__).with_name("sample_mail")  # a link to eval/sample, copied into the wheel
+from mailfathom.system.platforms import MAILDIR_INFO
+from mailfathom.system.shipped import shipped
+
+SAMPLE = shipped("eval/sample")
 OWNER = "Kim Larsen <kim@example.org>"
 _OFFICE = "application/vnd.openxmlformats-officedocument."
 _TYPES = {
@@ -27,7 +30,7 @@ def write_sample(root: Path) -> Path:
         folder = root / mail.get("folder", "INBOX")
         for part in ("cur", "new", "tmp"):
             (folder / part).mkdir(parents=True, exist_ok=True)
-        name = f"{int(mail['date'].timestamp())}.{mail['id']}:2,{mail.get('flags', 'S')}"
+        name = f"{int(mail['date'].timestamp())}.{mail['id']}{MAILDIR_INFO}{mail.get('flags', 'S')}"
         if not (path := folder / "cur" / name).exists():
             path.write_bytes(_compose(mail, mails).as_bytes())
     return root

@@ -1,6 +1,7 @@
 """What an engine does, and which one runs a model."""
 
 from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
 
@@ -24,6 +25,10 @@ class Engine(Protocol):
 def load_engine(manifest: Manifest, models_folder: Path | None = None) -> Engine:
     """The engines are imported here, so that lexical search never pays for them."""
     try:
+        if manifest.revision and not find_spec("onnxruntime"):
+            raise ModelUnavailable(
+                "ONNX Runtime is not installed. On an Intel Mac it exists only up to Python 3.13."
+            )
         if manifest.revision:
             from mailfathom.inference.onnx_engine import OnnxEngine
 

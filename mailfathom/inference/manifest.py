@@ -3,10 +3,11 @@
 import tomllib
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Literal
 
-MANIFESTS = Path(__file__).with_name("manifests")  # a link to models/, copied into the wheel
+from mailfathom.system.shipped import shipped
+
+MANIFESTS = shipped("models")
 
 ENGLISH = "all-MiniLM-L6-v2"
 MULTILINGUAL = "paraphrase-multilingual-MiniLM-L12-v2"

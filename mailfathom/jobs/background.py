@@ -3,17 +3,15 @@
 from enum import Enum, auto
 from typing import TYPE_CHECKING
 
-import psutil
-
 from mailfathom.system.home import Home
 from mailfathom.system.logs import log_to
+from mailfathom.system.platforms import lower_priority
 from mailfathom.workspace import Workspace
 
 if TYPE_CHECKING:
     from mailfathom.jobs.scheduler import Scheduler, Ticket
     from mailfathom.sync.indexer import Report
 
-_LOW_PRIORITY = 15
 _scheduler: "Scheduler"
 
 
@@ -25,8 +23,7 @@ class Mode(Enum):
 
 def start(home: Home, lexical: bool, mode: Mode) -> None:
     global _scheduler
-    process = psutil.Process()
-    process.nice(max(process.nice(), _LOW_PRIORITY))
+    lower_priority()
     log_to(home, echo=False)
     # The import is here so that the server, which imports this module too, does not load it.
     from mailfathom.jobs.scheduler import Scheduler

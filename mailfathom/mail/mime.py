@@ -5,12 +5,13 @@ import email
 import mimetypes
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from email.message import Message as StandardMessage
 from email.policy import Compat32
 from functools import cache, lru_cache, partial
-
-import fast_mail_parser
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from mailfathom.mail import headers
 from mailfathom.mail.charsets import decode
@@ -18,12 +19,18 @@ from mailfathom.mail.headers import Headers
 from mailfathom.model.errors import UnreadableMail
 from mailfathom.text.invisible import one_line
 
+# It has no wheels for Intel Macs. There the standard library reads all mail.
+_HAS_FAST_PARSER = find_spec("fast_mail_parser") is not None
+if TYPE_CHECKING or _HAS_FAST_PARSER:
+    import fast_mail_parser
+
 # This is a file name before it is decoded, and the charset that it declares.
 WrittenName = tuple[bytes, str]
 
 MAX_DEPTH = 100
 MAX_HEADER_BYTES = 2 * 1024 * 1024
 LONGEST_NAME = 255
+COMPOUND_FILE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"  # A .msg file starts so.
 CRYPTOGRAPHY = re.compile(r"application/(x-)?(pgp-signature|pkcs7-signature|pgp-encrypted)")
 _MAIL_FIELDS = ("from", "to", "subject", "date", "message-id", "received", "content-type")
 _NAME_PARAMETER = re.compile(rb"name[*\d]{0,4}\s?=.{0,1000}", re.I)
@@ -63,6 +70,10 @@ class _Misread(Exception):
 
 def open_mail(raw: bytes) -> tuple[Headers, Part]:
     """Return the header block and the MIME tree of a mail as people save it."""
+    if raw.startswith(COMPOUND_FILE):
+        from mailfathom.mail.containers.msg import msg_as_mail  # Few mails are Outlook's.
+
+        raw = msg_as_mail(raw)
     if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raw = raw.decode("utf-16", "replace").encode()
     raw = raw.removeprefix(codecs.BOM_UTF8).lstrip()
@@ -84,16 +95,16 @@ def _has_oversized_headers(raw: bytes) -> bool:
 
 def parse_tree(raw: bytes, content_type: str) -> Part:
     """Return the MIME tree. The standard library reads the mail if the fast parser cannot."""
+    if _HAS_FAST_PARSER:
+        with suppress(fast_mail_parser.ParseError, _Misread):
+            tree = fast_mail_parser.parse_email_tree(raw)
+            # Few mails need the raw names, so they are searched for only on demand, and only once.
+            raw_names = cache(partial(_eight_bit_names, raw))
+            return _from_fast(tree, raw_names, content_type, 0)
     try:
-        tree = fast_mail_parser.parse_email_tree(raw)
-        # Few mails need the raw names, so they are searched for only on demand, and only once.
-        raw_names = cache(partial(_eight_bit_names, raw))
-        return _from_fast(tree, raw_names, content_type, 0)
-    except (fast_mail_parser.ParseError, _Misread):
-        try:
-            return _from_standard(email.message_from_bytes(raw, policy=_RawHeaders()), 0)
-        except RecursionError:
-            raise _too_deep() from None
+        return _from_standard(email.message_from_bytes(raw, policy=_RawHeaders()), 0)
+    except RecursionError:
+        raise _too_deep() from None
 
 
 def _eight_bit_names(raw: bytes) -> bytes:
@@ -105,7 +116,10 @@ def _too_deep() -> UnreadableMail:
 
 
 def _from_fast(
-    node: fast_mail_parser.PyMimePart, raw_names: Callable[[], bytes], content_type: str, depth: int
+    node: "fast_mail_parser.PyMimePart",
+    raw_names: Callable[[], bytes],
+    content_type: str,
+    depth: int,
 ) -> Part:
     if depth > MAX_DEPTH:
         raise _too_deep()
@@ -137,7 +151,7 @@ def _is_garbled(name: str, raw_names: Callable[[], bytes]) -> bool:
     return "\ufffd" in name or name.encode("latin-1", "replace") in raw_names()
 
 
-def _content_type(node: fast_mail_parser.PyMimePart) -> str:
+def _content_type(node: "fast_mail_parser.PyMimePart") -> str:
     for name, values in node.headers.items():
         if name.lower() == "content-type":
             return values[0]

@@ -6,6 +6,7 @@ from hashlib import sha256
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
 
@@ -24,6 +25,12 @@ def is_loopback(host: str) -> bool:
         return ip_address(host).is_loopback
     except ValueError:
         return host.lower() == "localhost"
+
+
+def is_private(url: str) -> bool:
+    """Tell whether nobody on the way can read what is sent to a web address."""
+    parts = urlsplit(url)
+    return parts.scheme == "https" or (parts.scheme == "http" and is_loopback(parts.hostname or ""))
 
 
 def covers(name: str, folder: str) -> bool:
@@ -51,7 +58,11 @@ class Account(Table):
     notmuch_config: ConfigPath | None = None
     url: str = ""
     user: str = ""
-    auth: Annotated[Literal["password", "xoauth2"], ANY_CASE] = "password"
+    auth: Annotated[Literal["password", "xoauth2", "oauth"], ANY_CASE] = "password"
+    oauth_client_id: str = ""
+    oauth_client_secret: str = ""  # Google gives one to desktop apps, and does not count it secret.
+    oauth_issuer: str = ""
+    oauth_scope: str = ""
     secret_env: str = Field("", pattern=r"^[A-Za-z_]\w*$")
     secret_command: tuple[str, ...] = ()
     ca_file: ConfigPath | None = None
@@ -68,6 +79,7 @@ class Account(Table):
     def what_is_indexed(self) -> str:
         """Return a hash that changes when the account has to be listed again."""
         harmless = {"display_name", "secret_env", "secret_command", "ca_file"}
+        harmless |= {name for name in Account.model_fields if name.startswith("oauth_")}
         settings = self.model_dump_json(exclude=harmless, exclude_defaults=True)
         return sha256(settings.encode()).hexdigest()
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from mailfathom.backends.common.roles import has_views
 from mailfathom.backends.common.source import Source
+from mailfathom.backends.registry import backend_for
 from mailfathom.index.records import Record
 from mailfathom.index.writing.writer import IndexWriter
 from mailfathom.model.account import Account
@@ -86,7 +87,7 @@ class Indexer:
 
     def _sync(self, source: Source, exclusions: Exclusions, progress: Progress) -> None:
         # The mirror of a remote account has left out its excluded mail already.
-        to_apply = None if self._account.is_remote else exclusions
+        to_apply = None if backend_for(self._account).is_mirrored else exclusions
         diff = Diff(self._report.account, source, self._state, to_apply)
         exclusions.check_spelling(diff.folders, diff.failures.values())
         with (

@@ -180,7 +180,7 @@ class Mirror(Source):
         """Return the entry as it is to be stored, or None if the mail is too old to be mirrored."""
         arrived_at = max(entry.arrived_at or 0, 0)
         flags = int(entry.flags)
-        if entry.size > self._account.max_message_mb * 1024 * 1024:
+        if self._account.is_remote and entry.size > self._account.max_message_mb * 1024 * 1024:
             flags |= Flag.PARTIAL.value
         if arrived_at < self._since:
             return None

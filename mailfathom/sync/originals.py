@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from mailfathom.backends.common.source import Source
-from mailfathom.backends.registry import open_local
+from mailfathom.backends.registry import backend_for, open_local
 from mailfathom.mail.contents import contents_of
 from mailfathom.mail.identity import identify
 from mailfathom.mail.mime import Part, open_mail
@@ -75,7 +75,7 @@ class Originals:
             if location.account not in self._sources:
                 self._sources[location.account] = (
                     Mirror(self._workspace.home, location.account, account)
-                    if account.is_remote
+                    if backend_for(account).is_mirrored
                     else open_local(account)
                 )
             (raw,) = self._sources[location.account].fetch(location.feed, [location.key])

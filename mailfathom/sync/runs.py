@@ -7,7 +7,7 @@ from contextlib import closing
 from mailfathom.backends.common.remote import Unreachable
 from mailfathom.backends.common.source import Source
 from mailfathom.backends.overlap import conflict_of
-from mailfathom.backends.registry import open_local, remote_backend_for
+from mailfathom.backends.registry import backend_for, open_local
 from mailfathom.index import damage
 from mailfathom.index.mirror.upkeep import discard_downloads
 from mailfathom.index.writing.writer import IndexWriter
@@ -31,7 +31,9 @@ class AccountSync:
     def __init__(self, workspace: Workspace, name: str, account: Account) -> None:
         self._workspace, self.name, self.account = workspace, name, account
         self.session = (
-            Session(remote_backend_for(account).open(name, account)) if account.is_remote else None
+            Session(backend_for(account).open_origin(name, account))
+            if backend_for(account).is_mirrored
+            else None
         )
 
     def close(self) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
+from mailfathom.system.platforms import is_open_to_others
 from mailfathom.text.invisible import one_line
 
 _LONGEST_STEM_BYTES = 200
@@ -17,7 +18,7 @@ def private_folder(path: Path) -> Path:
     An existing folder keeps its permissions if it holds anything besides the config file.
     """
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if path.stat().st_mode & 0o077 and {child.name for child in path.iterdir()} <= {"config.toml"}:
+    if is_open_to_others(path) and {child.name for child in path.iterdir()} <= {"config.toml"}:
         path.chmod(0o700)
     return path
 
@@ -50,7 +51,7 @@ def create_file(path: Path, content: bytes, is_durable: bool = True) -> None:
 
 def safe_name(name: str) -> str:
     """Return a file name that has no folders, is not hidden and is not too long."""
-    flat = re.sub(r"[/\\:]", "_", one_line(name))
+    flat = re.sub(r'[/\\:*?"<>|]', "_", one_line(name))
     stem, suffix = os.path.splitext(flat.lstrip(". ") or "unnamed")
     return stem.encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore") + suffix[:12]
 

@@ -20,6 +20,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import psutil
 
+from mailfathom.system.platforms import apart_from_terminal
+
 T = TypeVar("T")
 
 # The child imports from the same places as its parent, and not from the current folder.
@@ -52,7 +54,7 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            start_new_session=True,  # Ctrl-C reaches only the parent, which then stops its workers.
+            **apart_from_terminal(),  # Ctrl-C reaches only the parent, which stops its workers.
         )
         assert self._process.stdin and self._process.stdout
         self._calls, self._answers = self._process.stdin, self._process.stdout

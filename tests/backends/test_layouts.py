@@ -353,11 +353,14 @@ def test_notmuch_tags_become_keywords_flags_and_junk(box, monkeypatch):
 def test_files_that_may_hold_mail_are_named_as_skipped(box):
     folder = shutil.copytree(INPUTS / "mixed-folder", box.folder / "mixed")
     (folder / "old").mkdir()
-    (folder / "old" / "Archive.PST").write_bytes(b"!BDN")
+    (folder / "old" / "Archive.7Z").write_bytes(b"7z")
     for done in (box.run("index", folder), box.run("doctor")):
-        printed = done.stdout + done.stderr
-        assert all(name in printed for name in ("2014.mbox.gz", "export.zip", "old/Archive.PST"))
-    assert box.listed() == ["Plain"]
+        assert "old/Archive.7Z" in done.stdout + done.stderr
+    assert {account.kind for account in box.workspace.config.accounts.values()} == {
+        "eml",
+        "archive",
+    }
+    assert len(box.listed()) > 2 and "Plain" in box.listed()
 
 
 def test_a_maildir_may_be_compressed_as_dovecot_does_it(box):

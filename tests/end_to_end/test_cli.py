@@ -50,7 +50,8 @@ def test_index_search_show_status_and_remove(box):
         (["show", "nope"], "no storedEmailId"),
         (["remove", "nope"], "no account"),
         (["eval", "/no/such/file"], "No such file"),
-        (["init", "kim@example.org"], "--provider"),
+        (["init", "kim"], "no address"),
+        (["init", "kim@example.org", "--provider", "gmial"], "'gmail'"),
         (["serach"], "invalid choice"),
     ],
 )
@@ -119,14 +120,20 @@ def test_init_knows_the_providers(box):
     for address, advice in (
         ("kim@gmail.com", "apppasswords"),
         ("kim@me.com", "app-specific"),
-        ("kim@hotmail.co.uk", "secret_command"),
+        ("kim@yahoo.com.br", "imap.mail.yahoo.com"),
     ):
         assert advice in box.run("init", address).stdout
+    unanswered = box.run("init", "kim@hotmail.co.uk")
+    assert "App registrations" in unanswered.stdout and "--client-id" in unanswered.stderr
+    box.run("init", "kim@hotmail.co.uk", input="my-id\n")
     box.run("init", "--yes", env={"FASTMAIL_API_TOKEN": "hunter2", "HOME": str(box.folder)})
     accounts = tomllib.loads(text := (box.home / "config.toml").read_text())["accounts"]
-    assert list(accounts) == ["gmail", "icloud", "microsoft", "fastmail"] and "hunter2" not in text
-    assert (accounts["microsoft"]["auth"], accounts["fastmail"]["secret_env"]) == (
-        "xoauth2",
+    assert (
+        list(accounts) == ["gmail", "icloud", "yahoo", "microsoft", "fastmail"]
+        and "hunter2" not in text
+    )
+    assert (accounts["microsoft"]["oauth_client_id"], accounts["fastmail"]["secret_env"]) == (
+        "my-id",
         "FASTMAIL_API_TOKEN",
     )
 

@@ -18,6 +18,7 @@ from tests.support.stores import MaildirStore
 
 INPUTS = Path(__file__).parent.parent / "inputs"
 COMMAND = [sys.executable, "-m", "mailfathom"]
+_CAT = "import sys; sys.stdout.buffer.writelines(open(p, 'rb').read() for p in sys.argv[1:])"
 
 
 class Box:
@@ -130,7 +131,9 @@ class Box:
         files = [
             path for path in self.home.rglob("*") if path.is_file() and path.name != "config.toml"
         ]
-        return subprocess.run(["cat", *files], capture_output=True, check=True).stdout
+        return subprocess.run(
+            [sys.executable, "-c", _CAT, *files], capture_output=True, check=True
+        ).stdout
 
     def command(self, *arguments):
         words = [*COMMAND, *map(str, arguments), "--home", str(self.home)]

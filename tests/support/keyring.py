@@ -11,8 +11,15 @@ class FileKeyring(KeyringBackend):
     priority = 1
 
     def get_password(self, service, username):
-        path = Path(os.environ["TEST_KEYRING"])
-        return json.loads(path.read_text()).get(f"{service} {username}") if path.exists() else None
+        return self._entries().get(f"{service} {username}")
 
     def set_password(self, service, username, password):
-        Path(os.environ["TEST_KEYRING"]).write_text(json.dumps({f"{service} {username}": password}))
+        entries = self._entries() | {f"{service} {username}": password}
+        Path(os.environ["TEST_KEYRING"]).write_text(json.dumps(entries))
+
+    def delete_password(self, service, username):
+        self.set_password(service, username, None)
+
+    def _entries(self):
+        path = Path(os.environ["TEST_KEYRING"])
+        return json.loads(path.read_text()) if path.exists() else {}

@@ -27,7 +27,7 @@ class Server:
         self.folder = Path(tempfile.mkdtemp())
 
     def start(self):
-        ports = [str(self.port)] if self.kind == "dovecot" else ["0", str(self.port)]
+        ports = [str(self.port)] if self.kind != "cyrus" else ["0", str(self.port)]
         self._process = subprocess.Popen(
             [SCRIPTS / f"start-{self.kind}", self.folder, *ports],
             env=os.environ | {f"{self.kind.upper()}_EXTRA": self.extra},

@@ -4,10 +4,14 @@ import os
 import re
 import sqlite3
 import subprocess
+import zipfile
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import count
 from urllib.parse import quote
+
+from mailfathom.system.platforms import MAILDIR_INFO
+from tests.support.outlook import msg_of_mail
 
 _numbers = count(1)
 
@@ -73,17 +77,20 @@ class MaildirStore(FileStore):
         held = Held(folder, raw, seen, f"m{next(_numbers)}")
         (unfinished := self.root / folder / "tmp" / held.key).write_bytes(raw)
         unfinished.rename(
-            self.root / folder / "cur" / f"{held.key}:2,{'S' * seen if flags is None else flags}"
+            self.root
+            / folder
+            / "cur"
+            / f"{held.key}{MAILDIR_INFO}{'S' * seen if flags is None else flags}"
         )
         return held
 
     def path(self, held):
-        (path,) = (self.root / held.folder / "cur").glob(f"{held.key}:*")
+        (path,) = (self.root / held.folder / "cur").glob(f"{held.key}{MAILDIR_INFO}*")
         return path
 
     def mark(self, held, seen):
         held.seen = seen
-        self.path(held).rename(self.path(held).with_name(f"{held.key}:2,{'S' * seen}"))
+        self.path(held).rename(self.path(held).with_name(f"{held.key}{MAILDIR_INFO}{'S' * seen}"))
 
 
 class NotmuchStore(MaildirStore):
@@ -130,6 +137,16 @@ class EmlStore(FileStore):
 
     def path(self, held):
         return self.root / held.folder / f"{held.key}.eml"
+
+
+class MsgStore(FileStore):
+    kind = "outlook"
+
+    def path(self, held):
+        return self.root / held.folder / f"{held.key}.msg"
+
+    def _framed(self, held):
+        return msg_of_mail(held.raw, held.seen)
 
 
 def mbox_entry(raw, header=b""):
@@ -263,7 +280,26 @@ class AppleMailStore(FileStore):
         self.sql("DELETE FROM messages WHERE ROWID = ?", held.key)
 
 
+class ZipStore(MboxStore):
+    """A zip of mbox files, which is downloaded again after each change."""
+
+    kind = "archive"
+
+    def _put(self, held):
+        self._held.append(held)
+        self._rewrite(held)
+
+    def _rewrite(self, held):
+        self._folders = {*getattr(self, "_folders", ()), held.folder}
+        with zipfile.ZipFile(self.root / "mail.zip", "w") as archive:
+            for folder in self._folders:
+                mails = (self._framed(one) for one in self._held if one.folder == folder)
+                archive.writestr(f"{folder}.mbox", b"".join(mails))
+
+
 FILE_STORES = {
+    "outlook": MsgStore,
+    "archive": ZipStore,
     "maildir": MaildirStore,
     "mbox": MboxStore,
     "eml": EmlStore,

@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mailfathom.api.context import Context
 from mailfathom.api.errors import plain_errors
@@ -19,6 +20,9 @@ from mailfathom.model.errors import Refused, SourceUnavailable
 from mailfathom.model.progress import Progress, unwatched
 from mailfathom.sync import accounts, embedding, extraction, removal, runs
 from mailfathom.system.files import write_privately
+
+if TYPE_CHECKING:
+    from mailfathom.backends.imap.oauth import Invitation
 
 
 class Admin:
@@ -69,11 +73,30 @@ class Admin:
         account = self.accounts[name]
         if not account.is_remote:
             raise Refused(f"{name} is mail on this machine, and needs no login.")
+        if account.auth == "oauth":
+            raise Refused(f"{name} signs in with OAuth, and takes no password.")
         used = remote.secret_of(name, account) if secret is None else remote.checked(secret)
         remote_backend_for(account).check_login(name, account, used)
         if secret is not None:
             remote.store_secret(account, secret)
         self._context.home.config_file.touch()  # A running server then tries the account again.
+
+    @plain_errors()
+    def sign_in(
+        self, name: str, invite: Callable[["Invitation"], None], device: bool = False
+    ) -> None:
+        """Sign in with OAuth, and keep the grant if the mail server accepts it.
+
+        `invite` is given the address that the user must open and, with `device`, a code.
+        """
+        from mailfathom.backends.imap import oauth  # Its library loads slowly.
+
+        account = self.accounts[name]
+        flow = oauth.sign_in_with_code if device else oauth.sign_in_with_browser
+        tokens = flow(name, account, invite)
+        remote_backend_for(account).check_login(name, account, tokens.access)
+        oauth.keep(account, tokens)
+        self._context.home.config_file.touch()
 
     def index(self, progress: Progress = unwatched) -> list[AccountReport]:
         """Do all that `mailfathom index` does: sync, read the attachments, and embed."""

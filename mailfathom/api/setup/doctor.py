@@ -22,6 +22,7 @@ from mailfathom.model.wording import counted
 from mailfathom.query.filter.filters import Scoped
 from mailfathom.query.filter.selection import everything, select
 from mailfathom.query.rank.semantic import semantic_coverage
+from mailfathom.system.platforms import is_open_to_others
 
 
 class Finding(NamedTuple):
@@ -86,7 +87,7 @@ def _config(context: Context) -> str:
 def _permissions(context: Context) -> str:
     home = context.home
     paths = [home.data, home.config_file, *home.data.glob("*.db*"), *home.data.glob("*.token")]
-    if readable := [str(path) for path in paths if path.exists() and path.stat().st_mode & 0o077]:
+    if readable := [str(path) for path in paths if path.exists() and is_open_to_others(path)]:
         raise MailFathomError(f"Other users have access. Run: chmod go-rwx {shlex.join(readable)}")
     return "only you can read the config and the index"
 
@@ -96,7 +97,7 @@ def _source(context: Context, name: str) -> str:
     if conflict := conflict_of(name, context.config.accounts):
         raise MailFathomError(conflict)
     opened = (
-        remote_backend_for(account).open(name, account)
+        remote_backend_for(account).open_origin(name, account)
         if account.is_remote
         else open_local(account)
     )

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from mailfathom.model.draft import File
 from mailfathom.model.errors import Refused
+from mailfathom.system.platforms import open_without_following
 from mailfathom.text.invisible import one_line
 
 MAX_ATTACHED_BYTES = 25 * 1024 * 1024
@@ -45,7 +46,7 @@ def read_files(paths: Sequence[Path]) -> list[File]:
     files, room = [], MAX_ATTACHED_BYTES
     for path in paths:
         try:
-            descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            descriptor = open_without_following(path)
         except OSError as error:
             raise Refused(f"{str(path)!r} cannot be attached: {error.strerror}.") from None
         try:

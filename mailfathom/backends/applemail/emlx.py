@@ -2,19 +2,21 @@
 
 import base64
 import codecs
+import email
 import os
 import quopri
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from email.message import Message
 from pathlib import Path
-
-import fast_mail_parser
+from typing import cast
 
 from mailfathom.backends.common import files
 from mailfathom.backends.common.source import too_large
 from mailfathom.model.errors import UnreadableMail
 from mailfathom.model.location import Flag
+from mailfathom.system.platforms import read_at
 
 _BYTE_COUNT = re.compile(rb"\s*(\d{1,12})[ \t]*\r?\n")
 _PROPERTY = re.compile(rb"<key>(flags|date-received)</key>\s*<(?:integer|real)>(\d+)")
@@ -42,7 +44,7 @@ def properties(path: str) -> tuple[int, int | None]:
     # An unreadable file is reported later, by `read`.
     with suppress(OSError), open(path, "rb", buffering=0) as file:
         size = os.fstat(file.fileno()).st_size
-        found = dict(_PROPERTY.findall(os.pread(file.fileno(), 4096, max(0, size - 4096))))
+        found = dict(_PROPERTY.findall(read_at(file, max(0, size - 4096), 4096)))
     return flags_of(int(found.get(b"flags", 0))), int(found.get(b"date-received", 0)) or None
 
 
@@ -71,8 +73,8 @@ def _with_attachments(mail: bytes, folder: Path) -> bytes | Exception:
     if not folder.is_dir():
         return mail
     try:
-        parts = list(_detached(fast_mail_parser.parse_email_tree(mail, mode="metadata"), ()))
-    except fast_mail_parser.ParseError:
+        parts = list(_detached(email.message_from_bytes(mail), ()))
+    except RecursionError:
         return mail
     found = [(_only_file(folder / number), encoding) for number, encoding in parts]
     if len(found) != len(_DETACHED.findall(mail)):
@@ -86,16 +88,16 @@ def _with_attachments(mail: bytes, folder: Path) -> bytes | Exception:
         return error
 
 
-def _detached(
-    part: fast_mail_parser.PyMimePartMetadata, number: tuple[int, ...]
-) -> Iterator[tuple[str, str]]:
+def _detached(part: Message, number: tuple[int, ...]) -> Iterator[tuple[str, str]]:
     """Yield the number and transfer encoding of each part whose content is in a separate file."""
-    headers = {name.lower(): values[0].lower() for name, values in part.headers.items()}
-    if "x-apple-content-length" in headers:
-        yield ".".join(map(str, number or (1,))), headers.get("content-transfer-encoding", "")
-    for index, child in enumerate(part.children, 1):
+    if "x-apple-content-length" in part:
+        encoding = str(part.get("content-transfer-encoding", "")).strip().lower()
+        yield ".".join(map(str, number or (1,))), encoding
+        return
+    children = cast(list[Message], part.get_payload()) if part.is_multipart() else []
+    for index, child in enumerate(children, 1):
         # The multipart body of an attached mail has the same number as that mail.
-        shares_number = part.is_message and child.children
+        shares_number = part.get_content_maintype() == "message" and child.is_multipart()
         yield from _detached(child, number if shares_number else (*number, index))
 
 

@@ -25,6 +25,7 @@ class Backend:
     required_keys: tuple[str, ...]
     optional_keys: tuple[str, ...] = ()
 
+    is_mirrored = False  # Its mail is copied into mail.db, and the index reads that copy.
     can_save_drafts = False
     can_update_drafts = False
     can_tag = False
@@ -45,6 +46,10 @@ class Backend:
             raise ValueError(f"{min(unknown)} is no key of an account of kind {self.kind}")
         if missing := set(self.required_keys) - account.model_fields_set:
             raise ValueError(f"an account of kind {self.kind} needs {min(missing)}")
+
+    def open_origin(self, name: str, account: Account) -> "Remote":
+        """Return what the mirror copies from. Only a backend that is mirrored is asked."""
+        raise NotImplementedError
 
     def open_writer(self, name: str, account: Account) -> "Writer":
         """Return the writer of drafts and tags. Only a backend that supports either is asked."""
@@ -110,10 +115,7 @@ class RemoteBackend(Backend):
         "max_message_mb",
     )
     url_schemes: tuple[str, ...]
-    can_save_drafts = can_update_drafts = can_tag = True
-
-    def open(self, name: str, account: Account) -> "Remote":
-        raise NotImplementedError
+    is_mirrored = can_save_drafts = can_update_drafts = can_tag = True
 
     def check_login(self, name: str, account: Account, secret: str) -> None:
         """Raise an error if the server does not accept the secret."""

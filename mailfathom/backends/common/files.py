@@ -14,6 +14,7 @@ from mailfathom.mail import compression
 from mailfathom.mail.charsets import decode
 from mailfathom.model.errors import SourceUnavailable, UnreadableMail
 from mailfathom.model.location import Folder
+from mailfathom.system.platforms import statuses
 from mailfathom.text.invisible import one_line
 
 POLL_SECONDS = 300
@@ -181,17 +182,7 @@ def stamp_of(status: os.stat_result) -> str:
 
 def stamps(directory: Path, names: Iterable[str]) -> dict[str, str]:
     """Return the stamp of each of these files that is still there."""
-    found = {}
-    descriptor = os.open(directory, os.O_RDONLY)
-    try:
-        for name in names:
-            try:
-                found[name] = stamp_of(os.stat(name, dir_fd=descriptor))
-            except FileNotFoundError:
-                continue
-    finally:
-        os.close(descriptor)
-    return found
+    return {name: stamp_of(status) for name, status in statuses(directory, names)}
 
 
 def size_in(stamp: str) -> int:

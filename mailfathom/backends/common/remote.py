@@ -4,11 +4,10 @@ import os
 import re
 import ssl
 import subprocess
-import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
+from mailfathom.backends.common import keychain
 from mailfathom.backends.common.source import Watchable
 from mailfathom.model.account import Account
 from mailfathom.model.errors import Refused, ServerUnavailable
@@ -19,7 +18,6 @@ MOST_TEXT_BYTES = 4 * 1024 * 1024  # This limits each text part of a mail that i
 _THROTTLING = (
     "The server is throttling this account. MailFathom waits as it asks, and then goes on."
 )
-_KEYRING_SERVICE = "mailfathom"
 _BOUNDARY = re.compile(rb'boundary\s*=\s*(?:"([^"]+)"|([^\s;]+))', re.I)
 
 
@@ -59,8 +57,7 @@ def secret_of(name: str, account: Account) -> str:
     elif account.secret_command:
         secret = _output_of(account.secret_command)
     else:
-        with _keyring() as keyring:
-            secret = keyring.get_password(_KEYRING_SERVICE, _keyring_name(account))
+        secret = keychain.read(_keyring_name(account))
         if not secret:
             raise Refused(f"No secret is stored for it. Run `mailfathom login {name}`.")
     return checked(secret)
@@ -94,6 +91,11 @@ def _output_of(command: Sequence[str]) -> str:
 
 
 def rejected(name: str, account: Account) -> Refused:
+    if account.auth == "oauth":
+        return Refused(
+            "The server rejected the sign-in. Check the user and that IMAP is switched on, and run"
+            f" `mailfathom login {name}`."
+        )
     if account.secret_env:
         fix = f"Check the user and what {account.secret_env} gives"
     elif account.secret_command:
@@ -105,32 +107,13 @@ def rejected(name: str, account: Account) -> Refused:
     )
 
 
-@contextmanager
-def _keyring() -> Iterator[Any]:
-    import keyring
-    from keyring.errors import KeyringError
-
-    # MCP clients drop this variable, without which Linux's keyring cannot be reached.
-    if sys.platform == "linux":
-        bus = f"/run/user/{os.getuid()}/bus"
-        if os.path.exists(bus):
-            os.environ.setdefault("DBUS_SESSION_BUS_ADDRESS", f"unix:path={bus}")
-    try:
-        yield keyring
-    except KeyringError:
-        raise Refused(
-            "No keyring is available, or it is locked. Set secret_env or secret_command instead."
-        ) from None
-
-
 def _keyring_name(account: Account) -> str:
     """Return a name with the url in it, so that editing the url cannot send a secret elsewhere."""
     return f"{account.user} {account.url}".strip()
 
 
 def store_secret(account: Account, secret: str) -> None:
-    with _keyring() as keyring:
-        keyring.set_password(_KEYRING_SERVICE, _keyring_name(account), secret)
+    keychain.write(_keyring_name(account), secret)
 
 
 def tls_context(account: Account) -> ssl.SSLContext:

@@ -21,7 +21,7 @@ _EVENT_TYPES: list[type[events.FileSystemEvent]] = [
     events.DirMovedEvent,
 ]
 # Our own files change if the home is inside the tree, and reading a database touches its -shm file.
-_NOT_MAIL = re.compile(r"(/(index|mail)\.db(-wal)?|-shm|/locks/\w+|/server\.log)$")
+_NOT_MAIL = re.compile(r"([/\\]((index|mail)\.db(-wal)?|locks[/\\]\w+|server\.log)|-shm)$")
 
 
 class _Handler(events.FileSystemEventHandler):

@@ -21,11 +21,15 @@ def has_eml_name(name: str) -> bool:
 
 def starts_like_mail(path: str | os.PathLike[str]) -> bool:
     with suppress(OSError), open(path, "rb") as file:
-        start = file.read(16_384).removeprefix(codecs.BOM_UTF8)
-        fields = Headers(start)
-        has_usual_fields = "from" in fields and ("date" in fields or "subject" in fields)
-        return has_usual_fields and bool(_FIELD.match(start))
+        return is_start_of_mail(file.read(16_384))
     return False
+
+
+def is_start_of_mail(data: bytes) -> bool:
+    start = data.removeprefix(codecs.BOM_UTF8)
+    fields = Headers(start)
+    has_usual_fields = "from" in fields and ("date" in fields or "subject" in fields)
+    return has_usual_fields and bool(_FIELD.match(start))
 
 
 def is_mail_file(child: os.DirEntry[str]) -> bool:

@@ -24,16 +24,25 @@ _LOGOUT_SECONDS = 0.5
 
 def connect(name: str, account: Account, secret: str | None = None) -> IMAPClient:
     """Log in with `secret`, or else with the one that the account's settings lead to."""
-    given = secret or remote.secret_of(name, account)
+    given = secret or _secret_of(name, account)
     outcome = _log_in(name, account, given)
+    may_expire = account.secret_command or account.auth == "oauth"
     # A token may have expired just now. The same secret is never tried twice.
-    if isinstance(outcome, Exception) and not secret and account.secret_command:
-        fresh = remote.secret_of(name, account)
+    if isinstance(outcome, Exception) and not secret and may_expire:
+        fresh = _secret_of(name, account, is_rejected=True)
         if fresh != given:
             outcome = _log_in(name, account, fresh)
     if isinstance(outcome, Exception):
         raise outcome
     return outcome
+
+
+def _secret_of(name: str, account: Account, is_rejected: bool = False) -> str:
+    if account.auth != "oauth":
+        return remote.secret_of(name, account)
+    from mailfathom.backends.imap.oauth import access_token  # Its library loads slowly.
+
+    return access_token(name, account, is_rejected)
 
 
 def _log_in(name: str, account: Account, secret: str) -> IMAPClient | Exception:
@@ -46,7 +55,7 @@ def _log_in(name: str, account: Account, secret: str) -> IMAPClient | Exception:
             disconnect(client)
             text = str(error).upper()
             # Dovecot gives this response code for a bad token too.
-            if account.auth == "xoauth2" and "[UNAVAILABLE]" in text:
+            if account.auth != "password" and "[UNAVAILABLE]" in text:
                 reason = "The server is unavailable, or the token is bad. MailFathom tries again."
                 return remote.Throttled(PAUSE_SECONDS, reason)
             cause = error.__context__
@@ -68,7 +77,7 @@ def _log_in(name: str, account: Account, secret: str) -> IMAPClient | Exception:
 def _authenticate(client: IMAPClient, account: Account, secret: str) -> None:
     user = account.user
     can_use_login = (user + secret).isascii() and user.isprintable()
-    if account.auth == "xoauth2":
+    if account.auth != "password":
         client.oauth2_login(user, secret)
     elif can_use_login and not client.has_capability("LOGINDISABLED"):
         # imaplib quotes only the password, so the user name is quoted here.

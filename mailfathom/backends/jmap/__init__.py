@@ -14,7 +14,7 @@ class JmapBackend(RemoteBackend):
     kind, url_schemes = "jmap", ("https", "http")
     required_keys = ("url",)
 
-    def open(self, name: str, account: Account) -> "Remote":
+    def open_origin(self, name: str, account: Account) -> "Remote":
         from mailfathom.backends.jmap.source import Jmap
 
         return Jmap(name, account)

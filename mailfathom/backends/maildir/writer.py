@@ -12,6 +12,7 @@ from mailfathom.model.draft import ComposedDraft, DraftPlace
 from mailfathom.model.errors import MailFathomError, Refused, reason_for
 from mailfathom.model.location import Location
 from mailfathom.system.files import create_file
+from mailfathom.system.platforms import MAILDIR_INFO
 
 
 def drafts_folder(root: Path) -> tuple[str, str]:
@@ -43,7 +44,7 @@ class MaildirWriter(Writer):
             create_file(directory / "tmp" / name, composed.raw.replace(b"\r\n", b"\n"))
         except OSError as error:
             raise MailFathomError(f"The draft was not saved. {reason_for(error)}") from None
-        (directory / "tmp" / name).rename(directory / "cur" / f"{name}:2,DS")
+        (directory / "tmp" / name).rename(directory / "cur" / f"{name}{MAILDIR_INFO}DS")
         return saved_in(folder, f"{relative}/{name}", is_on_server=False)
 
     def _draft_files(self, key: str) -> list[Path]:
@@ -95,5 +96,5 @@ def _renamed(name: str, change: Change) -> str:
     letters |= {letter for letter, flag in FLAG_LETTERS.items() if change.set_flags & flag}
     letters -= {letter for letter, flag in FLAG_LETTERS.items() if change.clear_flags & flag}
     info = INFO.search(name)
-    stem = name[: info.start(1)] if info else f"{name}:2,"
+    stem = name[: info.start(1)] if info else name + MAILDIR_INFO
     return stem + "".join(sorted(letters))

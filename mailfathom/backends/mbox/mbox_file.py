@@ -7,7 +7,9 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from mailfathom.mail.headers import Headers, header_block
+from mailfathom.backends.mbox.stored_state import stored_state
+from mailfathom.mail.headers import Headers, header_block, timestamp
+from mailfathom.system.platforms import read_at
 
 _CHUNK = 1 << 22
 _LONGEST_SEPARATOR = 1024  # This length includes the start of the line after the separator.
@@ -22,6 +24,7 @@ _YEAR = re.compile(rb"\b(?:19|20)\d\d\b|^From -? ?\r?\n")
 _FIELD_LINES = re.compile(rb"From .*\n(?:(?:[!-9;-~]+:|[ \t]|>From ).*\n)++\r?\n")
 _BLANK_LINE = (b"\n\n", b"\n\r\n")
 _CONTENT_LENGTH = re.compile(rb"\nContent-Length:[ \t]*(\d{1,12})", re.I)
+_SEPARATOR_DATE = re.compile(rb"\w{3} \w{3} +\d+ \d+:\d\d.*")
 _ESCAPED = re.compile(rb"\n>(>*From )")
 
 
@@ -31,6 +34,21 @@ def is_mbox(path: str | os.PathLike[str]) -> bool:
         if found and found["undated"]:
             return _opens_a_mail(file, found.start(1), os.fstat(file.fileno()).st_size)
         return bool(found)
+
+
+def is_start_of_mbox(data: bytes) -> bool:
+    return bool(_AT_START.match(data))
+
+
+def is_takeout(start: bytes) -> bool:
+    """Gmail's labels count only in Takeout. Elsewhere they are the sender's, or from an import."""
+    has_labels = b"\nX-GM-THRID:" in start or stored_state(start).labels
+    return bool(has_labels) and b"\nX-Mozilla-Status:" not in start
+
+
+def separator_time(head: bytes) -> int | None:
+    date = _SEPARATOR_DATE.search(head, 0, head.find(b"\n"))
+    return timestamp(date[0].decode("latin-1").strip()) if date else None
 
 
 def extents(file: BinaryIO, separators: list[int], end: int) -> Iterator[tuple[int, int, bytes]]:
@@ -93,7 +111,7 @@ def _head(file: BinaryIO, start: int, end: int) -> bytes:
 
 
 def read(file: BinaryIO, start: int, end: int) -> bytes:
-    return os.pread(file.fileno(), end - start, start)
+    return read_at(file, start, end - start)
 
 
 def checksum(file: BinaryIO, start: int, end: int) -> str:

@@ -13,13 +13,11 @@ from mailfathom.backends.eml.source import has_eml_name
 from mailfathom.backends.mbox import mbox_file
 from mailfathom.backends.mbox.stored_state import stored_state
 from mailfathom.backends.thunderbird import imap_cache
-from mailfathom.mail.headers import timestamp
 from mailfathom.model.errors import SourceUnavailable
 from mailfathom.model.location import Entry, Folder
 
 _CHECKED_BYTES = 32 * 1024 * 1024
 _SUFFIX = re.compile(r"\.(mbox|mbx|sbd|txt)$", re.I)
-_SEPARATOR_DATE = re.compile(rb"\w{3} \w{3} +\d+ \d+:\d\d.*")
 
 
 class _Cursor(NamedTuple):
@@ -72,10 +70,7 @@ class Mbox(files.FileSource):
             status = os.fstat(file.fileno())
             stamp, size = files.stamp_of(status), status.st_size
             first_head = mbox_file.read(file, 0, 8192)
-            # Gmail's labels count only in a Takeout file. Elsewhere such a header is the sender's,
-            # or is left from an import.
-            is_takeout = b"\nX-GM-THRID:" in first_head or stored_state(first_head).labels
-            is_labelled = bool(is_takeout) and b"\nX-Mozilla-Status:" not in first_head
+            is_labelled = mbox_file.is_takeout(first_head)
             folders = {self._folders[feed]}
             if is_labelled:
                 folders = {Folder(*label) for label in before.labels} if before else set()
@@ -154,7 +149,6 @@ class Mbox(files.FileSource):
         state = stored_state(head)
         if state.is_expunged:
             return None
-        date = _SEPARATOR_DATE.search(head, 0, head.find(b"\n"))
         return Entry(
             _key(start, end),
             mbox_file.checksum(file, start, end),
@@ -162,7 +156,7 @@ class Mbox(files.FileSource):
             end - start,
             state.flags,
             state.keywords,
-            timestamp(date[0].decode("latin-1").strip()) if date else None,
+            mbox_file.separator_time(head),
         )
 
 

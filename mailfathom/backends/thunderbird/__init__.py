@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from mailfathom.backends.common.backend import LocalBackend
 from mailfathom.model.account import Account, Found
+from mailfathom.system.platforms import settings_of_other_programs
 
 if TYPE_CHECKING:
     from mailfathom.backends.common.files import FileSource
@@ -53,7 +54,7 @@ class ThunderbirdBackend(LocalBackend):
         places = [Path.home() / place for place in _USUAL_PLACES]
         if config_home := os.environ.get("XDG_CONFIG_HOME"):
             places.append(Path(config_home, "thunderbird"))
-        return places
+        return [*places, settings_of_other_programs() / "Thunderbird"]
 
 
 BACKEND = ThunderbirdBackend()

@@ -12,7 +12,7 @@ _KINDS = {
     "rtf": ("rtf", "/rtf"),
     "calendar": ("ics vcs", "calendar /ics"),
     "html": ("html htm", "html"),
-    "mail": ("eml", "message/rfc822 message/global"),
+    "mail": ("eml msg", "message/rfc822 message/global ms-outlook"),
     "winmail": ("tnef", "tnef"),
     "text": (
         "txt csv tsv md log json xml svg yaml yml toml patch diff vcf",
