@@ -30,7 +30,7 @@ def exposed_folder(reader: Account, owner: Account) -> str | None:
     if reader.is_remote or not owner.exclude_folders:
         return None
     if not (has_format_of(reader, owner) or has_format_of(owner, reader)):
-        return None
+        return _in_excluded_directory(reader, owner)
     root = reader.path.resolve()
     if root == owner.path.resolve() and reader.mail_account == owner.mail_account:
         # The names are compared here, since a label in Takeout's mbox is no file of its own.
@@ -41,6 +41,19 @@ def exposed_folder(reader: Account, owner: Account) -> str | None:
     for path, name in _folders(owner).items():
         if owner.excludes(name) and path in served:
             return name
+    return None
+
+
+def _in_excluded_directory(reader: Account, owner: Account) -> str | None:
+    """A directory may hold mail in several formats, and excluding it means all of them."""
+    if not all(getattr(backend_for(one), "reads_loose_files", False) for one in (reader, owner)):
+        return None
+    root = owner.path.resolve()
+    for path, name in _folders(reader).items():
+        if path.is_relative_to(root) and not reader.excludes(name):
+            inside = path.relative_to(root).as_posix()
+            if owner.excludes(inside):
+                return inside
     return None
 
 

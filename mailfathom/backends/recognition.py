@@ -20,7 +20,7 @@ _MAX_FILES_NAMED = 50
 # Files with these suffixes may hold mail that we cannot read, so the user is told what to do.
 _REMEDIES = {
     **dict.fromkeys(
-        (".7z", ".rar"), "It is an archive of a kind that is not read. Unpack it first."
+        (".7z", ".rar", ".zst"), "It is an archive of a kind that is not read. Unpack it first."
     ),
     **dict.fromkeys((".olm", ".dbx"), "Export it from its program as mbox or .eml files first."),
 }

@@ -27,19 +27,17 @@ def read_at(file: BinaryIO, offset: int, size: int) -> bytes:
 
 def statuses(directory: Path, names: Iterable[str]) -> Iterator[tuple[str, os.stat_result]]:
     """Yield the status of each of these files that is still there, in the fastest way."""
-    if sys.platform == "win32":  # There a listing has every file's status already.
-        wanted = set(names)
-        yield from ((one.name, one.stat()) for one in os.scandir(directory) if one.name in wanted)
-        return
-    descriptor = os.open(directory, os.O_RDONLY)
+    # A name is looked up faster from an open folder, which Windows cannot do.
+    descriptor = None if IS_WINDOWS else os.open(directory, os.O_RDONLY)
     try:
         for name in names:
             try:
-                yield name, os.stat(name, dir_fd=descriptor)
+                yield name, os.stat(directory / name if IS_WINDOWS else name, dir_fd=descriptor)
             except FileNotFoundError:
                 continue
     finally:
-        os.close(descriptor)
+        if descriptor is not None:
+            os.close(descriptor)
 
 
 def open_without_following(path: Path) -> int:

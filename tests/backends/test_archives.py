@@ -8,8 +8,9 @@ import zipfile
 import pytest
 
 from mailfathom.model.errors import Refused
-from tests.support.box import INPUTS, unfenced
+from tests.support.box import INPUTS, notices, unfenced
 from tests.support.builder import mail
+from tests.support.outlook import msg
 from tests.support.stores import mbox_entry
 
 
@@ -83,3 +84,40 @@ def test_an_archive_that_is_cut_short_loses_nothing_and_one_without_mail_is_refu
     assert len(box.listed()) == 300
     with pytest.raises(Refused, match=r"no mbox or \.eml file inside"):
         index_archive(box, "photos.zip", zipped({"a.jpg": b"x"}))
+
+
+def test_in_a_tree_each_archive_keeps_its_place_and_what_is_not_read_is_named(box):
+    entry = gzip.compress(mbox_entry(mail("Secret")))
+    for name, content in {
+        "Private/2024.txt.gz": entry,
+        "a.zip": zipped({"Inbox/1.eml": mail("Open"), "old.pst": b"!BDN"}),
+        "b.zip": zipped({"1.eml": mail("Cut")})[:-30],
+        "Private/loose.mbox": mbox_entry(mail("Loose")),
+    }.items():
+        (box.folder / "tree" / name).parent.mkdir(parents=True, exist_ok=True)
+        (box.folder / "tree" / name).write_bytes(content)
+    box.add_account(
+        "it", kind="archive", path=str(box.folder / "tree"), exclude_folders=["Private"]
+    )
+    box.index()
+    box.index()
+    assert [(one["subject"], one["folderAlias"]) for one in box.emails()] == [("Open", "a/Inbox")]
+    said = notices(box.search("open"))
+    assert "old.pst in a.zip is not read" in said and "b.zip is damaged" in said
+    with pytest.raises(Refused, match="excluded folder"):
+        box.mailbox.admin.add(box.folder / "tree")
+
+
+def test_a_damaged_header_in_a_tar_is_not_taken_for_its_end(box):
+    packed = bytearray(gzip.decompress(tarred({f"{n}.eml": mail() for n in range(4)})))
+    packed[1027] ^= 1
+    assert "damaged" in index_archive(box, "a.tar", packed).problem
+
+
+def test_a_msg_in_a_zip_is_a_mail_with_its_flags(box):
+    members = {
+        "a.msg": msg({0x37: "Draft", 0xE07: 8}),
+        "b.msg": msg({0x1A: "IPM.Task", 0x37: "Task"}),
+    }
+    index_archive(box, "a.zip", zipped(members))
+    assert box.listed() == box.listed(filter="is:draft") == ["Draft"]

@@ -105,9 +105,15 @@ def test_init_finds_a_profile_wherever_profiles_ini_says(box, place):
     ThunderbirdStore(profile / "Mail/Local Folders").deliver("Inbox", mail())
     (box.folder / place).mkdir(parents=True)
     listing = f"\ufeff[Profile0]\r\nIsRelative=0\r\nPath={profile}\r\n"
-    (box.folder / place / "profiles.ini").write_text(listing)
+    (box.folder / place / "profiles.ini").write_bytes(listing.encode())
     box.run(
-        "init", "--yes", env={"HOME": str(box.folder), "XDG_CONFIG_HOME": str(box.folder / "xdg")}
+        "init",
+        "--yes",
+        env={
+            "HOME": str(box.folder),
+            "USERPROFILE": str(box.folder),
+            "XDG_CONFIG_HOME": str(box.folder / "xdg"),
+        },
     )
     assert [a.path for a in box.workspace.config.accounts.values()] == [
         profile / "Mail/Local Folders"

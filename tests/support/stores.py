@@ -285,6 +285,10 @@ class ZipStore(MboxStore):
 
     kind = "archive"
 
+    @property
+    def account(self):
+        return super().account | {"path": str(self.root / "mail.zip")}
+
     def _put(self, held):
         self._held.append(held)
         self._rewrite(held)

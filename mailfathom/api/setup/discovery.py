@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,10 +24,7 @@ class Provider(NamedTuple):
     user: str = "%EMAILADDRESS%"  # This is the login, as Thunderbird's files write it.
 
     def serves(self, domain: str) -> bool:
-        patterns = (re.escape(pattern) for pattern in self.domains.split())
-        ending = r"\.(?:com?\.[a-z]{2}|[a-z]{2,3})"
-        either = "|".join(one.replace(r"\.\*", ending).replace(r"\*", ".+") for one in patterns)
-        return bool(re.fullmatch(either, domain))
+        return any(fnmatchcase(domain, pattern) for pattern in self.domains.split())
 
     def hosts(self, exchanger: str) -> bool:
         return any(f".{exchanger}".endswith(f".{domain}") for domain in self.mx.split())

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import os
 import re
@@ -12,8 +13,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple
 
-import zstandard
-
 from mailfathom.backends.eml.source import has_eml_name, is_start_of_mail
 from mailfathom.backends.mbox.mbox_file import is_start_of_mbox
 from mailfathom.mail import compression
@@ -23,26 +22,27 @@ MOST_RATIO = 100  # Mail shrinks to a third or a tenth of its size.
 MOST_BYTES = 200 * 2**30
 _ALWAYS_ALLOWED = 64 * 2**20
 _LEAST_SIZE = 512  # An empty member counts for so much, or there could be no end to them.
+_TAR_MARK_END = 262
 _START, _CHUNK = 16_384, 1 << 20
 _OPENERS: dict[str, Callable[[Path, str], Any]] = {
     ".gz": gzip.open,
     ".tgz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
-    ".zst": zstandard.open,
     ".tar": open,
 }
-_ENDINGS = re.compile(r"(\.(zip|tgz|tar|gz|bz2|xz|zst|mbox|mbx|txt|eml))+$", re.I)
-# zipfile raises the last two for a password, and for a method that it lacks.
+_ENDINGS = re.compile(r"(\.(zip|tgz|tar|gz|bz2|xz|mbox|mbx|txt|eml))+$", re.I)
+# zipfile raises the last three for a bad name, for a password, and for a method that it lacks.
 _DAMAGE = (
     *compression.DAMAGE,
     tarfile.TarError,
     zipfile.BadZipFile,
+    ValueError,
     RuntimeError,
     NotImplementedError,
 )
 
-Kind = Literal["mbox", "eml", "msg"]
+Kind = Literal["mbox", "eml", "msg", "unread"]  # The last may hold mail, but is not opened.
 
 
 class Member(NamedTuple):
@@ -70,12 +70,10 @@ def without_endings(name: str) -> str:
 
 def holds_mail(path: Path) -> bool:
     """An archive that is too large counts, so that its account says why it cannot be read."""
-    with suppress(SourceUnavailable):
-        try:
-            return is_archive(path) and any(mail_in(path))
-        except TooLarge:
-            return True
-    return False
+    try:
+        return is_archive(path) and any(member.kind != "unread" for member in mail_in(path))
+    except SourceUnavailable as error:
+        return isinstance(error, TooLarge)
 
 
 def mail_in(path: Path) -> Iterator[Member]:
@@ -99,9 +97,11 @@ def mail_in(path: Path) -> Iterator[Member]:
         for name, size, stream in _files_in(path):
             # A zip or a tar gives no more of a member than it declares, so it is refused unread.
             take(max(size or 0, _LEAST_SIZE))
-            start = stream.read(_START)
-            if kind := _kind_of(name, start):
-                yield Member(name, kind, chunks_of(start, stream, size is not None))
+            start = stream.read(_START) if stream else b""
+            kind = _kind_of(name, start) if stream else "unread"
+            if kind:
+                rest = stream or io.BytesIO()
+                yield Member(name, kind, chunks_of(start, rest, size is not None))
 
 
 @contextmanager
@@ -116,31 +116,47 @@ def _explained(path: Path) -> Iterator[None]:
         ) from None
 
 
-def _files_in(path: Path) -> Iterator[tuple[str, int | None, IO[bytes]]]:
-    """Yield the name, the size if it is declared, and the content of each file."""
+def _files_in(path: Path) -> Iterator[tuple[str, int | None, IO[bytes] | None]]:
+    """Yield each file's name, its size if that is declared, and its content if that can be read."""
     ending = path.suffix.lower()
     if ending == ".zip":
         with zipfile.ZipFile(path) as archive:
             for info in archive.infolist():
                 if not info.is_dir():
-                    with archive.open(info) as stream:
-                        yield info.filename, info.file_size, stream
+                    yield info.filename, info.file_size, _opened(archive, info)
         return
     with _OPENERS[ending](path, "rb") as stream:
-        if not path.name.lower().endswith((".tar", ".tgz", f".tar{ending}")):
+        is_tar = stream.read(_TAR_MARK_END).endswith(b"ustar")
+        stream.seek(0)
+        if not is_tar:
             yield path.stem, None, stream
             return
         with tarfile.open(fileobj=stream, mode="r|", bufsize=_START) as tar:
             for member in tar:
                 if member.isfile() and (content := tar.extractfile(member)):
                     yield member.name, member.size, content
+            # tarfile takes a damaged header for the end, after which only zeros may follow.
+            if tar.fileobj.read(_CHUNK).strip(b"\0"):
+                raise tarfile.ReadError
+
+
+def _opened(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes] | None:
+    """Each file of a zip stands by itself, so a damaged one need not stop the others."""
+    with suppress(*_DAMAGE):
+        stream = archive.open(info)
+        stream.read(_START)
+        stream.seek(0)
+        return stream
+    return None
 
 
 def _kind_of(name: str, start: bytes) -> Kind | None:
-    if name.rpartition("/")[2].startswith("."):  # macOS adds a "._" file for each real one.
+    if name.rpartition("/")[2].startswith("._"):  # macOS adds such a file for each real one.
         return None
     if has_eml_name(name) or is_start_of_mail(start):
         return "eml"
     if is_start_of_mbox(start):
         return "mbox"
+    if name.lower().endswith((".pst", ".ost", ".zip", ".7z", *_OPENERS)):
+        return "unread"
     return "msg" if name.lower().endswith(".msg") else None

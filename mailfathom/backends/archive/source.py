@@ -1,9 +1,13 @@
 """Each archive is a feed. It is unpacked into one nameless file, for as long as a sync takes."""
 
+import io
 import json
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from hashlib import blake2b
+from itertools import islice
 from pathlib import Path
 from threading import Event
 from typing import BinaryIO, NamedTuple, cast
@@ -13,26 +17,30 @@ import platformdirs
 from mailfathom.backends.archive.members import (
     Kind,
     Member,
-    holds_mail,
     is_archive,
     mail_in,
     without_endings,
 )
 from mailfathom.backends.common import files
 from mailfathom.backends.common.remote import Remote
-from mailfathom.backends.common.roles import with_roles
+from mailfathom.backends.common.roles import role_named
 from mailfathom.backends.common.source import MAX_MAIL_BYTES, Changes, listing, too_large
 from mailfathom.backends.mbox import mbox_file
 from mailfathom.backends.mbox.stored_state import stored_state
+from mailfathom.model.errors import SourceUnavailable, UnreadableMail
 from mailfathom.model.location import Entry, Folder
 from mailfathom.system.files import private_folder
 from mailfathom.text.invisible import one_line
+
+_MOST_NOTICES = 5
+_IN_MAILDIR_TMP = re.compile(r"(?:^|/)tmp/\d{9}[^/]*$")  # Such a mail was still being delivered.
 
 
 class _Extent(NamedTuple):
     start: int
     end: int
     kind: Kind
+    flags: int = 0
 
 
 class _Unpacked(NamedTuple):
@@ -45,6 +53,7 @@ class Archives(files.FileSource, Remote):
         super().__init__(root)
         self._spool: BinaryIO | None = None
         self._unpacked: dict[str, _Unpacked] = {}
+        self._notices: dict[str, list[str]] = {}
 
     def close(self) -> None:
         if self._spool:
@@ -57,8 +66,11 @@ class Archives(files.FileSource, Remote):
 
     def feeds(self) -> list[str]:
         self.close()
+        self._notices = {}
         names = [""] if self.root.is_file() else list(self._archives())
-        return self._name_feeds({name: without_endings(name or self.root.name) for name in names})
+        return self._name_feeds(
+            {name: files.folder_name(without_endings(name or self.root.name)) for name in names}
+        )
 
     def _archives(self) -> Iterator[str]:
         for relative, children in files.walk(self.root):
@@ -72,16 +84,27 @@ class Archives(files.FileSource, Remote):
     def fetch(self, feed: str, keys: Sequence[str]) -> Iterator[bytes | Exception]:
         raise NotImplementedError("The mail of an archive is read from the mirror.")
 
+    def notices(self) -> list[str]:
+        return [notice for some in self._notices.values() for notice in some][:_MOST_NOTICES]
+
     def changes(self, feed: str, cursor: str | None) -> Changes:
-        stamp = files.stamp_of(self.path_of(feed).stat())
-        stamp_before, known = json.loads(cursor) if cursor else ("", [])
+        path = self.path_of(feed)
+        stamp = files.stamp_of(path.stat())
+        stamp_before, known, self._notices[feed] = json.loads(cursor) if cursor else ("", [], [])
         if stamp == stamp_before:
             return Changes([Folder(*folder) for folder in known])
-        # An archive in a tree that has never held mail may be anything, and may have a password.
-        is_other = feed and not known and not holds_mail(self.path_of(feed))
-        entries = [] if is_other else self._unpack(feed).entries
+        try:
+            entries = self._unpack(feed).entries
+        except SourceUnavailable as error:
+            # In a tree, an archive that has never held mail may be anything.
+            if known or not feed:
+                raise
+            entries, self._notices[feed] = [], [str(error)]
+        if known and not entries:
+            raise SourceUnavailable(f"{path.name} holds no mail any more.")
         folders = sorted({folder for entry in entries for folder in entry.folders})
-        return Changes(folders, listing(entries, json.dumps([stamp, folders])), len(entries))
+        now = json.dumps([stamp, folders, self._notices[feed]])
+        return Changes(folders, listing(entries, now), len(entries))
 
     def download(self, feed: str, entries: Sequence[Entry]) -> Iterator[tuple[Entry, bytes]]:
         extents = self._unpack(feed).extents
@@ -94,35 +117,74 @@ class Archives(files.FileSource, Remote):
         if feed in self._unpacked:
             return self._unpacked[feed]
         if not self._spool:  # The system's own temporary folder may be in memory.
-            folder = private_folder(platformdirs.user_cache_path("mailfathom"))
-            self._spool = cast(BinaryIO, tempfile.TemporaryFile(dir=folder))  # noqa: SIM115
-        spool, members = self._spool, []
+            cache = private_folder(platformdirs.user_cache_path("mailfathom"))
+            self._spool = cast(BinaryIO, tempfile.TemporaryFile(dir=cache))  # noqa: SIM115
+        spool, members, unread = self._spool, [], []
         for member in mail_in(self.path_of(feed)):
-            start = spool.seek(0, 2)
-            spool.writelines(member.chunks)
-            members.append(
-                (self._folder_path(feed, member), _Extent(start, spool.tell(), member.kind))
-            )
+            if member.kind == "unread":
+                unread.append(files.to_key(one_line(member.name, 200)))
+            elif not _IN_MAILDIR_TMP.search(member.name):
+                start, flags = spool.seek(0, 2), _write(member, spool)
+                if flags is not None:
+                    extent = _Extent(start, spool.tell(), member.kind, flags)
+                    members.append((self._folder(feed, member), extent))
         spool.flush()
-        folders, entries, extents = with_roles(path for path, _ in members), {}, {}
-        for path, whole in members:
-            for entry, extent in _entries(spool, whole, folders[path]):
+        self._notices[feed] = [
+            f"{name} in {self.path_of(feed).name} is not read. It is damaged, or must be unpacked."
+            for name in unread[:_MOST_NOTICES]
+        ]
+        entries, extents = {}, {}
+        for folder, whole in members:
+            for entry, extent in _entries(spool, whole, folder):
                 entries[entry.key], extents[entry.stamp] = entry, extent
         return self._unpacked.setdefault(feed, _Unpacked(list(entries.values()), extents))
 
-    def _folder_path(self, feed: str, member: Member) -> str:
-        """An mbox is a folder, and single mails are in the folder that holds them."""
+    def _folder(self, feed: str, member: Member) -> Folder:
+        """An mbox is a folder, and single mails are in the folder that holds them.
+
+        In a tree, those folders stand under the archive's own path.
+        """
         *levels, name = member.name.replace("\\", "/").split("/")
-        if member.kind == "mbox" and name != "mbox":
+        is_in_maildir = member.kind == "eml" and levels[-1:] in (["cur"], ["new"])
+        if is_in_maildir:
+            levels.pop()
+        elif member.kind == "mbox" and name != "mbox":
             levels.append(name)
-        names = [without_endings(level) for level in levels if level.strip(".")]
-        return files.to_key(one_line("/".join(names) or self.folder_of(feed).path, 500))
+        names = [without_endings(level).lstrip(".") for level in levels if level.strip(".")]
+        # Like an account, an archive has its roles at the top, or just under the folder it packs.
+        role = role_named(names[-1]) if 0 < len(names) <= 2 else ""
+        own = self.folder_of(feed).path
+        if not names or names == own.split("/")[-1:]:
+            names = [own]
+        elif feed:
+            names.insert(0, own)
+        return Folder(files.to_key(one_line("/".join(names), 500)), role)
+
+
+def _write(member: Member, spool: BinaryIO) -> int | None:
+    """Write a member as mail, and return its flags, or None if it is no mail."""
+    if member.kind != "msg":
+        spool.writelines(member.chunks)
+        return 0
+    from mailfathom.mail.containers.msg import msg_as_mail, properties_of_file
+
+    data = b"".join(islice(member.chunks, MAX_MAIL_BYTES >> 20))
+    properties = properties_of_file(io.BytesIO(data))
+    if not properties.is_mail:
+        return None
+    with suppress(UnreadableMail):  # A damaged one is kept as it is, and fails by name later.
+        data = msg_as_mail(data)
+    spool.write(data)
+    return properties.flags
 
 
 def _entries(spool: BinaryIO, whole: _Extent, folder: Folder) -> Iterator[tuple[Entry, _Extent]]:
     if whole.kind != "mbox":
         stamp = _digest(spool, whole)
-        yield Entry(_key(folder, stamp), stamp, (folder,), whole.end - whole.start), whole
+        yield (
+            Entry(_key(folder, stamp), stamp, (folder,), whole.end - whole.start, whole.flags),
+            whole,
+        )
         return
     starts = list(mbox_file.separators(spool, whole.start, whole.end))
     is_labelled = mbox_file.is_takeout(mbox_file.read(spool, whole.start, whole.start + 8192))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -125,13 +125,10 @@ class Outlook(files.FileSource):
         return sorted(child.name for child in os.scandir(self.path_of(feed)) if is_msg(child))
 
     def _msg_entries(self, feed: str, stamps: dict[str, str]) -> Iterator[Entry]:
-        from mailfathom.mail.containers.mapi import Properties
         from mailfathom.mail.containers.msg import properties_of_file
 
         for name, stamp in stamps.items():
-            properties = Properties()
-            with suppress(OSError, ValueError):  # Reading a damaged file reports it.
-                properties = properties_of_file(str(self._directory(feed) / name))
+            properties = properties_of_file(str(self._directory(feed) / name))
             if properties.is_mail:
                 folders = (self._folders[feed],)
                 yield Entry(

@@ -54,7 +54,10 @@ _RECIPIENT = (Tag.DISPLAY_NAME, 0x39FE, 0x3003)
 _RECIPIENT_HEADERS = {1: "To", 2: "Cc", 3: "Bcc"}
 _UNICODE = 0x1F
 _READ, _UNSENT, _FOLLOW_UP, _REPLY_VERBS = 0x1, 0x8, 2, (102, 103)
-_MAIL_CLASSES = ("ipm.note", "ipm.schedule.meeting", "ipm.post", "report.")
+_OTHER_THAN_MAIL = re.compile(
+    r"ipm\.(contact|distlist|appointment|task|stickynote|activity|configuration|microsoft|ole)\b",
+    re.I,
+)
 # Every other code page N is the codec cpN.
 _CHARSETS = {
     20127: "us-ascii",
@@ -68,6 +71,7 @@ _CHARSETS = {
     **{28590 + number: f"iso-8859-{number}" for number in range(1, 16)},
 }
 _FIELD = re.compile(r"^([!-9;-~]+):.*(?:\n[ \t].*)*", re.M)
+_ADDRESS = re.compile(r"[^\s<>,;/]+@[\w.-]+")
 _FIRST_DAY = datetime(1601, 1, 1, tzinfo=UTC)
 
 
@@ -97,7 +101,7 @@ class Properties(dict[int, tuple[int, bytes]]):
     @property
     def is_mail(self) -> bool:
         """Tell whether the item is no contact, task, note or appointment."""
-        return (self.text(Tag.CLASS).lower() or "ipm.note").startswith(_MAIL_CLASSES)
+        return not _OTHER_THAN_MAIL.match(self.text(Tag.CLASS))
 
     @property
     def flags(self) -> int:
@@ -167,16 +171,13 @@ def _headers(item: Item, charset: str) -> Iterator[str]:
 def _person(properties: Properties, tags: tuple[int, ...], charset: str) -> str:
     """Exchange may know someone only by an X.500 name, of which the last part is their alias."""
     name, *addresses = (one_line(properties.text(tag, charset)).strip("'") for tag in tags)
-    address = next(
-        (one for one in (*addresses, name) if re.fullmatch(r"[!-~]+@[\w.-]+", one, re.A)), ""
-    )
-    if not address and (
-        alias := re.sub(r"[^a-z0-9.-]", "", addresses[-1].lower().rpartition("=")[2])
-    ):
-        address = f"{alias}@x500.invalid"
-    if not address:
-        return formataddr((name, "unknown@x500.invalid")) if name else ""
-    return formataddr(("" if name == address else name, address))
+    address = next(filter(_ADDRESS.fullmatch, (*addresses, name)), "")
+    if not address and (name or any(addresses)):
+        alias = re.sub(r"[^a-z0-9.-]", "", addresses[-1].lower().rpartition("=")[2])
+        address = f"{alias or 'unknown'}@x500.invalid"
+    if name in ("", address):
+        return address
+    return f"{formataddr((name, '')).removesuffix('<>')}<{address}>"
 
 
 def _body(properties: Properties, charset: str) -> tuple[str, str]:

@@ -4,7 +4,9 @@ import io
 import re
 import struct
 from collections import defaultdict
+from contextlib import suppress
 from functools import partial
+from typing import BinaryIO
 
 import olefile
 
@@ -24,14 +26,15 @@ Storage = tuple[str, ...]
 def msg_as_mail(data: bytes) -> bytes:
     try:
         return as_mail(_Reader(olefile.OleFileIO(io.BytesIO(data))).item((), _HEADER_OF_FILE))
-    except (OSError, ValueError, IndexError, struct.error):
+    except Exception:  # olefile fails in many ways on a damaged file.
         raise UnreadableMail("it is a damaged .msg file") from None
 
 
-def properties_of_file(path: str) -> Properties:
-    """Return the class, the flags and the times of a file, without reading its text or files."""
-    with olefile.OleFileIO(path) as file:
-        return _Reader(file).properties((), _HEADER_OF_FILE, most_bytes=200)
+def properties_of_file(file: str | BinaryIO) -> Properties:
+    """Return the class and the flags, without reading the text. A damaged file has none."""
+    with suppress(Exception), olefile.OleFileIO(file) as opened:
+        return _Reader(opened).properties((), _HEADER_OF_FILE, most_bytes=200)
+    return Properties()
 
 
 class _Reader:
