@@ -52,7 +52,7 @@ def examples_of(home, queries):
 
 def _retrieved(snapshot, query, engines):
     request = SearchRequest(query.query, alternatives=query.alternatives, include_junk_mail=True)
-    understood = understand(snapshot, request, engines)
+    understood = understand(snapshot, request, engines.embedder)
     mails = MailLoader(snapshot, select(snapshot, request, understood.filter))
     if not understood.has_words:
         return None

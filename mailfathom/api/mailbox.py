@@ -31,6 +31,7 @@ from mailfathom.query.rank.ranking import Ranking
 from mailfathom.system.home import Home
 
 if TYPE_CHECKING:
+    from mailfathom.api.browsing import Browse
     from mailfathom.api.setup.admin import Admin
 
 __all__ = ["Mailbox", "Ranking"]
@@ -109,13 +110,20 @@ class Mailbox:
 
         return Admin(self._context)
 
+    @cached_property
+    def browse(self) -> "Browse":
+        """Return the part that the page shows: facets, conversations, and mail as it was sent."""
+        from mailfathom.api.browsing import Browse
+
+        return Browse(self._context)
+
     def keep_fresh(self, watch: bool = True) -> None:
         """Sync in a background process: now and, with `watch`, whenever the mail changes."""
         with suppress(Refused):  # Each call reports a broken config.
             adopt_token(self._context)
         self._context.supervisor.start(watch)
 
-    def load_models(self) -> None:
+    def warm_up(self) -> None:
         """Load the models now, so that the first search need not. That search reports a failure."""
         with suppress(MailFathomError), plain_errors():
             self._context.engines()

@@ -50,7 +50,7 @@ class Tool(Generic[Arguments, Result]):
         if_concise: Mapping[str, object],
     ) -> None:
         self._request_type: Any = request_type
-        self._function: Callable[[Context, Any], Result] = function
+        self.run: Callable[[Context, Any], Result] = function  # One tool calls another by this.
         self._fixed, self._fixed_if_concise = fixed_for_assistants, if_concise
         self.effects, self.name = effects, function.__name__
         self.description = " ".join((function.__doc__ or "").split())
@@ -65,7 +65,7 @@ class Tool(Generic[Arguments, Result]):
 
         def method(*positional: Any, **named: Any) -> Result:
             names = {name: name for name in self._fields}
-            return self._run(mailbox._context, positional, named, names)
+            return self._checked_run(mailbox._context, positional, named, names)
 
         method.__name__, method.__doc__ = self.name, self.description
         return method
@@ -75,7 +75,7 @@ class Tool(Generic[Arguments, Result]):
     ) -> Result:
         """Run the tool with arguments as they come in JSON, under their names in the protocol."""
         fixed = {**self._fixed, **self._fixed_if_concise} if is_concise else self._fixed
-        return self._run(mailbox._context, (), arguments, self._json_names, fixed)
+        return self._checked_run(mailbox._context, (), arguments, self._json_names, fixed)
 
     def json_schema(self) -> dict[str, Any]:
         """Return the schema of the arguments that `call` takes."""
@@ -98,7 +98,7 @@ class Tool(Generic[Arguments, Result]):
             if name not in self._fixed
         }
 
-    def _run(
+    def _checked_run(
         self,
         context: Context,
         positional: tuple[Any, ...],
@@ -121,7 +121,7 @@ class Tool(Generic[Arguments, Result]):
             spelling.update(enumerate(name for name, f in fields.items() if f.kw_only is False))
             raise Refused(explain(error, self._request_type, "argument", spelling)) from None
         with plain_errors():
-            return self._function(context, request)
+            return self.run(context, request)
 
 
 def tool(

@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 from argparse import Namespace
+from contextlib import redirect_stdout
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import platformdirs
 from mcp import Client, StdioServerParameters
 
 from mailfathom.api.mailbox import Mailbox
+from mailfathom.cli.browsing import serve_page
 from mailfathom.cli.context import is_lexical
 from mailfathom.cli.indexing import finish
 from mailfathom.cli.terminal import BOLD, CYAN, DIM, progress_bar, styled, tell
@@ -36,7 +38,11 @@ def run_demo(arguments: Namespace) -> int:
     )
     mailbox = Mailbox(folder, lexical=is_lexical(arguments))
     mailbox.admin.add(own or write_sample(private_folder(mailbox.home.data) / "sample"))
-    status = finish(mailbox, mailbox.admin.sync(progress_bar), is_searchable_enough=False)
+    with redirect_stdout(sys.stderr):  # The first line of output is the demo's, such as an address.
+        status = finish(mailbox, mailbox.admin.sync(progress_bar), is_searchable_enough=False)
+    if arguments.web:
+        serve_page(mailbox, arguments, keeps_fresh=False)
+        return status
     options = Options(mailbox.home, is_lexical(arguments)).as_arguments()
     query = arguments.query or _QUERY
     is_error, result = anyio.run(_search_over_mcp, options, query)
@@ -46,6 +52,7 @@ def run_demo(arguments: Namespace) -> int:
     print(styled(heading, BOLD))
     _print_as_received(result)
     print(styled(f"Try your own: mailfathom search {shlex.join(options)} 'your question'"))
+    print("Or see it in your browser, by adding --web to this demo.")
     return status
 
 

@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from mailfathom.cli.context import mailbox_of
-from mailfathom.cli.reading import print_json
+from mailfathom.cli.reading.options import print_json
 from mailfathom.cli.terminal import progress_bar
 from mailfathom.evaluation import report
 from mailfathom.evaluation.harness import evaluate

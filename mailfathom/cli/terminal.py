@@ -1,9 +1,13 @@
 """Writes to the terminal, in colour where that is wanted, and without escape codes from mail."""
 
 import os
+import shlex
+import shutil
+import signal
+import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
@@ -30,6 +34,22 @@ def tell(text: str) -> None:
     print(styled(text), file=sys.stderr, flush=True)
 
 
+def page(lines: Iterable[str]) -> None:
+    """Print lines that `styled` has made safe, through a pager if the terminal is too short."""
+    text = "".join(f"{line}\n" for line in lines)
+    columns, rows = shutil.get_terminal_size()
+    is_long = text.count("\n") >= rows or len(text) > columns * rows
+    pager = shlex.split(os.environ.get("PAGER", "less"), posix=os.name != "nt")
+    if not (sys.stdout.isatty() and is_long and pager and shutil.which(pager[0])):
+        sys.stdout.write(text)
+        return
+    # As for git, less shows colours and leaves the text on the screen. Ctrl-C is the pager's.
+    environment = {"LESS": "FRX", "LESSCHARSET": "utf-8"} | dict(os.environ)
+    handler = signal.signal(signal.SIGINT, lambda *_: None)
+    subprocess.run(pager, input=text.encode(errors="replace"), env=environment)
+    signal.signal(signal.SIGINT, handler)
+
+
 @contextmanager
 def progress_bar(title: str, total: int) -> Iterator[Advance]:
     if not total:
@@ -37,9 +57,8 @@ def progress_bar(title: str, total: int) -> Iterator[Advance]:
         return
     from tqdm import tqdm
 
-    tqdm.set_lock(
-        threading.RLock()
-    )  # tqdm's default lock is a semaphore, which would leak on exit.
+    # tqdm's default lock is a semaphore, which would leak on exit.
+    tqdm.set_lock(threading.RLock())
     layout = "{desc}: {percentage:3.0f}% |{bar}| {n:,}/{total:,}, {remaining} left"
     interval = 0.2 if sys.stderr.isatty() else 10
     with tqdm(

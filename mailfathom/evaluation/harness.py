@@ -68,7 +68,7 @@ def run(
     with_alternatives: bool = False,
 ) -> list[Outcome]:
     usual, mailbox.ranking = mailbox.ranking, ranking
-    mailbox.load_models()
+    mailbox.warm_up()
     rankings, times, qualities = [], [], []
     try:
         with progress(title, len(labels.queries)) as advance:

@@ -53,12 +53,7 @@ class Cleaner:
         if part.media_type == "text/rtf":
             text, is_html = read_rtf(content)
             return self.plain(self._html(text) if is_html else text)
-        charset = part.parameter("charset")
-        if part.media_type == "text/html":
-            meta = _META_CHARSET.search(part.content, 0, 2048)
-            charset = charset or (meta[1].decode() if meta else "")
-        text = decode(content, charset or self._charset_hint)
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        text = decoded_text(part, content, self._charset_hint)
         if part.media_type == "text/html":
             return self.plain(self._html(text))
         if part.parameter("format") == "flowed":
@@ -104,6 +99,15 @@ class Cleaner:
             return ""
         self.hid_text |= hidden
         return text
+
+
+def decoded_text(part: Part, content: bytes, charset_hint: str) -> str:
+    """Decode all or the start of a part's content, by the charset that the part names."""
+    charset = part.parameter("charset")
+    if part.media_type == "text/html":
+        meta = _META_CHARSET.search(part.content, 0, 2048)
+        charset = charset or (meta[1].decode() if meta else "")
+    return decode(content, charset or charset_hint).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _mislabelled_html_start(text: str) -> int | None:

@@ -47,7 +47,7 @@ class App:
         async with stdio_server() as (reading, writing):
             await self.server.run(reading, writing, self.server.create_initialization_options())
 
-    def _started(self) -> "Service":
+    def service(self) -> "Service":
         """Return the service, which is created on first use because importing it is slow."""
         with self._starting:
             if not self._service:
@@ -58,7 +58,7 @@ class App:
 
     @asynccontextmanager
     async def _lifespan(self, _: Server[Any]) -> AsyncIterator[None]:
-        timer = threading.Timer(_START_SECONDS, self._started)
+        timer = threading.Timer(_START_SECONDS, self.service)
         timer.start()
         try:
             yield
@@ -69,13 +69,13 @@ class App:
                     self._service.close()
 
     async def _list_tools(self, _context: object, _params: object) -> types.ListToolsResult:
-        return await anyio.to_thread.run_sync(lambda: self._started().list_tools())
+        return await anyio.to_thread.run_sync(lambda: self.service().list_tools())
 
     async def _call_tool(
         self, _context: object, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         return await anyio.to_thread.run_sync(
-            lambda: self._started().call(params.name, params.arguments or {}),
+            lambda: self.service().call(params.name, params.arguments or {}),
             abandon_on_cancel=True,
         )
 

@@ -17,6 +17,7 @@ class Options:
     allow_drafts: bool = False
     allow_tags: bool = False
     export_folder: Path | None = None
+    page: str = ""  # This is the address of the page, if the same server has it.
 
     def as_arguments(self) -> list[str]:
         """Return the command-line options that would start the same server."""

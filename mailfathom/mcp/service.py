@@ -17,6 +17,7 @@ from mailfathom.model.errors import MailFathomError, Refused, suggestion
 from mailfathom.rendering.budget import MAX_BYTES
 from mailfathom.rendering.concise import concise
 from mailfathom.rendering.detailed import Json, detailed, to_text
+from mailfathom.rendering.page_urls import PAGE
 from mailfathom.system.logs import log_to
 
 _log = logging.getLogger(__name__)
@@ -27,25 +28,25 @@ _LONGEST_ERROR = 4000
 class Service:
     def __init__(self, options: Options) -> None:
         log_to(options.home)
-        self._mailbox = Mailbox(
+        self.mailbox = Mailbox(
             options.home.data,
             config=options.home.config_file,
             lexical=options.lexical,
             export_folder=options.export_folder or ".",
             download_patience=_DOWNLOAD_PATIENCE,
         )
-        self._is_concise = options.concise
+        self._is_concise, self._page = options.concise, options.page
         self._tools = {
             name: tool
             for name, tool in Mailbox.tools().items()
             if options.allows(tool.effects.needs)
         }
         if options.sync:
-            self._mailbox.keep_fresh(options.watch)
-        threading.Thread(target=self._mailbox.load_models, daemon=True).start()
+            self.mailbox.keep_fresh(options.watch)
+        threading.Thread(target=self.mailbox.warm_up, daemon=True).start()
 
     def close(self) -> None:
-        self._mailbox.close()
+        self.mailbox.close()
 
     def list_tools(self) -> types.ListToolsResult:
         return types.ListToolsResult(
@@ -56,6 +57,7 @@ class Service:
         if name not in self._tools:
             hint = suggestion(name[:60], self._tools, "tool")
             raise MCPError(types.INVALID_PARAMS, f"There is no tool {name[:60]!r}. {hint}")
+        PAGE.set(self._page)
         try:
             with plain_errors():
                 return self._answer(self._tools[name], arguments)
@@ -69,10 +71,10 @@ class Service:
     def _answer(self, tool: Tool[..., Any], arguments: Json) -> types.CallToolResult:
         arguments, structured = dict(arguments), None
         if self._wants_concise(tool, arguments):
-            result = tool.call(self._mailbox, arguments, is_concise=True)
+            result = tool.call(self.mailbox, arguments, is_concise=True)
             text = types.TextContent(text=concise(result))
         else:
-            result = tool.call(self._mailbox, arguments)
+            result = tool.call(self.mailbox, arguments)
             structured = detailed(result)
             text = types.TextContent(text=to_text(structured))
         # Each result is fitted to the budget. Only absurd names or settings get past that.

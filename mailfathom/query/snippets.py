@@ -23,6 +23,7 @@ WORDS = 24
 _LONGEST_WORD = 64
 _SPAN = 110  # At most so many characters lie between the first and the last hit of a snippet.
 _MOST_HITS = 8  # Only so many hits of one term are looked for in one text.
+_MOST_MARKED = 200  # The same, for a text that is shown whole.
 _MOST_CHARACTERS = 300_000
 _EDGE = "\0"  # It marks a highlight while white space is tidied. Cleaned text never has it.
 _CLUTTER = re.compile(r"(?:^|[ \n])>[> ]*|([-_=*~#])\1\1+")
@@ -35,8 +36,8 @@ class Hit(NamedTuple):
 
 
 class Highlighter:
-    def __init__(self, terms: Sequence[QueryTerm], weights: Sequence[float]) -> None:
-        self._weights = weights
+    def __init__(self, terms: Sequence[QueryTerm], weights: Sequence[float] = ()) -> None:
+        self._weights = weights or [1] * len(terms)
         self._phrases = [
             (number, [word_test(token) for token in phrase])
             for number, term in enumerate(terms)
@@ -49,15 +50,19 @@ class Highlighter:
         limited._phrases = [(term, tests) for term, tests in self._phrases if term in terms]
         return limited
 
-    def hits(self, text: str) -> list[Hit]:
+    def hits(self, text: str, most_of_a_term: int = _MOST_HITS) -> list[Hit]:
         text = text[:_MOST_CHARACTERS]
         plain, find_word = roughly_folded(text), word_finder(text)
         found = {
             Hit(start, end, number)
             for number, tests in self._phrases
-            for start, end in islice(_occurrences(text, plain, find_word, tests), _MOST_HITS)
+            for start, end in islice(_occurrences(text, plain, find_word, tests), most_of_a_term)
         }
         return sorted(found)
+
+    def marked(self, text: str) -> Snippet:
+        """Return a whole text with its highlights."""
+        return Snippet(text, list(_joined(self.hits(text, _MOST_MARKED))))
 
     def densest(self, hits: list[Hit], span: int) -> list[Hit]:
         """Return the earliest run of hits within `span` whose distinct terms weigh most."""

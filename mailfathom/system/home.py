@@ -55,5 +55,14 @@ class Home:
         return self.data / "exclusions"
 
     @property
+    def mcp_token_file(self) -> Path:
+        return self.data / "http.token"
+
+    @property
+    def page_token_file(self) -> Path:
+        """The page has a token of its own, since the one for MCP may write."""
+        return self.data / "web.token"
+
+    @property
     def log_file(self) -> Path:
         return self.data / "server.log"

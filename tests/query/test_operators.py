@@ -121,7 +121,7 @@ def test_what_is_no_operator_stays_text(gmail, text):
     ("operator", "reason"),
     [
         ("is:shiny", "nearest"),
-        ("has:pdf", "filename:pdf"),
+        ("has:youtube", "has:attachment"),
         ("after:03/04/2024", "differs by country"),
         ("larger:big", "no size"),
         ("in:nowhere", "no folder"),

@@ -8,13 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from mailfathom.api.context import Context
-from mailfathom.api.notices import (
-    notices_for,
-)
-from mailfathom.api.summaries import (
-    PagedResult,
-    local_time,
-)
+from mailfathom.api.notices import notices_for
+from mailfathom.api.summaries import PagedResult, local_time
 from mailfathom.api.tool import tool
 from mailfathom.index.memo import Memo
 from mailfathom.mail.documents.kinds import Document

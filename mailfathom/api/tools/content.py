@@ -7,14 +7,8 @@ from typing import Annotated
 from pydantic import Field
 
 from mailfathom.api.context import Context
-from mailfathom.api.notices import (
-    notices_for,
-)
-from mailfathom.api.summaries import (
-    Summary,
-    local_time,
-    summary_of,
-)
+from mailfathom.api.notices import notices_for
+from mailfathom.api.summaries import Summary, local_time, summary_of
 from mailfathom.api.tool import tool
 from mailfathom.index.snapshot import Snapshot
 from mailfathom.model import message
@@ -126,7 +120,8 @@ def get_email_content(context: Context, request: ContentRequest) -> Emails:
         rows = {id_: lookup.row_of(snapshot, id_) for id_ in request.stored_email_ids or ()}
         mails = locate(snapshot, everything(snapshot), [row for row in rows.values() if row])
         emails = [
-            _email(snapshot, located, bodies.alone(located.mail.body), request) for located in mails
+            email_of(snapshot, located, bodies.alone(located.mail.body), request)
+            for located in mails
         ]
         return Emails(
             emails, [id_ for id_, row in rows.items() if not row], None, [], notices, request
@@ -141,7 +136,7 @@ def _thread(snapshot: Snapshot, request: ContentRequest, notices: list[str]) -> 
         reader.note(mail.body, mail.sender.address)
     mails = locate(snapshot, everything(snapshot), rows[start : start + count])
     emails = [
-        _email(
+        email_of(
             snapshot, located, reader.read(located.mail.body, located.mail.sender.address), request
         )
         for located in mails
@@ -150,7 +145,7 @@ def _thread(snapshot: Snapshot, request: ContentRequest, notices: list[str]) -> 
     return Emails(emails, [], len(rows), following, notices, request)
 
 
-def _email(
+def email_of(
     snapshot: Snapshot, located: LocatedMail, reading: bodies.Reading, request: ContentRequest
 ) -> Email:
     mail, body = located.mail, located.mail.body

@@ -5,12 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mailfathom.api.context import Context
-from mailfathom.api.notices import (
-    notices_for,
-)
-from mailfathom.api.summaries import (
-    PagedResult,
-)
+from mailfathom.api.notices import notices_for
+from mailfathom.api.summaries import PagedResult
 from mailfathom.api.tool import tool
 from mailfathom.query.filter.selection import select
 from mailfathom.query.read.counts import CountRequest, Group, GroupBy, count_groups

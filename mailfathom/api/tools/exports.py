@@ -8,9 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from mailfathom.api.context import Context
-from mailfathom.api.notices import (
-    notices_for,
-)
+from mailfathom.api.notices import notices_for
 from mailfathom.api.tool import Effects, tool
 from mailfathom.api.tools.attachments import AttachmentRequest, mail_with_attachment, original_part
 from mailfathom.api.writing import export

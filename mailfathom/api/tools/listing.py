@@ -7,9 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from mailfathom.api.context import Context
-from mailfathom.api.notices import (
-    notices_for,
-)
+from mailfathom.api.notices import notices_for
 from mailfathom.api.summaries import (
     FolderFreshness,
     PagedResult,

@@ -6,12 +6,8 @@ from datetime import datetime
 import numpy as np
 
 from mailfathom.api.context import Context
-from mailfathom.api.notices import (
-    notices_for,
-)
-from mailfathom.api.summaries import (
-    local_time,
-)
+from mailfathom.api.notices import notices_for
+from mailfathom.api.summaries import local_time
 from mailfathom.api.tool import tool
 from mailfathom.index.snapshot import Snapshot
 from mailfathom.model.ids import thread_id

@@ -4,21 +4,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mailfathom.api.context import Context
-from mailfathom.api.notices import (
-    notices_for,
-)
-from mailfathom.api.summaries import (
-    FolderFreshness,
-    Summary,
-    freshness_of,
-    summary_of,
-)
+from mailfathom.api.notices import notices_for
+from mailfathom.api.summaries import FolderFreshness, Summary, freshness_of, summary_of
 from mailfathom.api.tool import tool
-from mailfathom.inference.engines import SemanticState
+from mailfathom.index.snapshot import Snapshot
+from mailfathom.inference.engines import Engines, SemanticState
 from mailfathom.model.snippet import Snippet
 from mailfathom.query.rank.match_quality import MatchQuality
 from mailfathom.query.rank.request import SearchRequest
-from mailfathom.query.rank.search import search
+from mailfathom.query.rank.search import Outcome, search
 from mailfathom.query.rank.semantic import semantic_coverage
 
 
@@ -56,23 +50,29 @@ def search_emails(context: Context, request: SearchRequest) -> SearchResult:
     engines = context.engines()
     with context.snapshot() as snapshot:
         outcome = search(snapshot, request, engines, context.ranking)
-        coverage = 0.0 if engines.state == "inactive" else semantic_coverage(snapshot)
-        notices = [*engines.notices, *outcome.notices]
-        if engines.state == "available" and coverage < 1 and snapshot.message_count:
-            notices.append(
-                f"{coverage:.0%} of the mail has been embedded so far; the rest is found by its"
-                " words only."
-            )
-        return SearchResult(
-            matches=[
-                Match(summary_of(snapshot, found.located), *found[1:]) for found in outcome.matches
-            ],
-            match_quality=outcome.quality,
-            understood=outcome.understood,
-            retrieval_mode="hybrid" if outcome.used_vectors else "lexical",
-            semantic_search=engines.state,
-            semantic_coverage=coverage,
-            folder_freshness=freshness_of(snapshot, outcome.selection),
-            included_junk_mail=request.include_junk_mail,
-            notices=notices_for(context, snapshot, outcome.selection, notices),
+        return search_result(context, snapshot, request, engines, outcome)
+
+
+def search_result(
+    context: Context, snapshot: Snapshot, request: SearchRequest, engines: Engines, outcome: Outcome
+) -> SearchResult:
+    coverage = 0.0 if engines.state == "inactive" else semantic_coverage(snapshot)
+    notices = [*engines.notices, *outcome.notices]
+    if engines.state == "available" and coverage < 1 and snapshot.message_count:
+        notices.append(
+            f"{coverage:.0%} of the mail has been embedded so far; the rest is found by its"
+            " words only."
         )
+    return SearchResult(
+        matches=[
+            Match(summary_of(snapshot, found.located), *found[1:]) for found in outcome.matches
+        ],
+        match_quality=outcome.quality,
+        understood=outcome.understood,
+        retrieval_mode="hybrid" if outcome.used_vectors else "lexical",
+        semantic_search=engines.state,
+        semantic_coverage=coverage,
+        folder_freshness=freshness_of(snapshot, outcome.selection),
+        included_junk_mail=request.include_junk_mail,
+        notices=notices_for(context, snapshot, outcome.selection, notices),
+    )

@@ -15,9 +15,7 @@ from mailfathom.api.notices import (
     notices_for,
     notices_on_unlisted,
 )
-from mailfathom.api.summaries import (
-    local_time,
-)
+from mailfathom.api.summaries import local_time
 from mailfathom.api.tool import Effects, tool
 from mailfathom.model.errors import Refused
 from mailfathom.model.request import request

@@ -6,13 +6,8 @@ from typing import Annotated
 from pydantic import Field
 
 from mailfathom.api.context import Context
-from mailfathom.api.notices import (
-    notices_for,
-)
-from mailfathom.api.summaries import (
-    Summary,
-    summary_of,
-)
+from mailfathom.api.notices import notices_for
+from mailfathom.api.summaries import Summary, summary_of
 from mailfathom.api.tool import tool
 from mailfathom.model import ids
 from mailfathom.model.request import request

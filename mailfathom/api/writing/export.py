@@ -2,9 +2,9 @@
 
 import colorsys
 import re
-import time
 import zlib
 from collections.abc import Iterator
+from datetime import date
 from functools import cache
 from pathlib import Path
 
@@ -39,14 +39,8 @@ def export_mails(workspace: Workspace, folder: Path, rows: list[int]) -> tuple[P
     missing = []
     written = 0
     for mail in _in_batches(workspace, rows):
-        day = (
-            time.strftime("%Y-%m-%d", time.localtime(mail.received_at))
-            if mail.received_at
-            else "undated"
-        )
-        subject = re.sub(r"\W+", "-", mail.subject)[:40].strip("-")
         try:
-            write_new(target, f"{day}-{subject}-{mail.stored_id}.eml", originals.read(mail))
+            write_new(target, file_name_of(mail), originals.read(mail))
             written += 1
         except UnreadableMail:
             missing.append(mail.stored_id)
@@ -56,6 +50,12 @@ def export_mails(workspace: Workspace, folder: Path, rows: list[int]) -> tuple[P
                 f" {written} of {len(rows)} mails were written whole, to {target}."
             ) from None
     return target, missing
+
+
+def file_name_of(mail: StoredMail) -> str:
+    day = f"{date.fromtimestamp(mail.received_at)}" if mail.received_at else "undated"
+    subject = re.sub(r"\W+", "-", mail.subject)[:40].strip("-")
+    return f"{day}-{subject}-{mail.stored_id}.eml"
 
 
 def _in_batches(workspace: Workspace, rows: list[int]) -> Iterator[StoredMail]:

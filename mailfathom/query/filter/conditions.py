@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from mailfathom.backends.common.backend import Backend
 from mailfathom.backends.registry import backend_for
 from mailfathom.index.snapshot import Snapshot
+from mailfathom.mail.documents.kinds import KINDS, kind_of
 from mailfathom.model.arrays import Integers, Mask
 from mailfathom.model.errors import Refused, nearest
 from mailfathom.model.location import ROLES, Flag
@@ -67,6 +68,17 @@ class Conditions:
 
     def larger_than(self, size: float) -> Mask:
         return np.isin(self._locations.id, self.snapshot.locations_larger_than(size), kind="table")
+
+    def file_kinds(self) -> Integers:
+        """Return for each attachment its position in KINDS, or -1 if it is part of the text."""
+        return self.snapshot.until_mail_changes("file kinds", self._file_kinds)
+
+    def _file_kinds(self) -> Integers:
+        kinds = np.full(len(self.snapshot.attachments), -1)
+        for row, name, media_type, is_inline in self.snapshot.attachments.names_and_types():
+            if not is_inline:
+                kinds[row] = KINDS.index(kind_of(name, media_type))
+        return kinds
 
     def in_folders(self, folders: Iterable[int]) -> Mask:
         return _among(self._locations.folder, list(folders))

@@ -8,6 +8,7 @@ import numpy as np
 
 from mailfathom.index.snapshot import Snapshot
 from mailfathom.index.words import Part
+from mailfathom.mail.documents.kinds import KINDS
 from mailfathom.model import addresses, ids
 from mailfathom.model.arrays import Mask
 from mailfathom.model.errors import Refused, nearest
@@ -86,12 +87,16 @@ def _attachment(where: Conditions, term: Term) -> Mask:
 
 @term("has")
 def _has(where: Conditions, term: Term) -> Mask:
-    if term.value.casefold() not in ("attachment", "attachments"):
+    kind = term.value.casefold()
+    if kind in ("attachment", "attachments"):
+        return where.with_trait(Trait.HAS_ATTACHMENTS)
+    if kind not in KINDS:
         raise Refused(
-            f"filter: has:{term.value[:40]} is not supported; has:attachment is."
-            " For a kind of file use filename:pdf or mimetype:image."
+            f"filter: has:{term.value[:40]} is not supported. Use has:attachment, a kind of file"
+            f" ({', '.join(KINDS)}), or filename:."
         )
-    return where.with_trait(Trait.HAS_ATTACHMENTS)
+    is_of_kind = where.file_kinds() == KINDS.index(kind)
+    return where.of_rows(where.snapshot.attachments.message[is_of_kind])
 
 
 @term("larger", "size")

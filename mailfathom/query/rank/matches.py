@@ -84,7 +84,7 @@ def _highlighter(retrieved: Retrieved) -> Highlighter:
 
 
 def opening_of(mail: StoredMail) -> list[Snippet]:
-    return _passage(mail.body, 0, Highlighter([], []))
+    return _passage(mail.body, 0, Highlighter([]))
 
 
 def _passage(body: Body, position: int, highlighter: Highlighter) -> list[Snippet]:

@@ -31,7 +31,7 @@ class Outcome:
 def search(
     snapshot: Snapshot, request: SearchRequest, engines: Engines, ranking: Ranking
 ) -> Outcome:
-    understood = understand(snapshot, request, engines)
+    understood = understand(snapshot, request, engines.embedder)
     selection = select(snapshot, request, understood.filter)
     mails = MailLoader(snapshot, selection)
     if not understood.has_words:

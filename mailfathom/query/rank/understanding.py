@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from mailfathom.index.snapshot import Snapshot
-from mailfathom.inference.engines import Engines
+from mailfathom.inference.engine import Engine
 from mailfathom.query.alternatives import parse_alternatives
 from mailfathom.query.operators import separate_operators
 from mailfathom.query.parsing import Query, parse_query
@@ -42,12 +42,12 @@ class Understood:
         return "; ".join(filter(None, [self.filter, preference]))
 
 
-def understand(snapshot: Snapshot, request: SearchRequest, engines: Engines) -> Understood:
+def understand(snapshot: Snapshot, request: SearchRequest, embedder: Engine | None) -> Understood:
     text, operators, problems = separate_operators(snapshot, request.query_text)
     period, languages = period_in(text, date.today()), snapshot.words.languages
     query, notices = _parse(text, period, languages), list(problems)
     if request.correct_spelling:
-        query, corrections = respell(snapshot, query, engines.embedder)
+        query, corrections = respell(snapshot, query, embedder)
         notices += _spelling_notices(corrections)
         query, parts = with_word_parts(snapshot, query)
         notices += _part_notices(parts)

@@ -92,7 +92,7 @@ def find_files(
     page = page_of(request, order, rows)
     files = attachments.load(rows[page.positions].tolist())
     terms = [term for wording in (query, *alternatives) for term in wording.terms]
-    highlighter = Highlighter(terms, [1] * len(terms))
+    highlighter = Highlighter(terms)
     texts = attachments.names_and_texts([file.id for file in files] if terms else [])
     extracts = {row: highlighter.snippets(text, _MOST_EXTRACTS) for row, _, text in texts}
     mails = snapshot.messages.load([file.message for file in files])

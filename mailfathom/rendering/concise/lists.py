@@ -161,7 +161,7 @@ def _events(result: Events) -> Sheet:
     items = [
         row(
             event.stored_email_id,
-            _when(event),
+            when(event),
             event.summary,
             event.location,
             event.organizer,
@@ -171,7 +171,7 @@ def _events(result: Events) -> Sheet:
     return Sheet(heading, items, result.notices, with_cursor(result))
 
 
-def _when(event: CalendarEvent) -> str:
+def when(event: CalendarEvent) -> str:
     start, end = event.start, event.end
     layout = "%a %Y-%m-%d %H:%M" if isinstance(start, datetime) else "%a %Y-%m-%d"
     text = format(start, layout)

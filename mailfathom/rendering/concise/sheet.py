@@ -14,6 +14,7 @@ from mailfathom.api.summaries import FolderFreshness, PagedResult, Summary
 from mailfathom.rendering import budget
 from mailfathom.rendering.detailed.fields import shortened
 from mailfathom.rendering.fence import Fence
+from mailfathom.rendering.page_urls import page_url
 
 SEPARATOR = " | "
 _LONGEST_NOTE = 600
@@ -41,6 +42,8 @@ def concise(result: object) -> str:
     items = budget.fitting(sheet.items, room_beside(sheet.heading, notes))
     if way_on := sheet.way_on(len(items)):
         notes.append(way_on)
+    if items and sheet.has_mail_text and (url := page_url("ID")):
+        notes.append(f"The pageUrl of a mail, for the user to read it at, is {url}")
     text = "\n".join(items)
     if items and sheet.has_mail_text:
         text = Fence().around(text)
@@ -48,8 +51,8 @@ def concise(result: object) -> str:
 
 
 def room_beside(heading: str, notes: Sequence[str]) -> int:
-    """Return the tokens that are left for the items, beside the fence and the way on."""
-    return budget.room_beside([heading, notes]) - 100
+    """Return the tokens that are left for the items, beside the fence and the last notes."""
+    return budget.room_beside([heading, notes]) - (140 if page_url("") else 100)
 
 
 def row(*cells: object) -> str:

@@ -20,6 +20,7 @@ from mailfathom.rendering.detailed.fields import (
 )
 from mailfathom.rendering.detailed.summaries import place
 from mailfathom.rendering.fence import Fence
+from mailfathom.rendering.page_urls import page_url
 
 _MOST_PARTICIPANTS = 300
 _NOT_FOUND = {"code": 53002, "message": NO_SUCH_MAIL}
@@ -35,11 +36,12 @@ def _emails(result: Emails) -> Json:
     if result.message_count:
         sentences += more(request.start_at + len(result.emails), result.message_count, "mail")
     failures = {id_: {"storedEmailId": id_, "failure": _NOT_FOUND} for id_ in result.missing_ids}
-    room = budget.room_beside([rest, sentences, failures]) - _ROOM_FOR_NOTICES
+    urls = list(filter(None, (page_url(email.summary.stored_email_id) for email in result.emails)))
+    room = budget.room_beside([rest, sentences, failures, urls]) - _ROOM_FOR_NOTICES
     contents = _sharing(result.emails, room, request.include_links)
     sentences += _on_what_is_missing(result, contents)
     found = (
-        {"storedEmailId": email.summary.stored_email_id, "content": content}
+        filled({"storedEmailId": email.summary.stored_email_id, "content": content})
         for email, content in zip(result.emails, contents, strict=True)
     )
     emails = [failures.get(id_) or next(found) for id_ in request.stored_email_ids or ()] or list(

@@ -14,6 +14,7 @@ from mailfathom.model.snippet import Snippet
 from mailfathom.model.wording import counted
 from mailfathom.rendering import budget
 from mailfathom.rendering.fence import THIRD_PARTY
+from mailfathom.rendering.page_urls import page_url
 
 Json = dict[str, Any]
 
@@ -47,11 +48,17 @@ def item(value: Any, **instead: object) -> Json:
         given = instead[name] if name in instead else plain(getattr(value, name))
         if (given or given == 0) and given != default:
             found[json_name] = given
-    return found
+    return with_page_url(found)
 
 
 def filled(values: Json) -> Json:
-    return {name: value for name, value in values.items() if value or value == 0}
+    return with_page_url({name: value for name, value in values.items() if value or value == 0})
+
+
+def with_page_url(values: Json) -> Json:
+    if "storedEmailId" in values and (url := page_url(values["storedEmailId"])):
+        values["pageUrl"] = url
+    return values
 
 
 def plain(value: Any) -> Any:

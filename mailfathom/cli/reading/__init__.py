@@ -1,0 +1,1 @@
+"""The commands that read mail. Each calls one tool, and prints its result for a person."""

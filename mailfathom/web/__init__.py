@@ -1,0 +1,1 @@
+"""The page on which a person searches and reads. It is rendered on the server."""

@@ -1,0 +1,1 @@
+"""Each view asks the mailbox, and hands the answer to a template."""
