@@ -87,7 +87,7 @@ COMPLETE = {
         _shtab_mailfathom; echo "${COMPREPLY[@]}" """,
     "fish": "source $argv[2]; complete -C 'mailfathom count --by se'",
     "zsh": """zmodload zsh/zpty; zpty shell zsh -f
-        zpty -w shell "autoload compinit; compinit -u -D; source $1"
+        zpty -w shell "autoload compinit; compinit -u -D; eval \\"\\$(<$1)\\""
         zpty -w -n shell $'mailfathom count --by se\\t'
         zpty -r shell line '*nder*' && print sender""",
 }

@@ -198,7 +198,7 @@ def test_every_view_passes_axe_and_fits_the_width(browser, sample_address, sampl
     invoice = f"/mail/{sample.id_of('Invoice INV-2026-10')}"
     thread = sample.search("pipeline outage")["matches"][0]["summary"]["threadId"]
     addresses = (
-        f"/ /?q=pipeline+outage&date=2026 /?q=submarine+get+repainted /?q=%22zz+zz%22 /thread/{thread}"
+        f"/ /?q=pipeline+outage&date=2026 /?q=old+submarine /?q=%22zz+zz%22 /thread/{thread}"
         f" {invoice} {invoice}/original {invoice}/files/0/view /attachments /people"
         " /people?q=larsen /subscriptions /pending?period=all /agenda?start=2026-11-20 /status /no"
     )
