@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 
 from mailfathom.model.progress import Advance
@@ -39,7 +39,9 @@ def page(lines: Iterable[str]) -> None:
     text = "".join(f"{line}\n" for line in lines)
     columns, rows = shutil.get_terminal_size()
     is_long = text.count("\n") >= rows or len(text) > columns * rows
-    pager = shlex.split(os.environ.get("PAGER", "less"), posix=os.name != "nt")
+    pager = []
+    with suppress(ValueError):  # Its quotation marks do not match.
+        pager = shlex.split(os.environ.get("PAGER", "less"), posix=os.name != "nt")
     if not (sys.stdout.isatty() and is_long and pager and shutil.which(pager[0])):
         sys.stdout.write(text)
         return

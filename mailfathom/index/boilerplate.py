@@ -8,7 +8,7 @@ import numpy as np
 from mailfathom.index.database import IN, Database, among
 from mailfathom.index.records import EDGE_KEY, unpack_body
 from mailfathom.mail.boilerplate import edges
-from mailfathom.model.arrays import Integers
+from mailfathom.model.arrays import Integers, distinct
 from mailfathom.model.message import Body, Trait, Voice
 
 _LEAST_TOPICS = 5
@@ -96,7 +96,7 @@ def _share(seen: _Mails, timeline: Integers) -> float:
     A server adds its text to every mail. An error message that several people have pasted is in
     few of theirs.
     """
-    senders = np.unique(seen.sort_key >> 32) << 32
+    senders = distinct(seen.sort_key >> 32) << 32
     times = seen.sort_key & 0xFFFFFFFF
     starts = np.searchsorted(timeline, senders | times.min())
     ends = np.searchsorted(timeline, senders | times.max(), side="right")

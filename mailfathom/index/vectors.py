@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from mailfathom.index import sqlite_vec_tables
 from mailfathom.index.database import Database
-from mailfathom.model.arrays import Integers, Mask
+from mailfathom.model.arrays import Integers, Mask, distinct, positions_of
 
 Scores = NDArray[np.float32]
 Int8Matrix = NDArray[np.int8]
@@ -162,7 +162,7 @@ class Vectors:
         else:
             links = self._candidate_links(query, selected)
             messages, rows = messages[links], rows[links]
-            read = np.union1d(rows, self._first_rows[messages])
+            read = distinct(np.concatenate([rows, self._first_rows[messages]]))
             by_row = np.full(len(self), -1, np.float32)
             by_row[read] = _cosines(query, self._whole(read))
         first, best = np.full((2, len(selected)), -1, np.float32)
@@ -173,7 +173,7 @@ class Vectors:
 
     def of_messages(self, messages: Integers) -> Passages:
         """Return the vectors of all passages of these messages."""
-        links = np.flatnonzero(np.isin(self._messages, messages, kind="table"))
+        links = positions_of(messages, self._messages)
         return Passages(
             self._messages[links], self._positions[links], self._whole(self._rows[links])
         )

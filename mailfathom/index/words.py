@@ -10,7 +10,7 @@ import numpy as np
 
 from mailfathom.index.database import IN, Database, among
 from mailfathom.index.memo import Memo
-from mailfathom.model.arrays import Floats, Integers, Mask
+from mailfathom.model.arrays import Floats, Integers, Mask, distinct
 from mailfathom.text.language import LANGUAGES, Language
 from mailfathom.text.stems import language_token
 from mailfathom.text.words import WILDCARD, Phrase
@@ -82,10 +82,11 @@ class WordIndex:
         """Return the rows that hold a phrase, in ascending order."""
         return self._postings.get((phrase, part), lambda: self.holding_all([phrase], part))
 
-    def holding_any(self, phrases: Iterable[Phrase], part: Part = Part.ANYWHERE) -> Integers:
-        each = [self.holding(phrase, part) for phrase in phrases]
-        found = [rows for rows in each if len(rows)] or each[:1]
-        return found[0] if len(found) == 1 else np.unique(np.concatenate(found))
+    def holding_any(self, phrases: Sequence[Phrase], part: Part = Part.ANYWHERE) -> Integers:
+        found = [rows for phrase in phrases if len(rows := self.holding(phrase, part))]
+        if len(found) < 2:
+            return found[0] if found else np.zeros(0, np.int64)
+        return self._postings.get((*phrases, part), lambda: distinct(np.concatenate(found)))
 
     def holding_all(self, phrases: Iterable[Phrase], part: Part = Part.ANYWHERE) -> Integers:
         query = " AND ".join(map(_quoted, phrases))

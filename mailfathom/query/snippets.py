@@ -1,23 +1,15 @@
 """Finds a query's words in a text, and cuts out the stretches that hold most of them."""
 
 import re
-from collections.abc import Callable, Container, Iterator, Sequence
-from copy import copy
-from itertools import accumulate, islice
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, compress, islice
 from typing import NamedTuple
 
 from mailfathom.model.message import Body, Voice
 from mailfathom.model.snippet import Snippet
 from mailfathom.query.parsing import QueryTerm
 from mailfathom.text.stems import WordTest, word_test
-from mailfathom.text.words import (
-    UNSPACED,
-    has_marks,
-    is_mark,
-    is_unspaced,
-    roughly_folded,
-    word_finder,
-)
+from mailfathom.text.words import UNSPACED, WordsOfText
 
 WORDS = 24
 _LONGEST_WORD = 64
@@ -38,25 +30,24 @@ class Hit(NamedTuple):
 class Highlighter:
     def __init__(self, terms: Sequence[QueryTerm], weights: Sequence[float] = ()) -> None:
         self._weights = weights or [1] * len(terms)
-        self._phrases = [
-            (number, [word_test(token) for token in phrase])
-            for number, term in enumerate(terms)
-            for phrase in term.spellings
-        ]
+        numbered = [(n, phrase) for n, term in enumerate(terms) for phrase in term.spellings]
+        self.phrases = [phrase for _, phrase in numbered]
+        self._tests = [(term, list(map(word_test, phrase))) for term, phrase in numbered]
 
-    def limited_to(self, terms: Container[int]) -> "Highlighter":
-        """Return a highlighter that is faster, since it knows which terms a text can hold."""
-        limited = copy(self)
-        limited._phrases = [(term, tests) for term, tests in self._phrases if term in terms]
+    def limited_to(self, is_held: Sequence[bool]) -> "Highlighter":
+        """Return one that is faster, since it knows which of the `phrases` a text can hold."""
+        limited = Highlighter([], self._weights)
+        limited._tests = list(compress(self._tests, is_held))
         return limited
 
     def hits(self, text: str, most_of_a_term: int = _MOST_HITS) -> list[Hit]:
-        text = text[:_MOST_CHARACTERS]
-        plain, find_word = roughly_folded(text), word_finder(text)
+        if not self._tests:
+            return []
+        words = WordsOfText(text[:_MOST_CHARACTERS])
         found = {
-            Hit(start, end, number)
-            for number, tests in self._phrases
-            for start, end in islice(_occurrences(text, plain, find_word, tests), most_of_a_term)
+            Hit(start, end, term)
+            for term, tests in self._tests
+            for start, end in islice(_occurrences(words, tests), most_of_a_term)
         }
         return sorted(found)
 
@@ -83,7 +74,7 @@ class Highlighter:
         found: list[Snippet] = []
         shown: set[int] = set()
         for voice in (Voice.OWN, Voice.QUOTED, Voice.SIGNATURE, Voice.BOILERPLATE):
-            if len(found) == most:
+            if len(found) == most or all(term in shown for term, _ in self._tests):
                 break
             # A signature or a footer is shown only if nothing else explains the match.
             if voice > Voice.QUOTED and (found or self.hits(headers)):
@@ -113,28 +104,12 @@ class Highlighter:
         return [_snippet(text, start, end, self.hits(text[:end]), is_quoted)] if text else []
 
 
-def _occurrences(
-    text: str,
-    plain: str,
-    find_word: Callable[[int], re.Match[str] | None],
-    tests: list[WordTest],
-) -> Iterator[tuple[int, int]]:
-    """Yield where words that pass the tests stand in a row. `plain` is `text`, folded."""
-    beginning = tests[0].start
-    if not text.isascii():  # There a letter may stand for two, as in Straße.
-        beginning = re.split("(?<=.)ss|(?<=[aou])e|(?<=a)a", beginning)[0]
-        if not beginning.isascii() and has_marks(text):  # Vowel marks may part its letters.
-            beginning = beginning[0]
-    start = -1
-    while (start := plain.find(beginning, start + 1)) >= 0:
-        before = plain[start - 1] if start else " "
-        if (before.isalnum() or is_mark(before)) and (
-            text.isascii() or not (is_unspaced(before) or is_unspaced(beginning))
-        ):
-            continue
+def _occurrences(words: WordsOfText, tests: list[WordTest]) -> Iterator[tuple[int, int]]:
+    """Yield where words that pass the tests stand in a row."""
+    for start in words.starting_with(tests[0].start):
         end = start
         for test in tests:
-            if not (word := find_word(end)) or not test.matches(word[0]):
+            if not (word := words.next_from(end)) or not test.matches(word[0]):
                 break
             end = word.end()
         else:

@@ -18,14 +18,21 @@ def locked(path: Path, seconds: float = -1) -> BaseFileLock:
 
 
 def job_lock(home: Home, job: str, seconds: float = -1) -> BaseFileLock:
-    folder = private_folder(private_folder(home.data) / "locks")
-    return locked(folder / sha256(job.encode()).hexdigest()[:16], seconds)
+    private_folder(private_folder(home.data) / "locks")
+    return locked(_lock_file(home, job), seconds)
+
+
+def _lock_file(home: Home, job: str) -> Path:
+    return home.data / "locks" / sha256(job.encode()).hexdigest()[:16]
 
 
 def is_being_done(home: Home, job: str) -> bool:
     """Tell whether the lock for this job is held right now."""
+    if not _lock_file(home, job).exists():  # This is far quicker to tell.
+        return False
     try:
-        with job_lock(home, job, seconds=0):
+        # Asking takes the lock for a moment, which another asker must not mistake for the job.
+        with job_lock(home, "asking"), job_lock(home, job, seconds=0):
             return False
     except Timeout:
         return True

@@ -68,7 +68,7 @@ def _foreign_stems(word: str, language: Language) -> list[str]:
     if not language.stemmer or len(word) < _SHORTEST_STEMMED or not word.isalpha():
         return []
     forms = [unicodedata.normalize("NFC", word.lower()), "".join(tokens(word))]
-    found = Stemmer(language.stemmer, 0).stemWords(forms)
+    found = Stemmer(language.stemmer, 0).stemWords(list(dict.fromkeys(forms)))
     return list(dict.fromkeys(language_token(language) + "".join(tokens(stem)) for stem in found))
 
 
@@ -121,6 +121,7 @@ class WordTest(NamedTuple):
     matches: Callable[[str], bool]
 
 
+@lru_cache(maxsize=1000)
 def word_test(token: str) -> WordTest:
     if token.endswith(WILDCARD):
         start = token.removesuffix(WILDCARD)

@@ -6,7 +6,7 @@ character is a word, so that a run of any length can be found as a phrase.
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 Phrase = tuple[str, ...]  # These are folded words in a row. Most often there is only one.
@@ -38,6 +38,8 @@ _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "
 _ARABIC = str.maketrans("یىېکڪہھەةٱ", "يييككهههها")
 # Where a keyboard lacks these letters, German and the Nordic languages write two in their place.
 _SPELT_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
+# One written letter may stand for two, as in Straße.
+_SECOND_OF_TWO_LETTERS = re.compile("(?<=.)ss|(?<=[aou])e|(?<=a)a")
 _UMLAUT = re.compile("[äöüøåÄÖÜØÅ]")
 _WORD_WITH_UMLAUT = re.compile(r"\b(?=[^\W_]*?[äöüøå])[^\W_]++")
 
@@ -106,25 +108,9 @@ def is_unspaced(token: str) -> bool:
     return bool(_IS_UNSPACED.match(token))
 
 
-def is_mark(character: str) -> bool:
-    """Tell whether a character only modifies the letter before it."""
-    return bool(_IGNORED.match(character))
-
-
-def has_marks(text: str) -> bool:
-    return bool(_IGNORED.search(text))
-
-
 def written_words(text: str) -> list[str]:
     """Return the words of a text as they are written, with their case and their accents."""
     return _WRITTEN_WORD.findall(text)
-
-
-def word_finder(text: str) -> Callable[[int], re.Match[str] | None]:
-    """Return a function that finds the next word of `text`, as it is written, from a position."""
-    if text.isascii():
-        return partial(_TOKEN.search, text.lower())
-    return partial(_WRITTEN_WORD.search, text)
 
 
 def phrase_pattern(phrase: Phrase) -> re.Pattern[str]:
@@ -138,16 +124,52 @@ def phrase_pattern(phrase: Phrase) -> re.Pattern[str]:
 
 
 class _FirstLetters(dict[int, str]):
-    """A translation table that folds each character to exactly one."""
+    """A translation table that folds each character to exactly one, or to a space."""
 
     def __missing__(self, code: int) -> str:
-        self[code] = fold(chr(code)).strip().lower()[:1] or chr(code)
+        character = chr(code)
+        is_of_word = _WRITTEN_WORD.match(character)
+        self[code] = (fold(character).strip().lower()[:1] or character) if is_of_word else " "
         return self[code]
 
 
 _FIRST_LETTERS = _FirstLetters()
+# This does the same for the ASCII characters in UTF-8, and is many times faster.
+_FIRST_LETTERS_OF_BYTES = bytes(ord(_FIRST_LETTERS[n]) if n < 128 else n for n in range(256))
 
 
-def roughly_folded(text: str) -> str:
-    """Fold a text so that every offset holds. A letter that stands for two gives the first."""
-    return text.lower() if text.isascii() else text.translate(_FIRST_LETTERS)
+class WordsOfText:
+    """Finds words in a text as it is written."""
+
+    def __init__(self, text: str) -> None:
+        self._is_ascii = text.isascii()
+        folded = text if self._is_ascii else _BEYOND_ASCII.sub(_first_letters, text)
+        # Every offset holds in this. A letter that stands for two has become the first of them.
+        self._plain = folded.encode().translate(_FIRST_LETTERS_OF_BYTES).decode()
+        self._has_spaces = self._plain.isascii() or not _IS_UNSPACED.search(text)
+        self._has_marks = not self._plain.isascii() and bool(_IGNORED.search(text))
+        # It returns the next word from a position on.
+        self.next_from: Callable[[int], re.Match[str] | None] = (
+            partial(_TOKEN.search, self._plain)
+            if self._is_ascii
+            else partial(_WRITTEN_WORD.search, text)
+        )
+
+    def starting_with(self, letters: str) -> Iterator[int]:
+        """Yield the offset of each word that may start with these folded letters."""
+        if not self._is_ascii:
+            letters = _SECOND_OF_TWO_LETTERS.split(letters)[0]
+        if self._has_marks and not letters.isascii():  # Vowel marks may part its letters.
+            letters = letters[0]
+        plain, start = f" {self._plain}", -1
+        if self._has_spaces:
+            while (start := plain.find(f" {letters}", start + 1)) >= 0:
+                yield start
+            return
+        while (start := self._plain.find(letters, start + 1)) >= 0:
+            if plain[start] == " " or is_unspaced(plain[start]) or is_unspaced(letters):
+                yield start
+
+
+def _first_letters(run: re.Match[str]) -> str:
+    return run[0].translate(_FIRST_LETTERS)

@@ -13,7 +13,7 @@ from mailfathom.web.media import picture_type
 _SPECIAL = re.compile(
     r"\[picture (?P<picture>\d{1,6})\]"
     r"|\[link (?P<link>\d{1,6})(?:: [^\]\s]*)?\]"
-    r"|(?P<address>\bhttps?://[^\s<>\"\]]{1,2000}(?<![.,;:!?')]))"
+    r"|(?P<address>\bhttps?://(?:[^\s<>\"\]()]|\([^\s<>\"()]{0,100}\)){1,2000}(?<![.,;:!?']))"
 )
 _HOST = re.compile(r"https?://(?:[^/?#\\]*@)?([^/?#\\\s]+)", re.I)
 

@@ -27,6 +27,8 @@ _LINK = re.compile(r"https?://|mailto:|tel:", re.I)
 _EMBEDDED_PICTURE = re.compile(r"data:image/(png|jpe?g|gif|webp|avif|bmp);base64,", re.I)
 # These are the ways in which CSS loads something. A backslash could spell any of them.
 _LOADING = re.compile(r"\\|@import|(?:url|src|image|image-set)(?=\()", re.I)
+# nh3 drops these two, and with them a dark background or the direction. A cell can take those.
+_ROOT, _BODY = re.compile(r"<html(?=\s)", re.I), re.compile(r"<body(?=\s)", re.I)
 _STYLE_SHEET = re.compile(r"<style\b[^>]*>.*?</style>", re.S)
 
 
@@ -52,7 +54,7 @@ def sanitized(body: OriginalBody) -> str:
         return f"data:{media_type};base64,{b64encode(file.content).decode()}" if room > 0 else None
 
     cleaned = nh3.clean(
-        body.html,
+        _BODY.sub('<table width="100%"><tr><td', _ROOT.sub("<div", body.html)),
         tags=_TAGS,
         clean_content_tags={"script", "title", "template", "svg", "math", "object", "iframe"},
         attributes=_ATTRIBUTES,

@@ -87,3 +87,10 @@ def test_the_accounts_come_with_the_time_and_the_user(sample):
     result = sample.call("list_accounts")
     assert abs(datetime.fromisoformat(result["now"]) - days_ago(0)) < timedelta(minutes=5)
     assert result["timeZone"] and result["me"] == ["Kim Larsen <kim@example.org>"]
+
+
+def test_a_list_that_once_bore_a_name_does_not_pass_for_that_person(box):
+    to_list = [mail(to="users@example.org") for _ in range(5)]
+    from_mark = [mail(sender="Mark Low <mark@example.net>") for _ in range(2)]
+    box.index(*to_list, *from_mark, mail(to="Mark Low via Users <users@example.org>"))
+    assert box.mailbox.find_people("mar").card.addresses[0] == "mark@example.net"

@@ -1,6 +1,7 @@
 """A server's background process: there is one, and it comes back when it dies."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import anyio
 import psutil
@@ -8,7 +9,7 @@ import pytest
 
 from mailfathom.backends.applemail.source import AppleMail
 from mailfathom.jobs import supervisor
-from mailfathom.system.locks import job_lock
+from mailfathom.system.locks import is_being_done, job_lock
 from tests.support.box import eventually, notices
 from tests.support.builder import mail
 from tests.support.stores import AppleMailStore
@@ -99,3 +100,11 @@ def test_apple_mail_is_woken_only_by_its_own_account_and_the_envelope_index(box)
         assert not woken.wait(0.3)
         own.mark(held[0], seen=False)
         assert woken.wait(30)
+
+
+def test_asking_whether_a_job_is_being_done_does_not_look_like_doing_it(box):
+    home = box.mailbox.home
+    with job_lock(home, "job"):
+        assert is_being_done(home, "job")
+    with ThreadPoolExecutor(4) as threads:
+        assert not any(threads.map(lambda _: is_being_done(home, "job"), range(400)))

@@ -4,7 +4,7 @@ import apsw
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mailfathom.text.words import fold, phrase_pattern, roughly_folded, tokens, word_finder
+from mailfathom.text.words import WordsOfText, fold, phrase_pattern, tokens
 
 ANY_TEXT = st.text(st.characters(exclude_categories=["Cs"]), max_size=40)
 WRITING = st.text("abZ9 -_.'éÜßøıЖжαΣ日本한ไทยשלום\u0301", max_size=30)
@@ -19,7 +19,7 @@ def test_the_index_splits_folded_text_into_the_same_words(text):
 
 @given(WRITING)
 def test_the_words_that_are_highlighted_are_those_that_are_indexed(text):
-    find, written, position = word_finder(text), [], 0
+    find, written, position = WordsOfText(text).next_from, [], 0
     while word := find(position):
         written += tokens(word[0])
         position = word.end()
@@ -33,5 +33,5 @@ def test_a_text_holds_the_phrase_of_its_own_words(text):
 
 
 @given(ANY_TEXT)
-def test_rough_folding_keeps_every_offset(text):
-    assert len(roughly_folded(text)) == len(text)
+def test_a_word_is_found_at_its_offset_whatever_stands_before_it(text):
+    assert len(text) + 1 in WordsOfText(f"{text} Zebra").starting_with("zeb")

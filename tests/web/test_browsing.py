@@ -24,7 +24,7 @@ def test_typing_searches_and_back_undoes_it_in_one_step(page):
     newest = results(page).first.inner_text()
     page.keyboard.press("/")
     page.keyboard.type("pipeline outage")
-    expect(results(page).first.locator("mark")).to_have_text(["pipeline", "outage"])
+    expect(results(page).first.locator(".snippet mark")).to_have_text(["pipeline", "outage"])
     expect(page).to_have_url("/?q=pipeline+outage")
     expect(page.locator("#mode")).to_have_text("By words and by meaning.")
     page.go_back()
@@ -68,8 +68,32 @@ def test_a_facet_narrows_to_its_count_and_its_chip_undoes_that(page, sample, fac
 def test_typing_keeps_the_chips(page):
     page.goto("/?from=ana@tidewren.example")
     page.get_by_role("searchbox").fill("outage")
-    expect(results(page).first.locator("mark")).to_have_text("outage")
+    expect(results(page).first.locator(".snippet mark")).to_have_text("outage")
     assert all("Ana Ruiz" in text for text in results(page).all_inner_texts())
+
+
+def test_an_unfinished_word_is_a_prefix_and_no_slip(page):
+    page.goto("/?q=outa")
+    expect(results(page).first.locator(".subject mark")).to_have_text("outage")
+    expect(page.get_by_role("main")).not_to_contain_text("Spelling")
+
+
+def test_escape_returns_to_the_chips_from_any_mail_of_a_thread(page):
+    page.goto(start := "/?q=outage&date=2026")
+    results(page).first.click()
+    page.get_by_role("link", name="Original").last.click()
+    page.wait_for_url("**/original?*")
+    page.keyboard.press("Escape")
+    page.wait_for_url(lambda url: "original" not in url)
+    page.keyboard.press("Escape")
+    page.wait_for_url(start)
+
+
+def test_an_original_keeps_its_dark_background(box, open_box):
+    box.index(mail("Dark", None, html='<body bgcolor="#111111"><p style="color:#fff">Hello'))
+    page = open_box()
+    page.goto(f"/mail/{box.id_of('Dark')}/html")
+    expect(page.locator(":has(> p)")).to_have_css("background-color", "rgb(17, 17, 17)")
 
 
 def test_the_pages_of_the_list_hold_every_mail_once(page, sample):

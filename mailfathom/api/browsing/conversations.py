@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from mailfathom.api.browsing.unfinished import completed
 from mailfathom.api.context import Context
 from mailfathom.api.notices import notices_for
 from mailfathom.api.tool import tool
@@ -80,7 +81,8 @@ def conversation(context: Context, request: ConversationRequest) -> Conversation
         start = min(start, len(rows) - 1)
         terms = []
         if request.query_text.strip():
-            terms = understand(snapshot, SearchRequest(request.query_text), None).query.terms
+            as_search = SearchRequest(completed(snapshot, request.query_text))
+            terms = understand(snapshot, as_search, None).query.terms
         highlighter = Highlighter(terms)
         turns, opened_id = [], ""
         for located in locate(snapshot, everything(snapshot), rows[start:][:PAGE_SIZE].tolist()):

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from mailfathom.api.browsing.unfinished import completed
 from mailfathom.api.context import Context
 from mailfathom.api.notices import notices_for
 from mailfathom.api.summaries import PagedResult, summary_of
@@ -14,6 +15,7 @@ from mailfathom.api.tools.search import Match, SearchResult, search_result
 from mailfathom.index.snapshot import Snapshot
 from mailfathom.model.arrays import Mask
 from mailfathom.model.request import request
+from mailfathom.model.snippet import Snippet
 from mailfathom.query.filter.filters import Filters
 from mailfathom.query.filter.selection import Selection, select
 from mailfathom.query.located import locate
@@ -38,9 +40,12 @@ class FindRequest(Paged):
 
 @dataclass(frozen=True, kw_only=True)
 class Found(PagedResult):
-    """`total_count` is of the mail that has every word. The facets count that and the matches."""
+    """`total_count` is of the mail that has every word. The facets count that mail and, if
+    it is too little to fill the page, the other matches too.
+    """
 
     matches: list[Match]
+    subjects: list[Snippet]  # These are the matches' subjects, with their highlights.
     facets: Facets
     has_words: bool
     understood: str
@@ -54,9 +59,10 @@ def find(context: Context, request: FindRequest) -> Found:
     text = request.query_text.strip()
     given = {one.name: getattr(request, one.name) for one in fields(Filters)}
     filters = {name: value for name, value in given.items() if value != ""}
-    as_search = SearchRequest(text or _ANY_MAIL, limit=request.page_size, **filters)
     engines = context.engines() if text else None
     with context.snapshot() as snapshot:
+        query = completed(snapshot, request.query_text) if text else _ANY_MAIL
+        as_search = SearchRequest(query, limit=request.page_size, **filters)
         understood = understand(snapshot, as_search, engines.embedder if engines else None)
         selection = select(snapshot, request, understood.filter)
         counted = _with_every_word(snapshot, selection, understood)
@@ -66,12 +72,15 @@ def find(context: Context, request: FindRequest) -> Found:
             outcome = search(snapshot, as_search, engines, context.ranking)
             ranked = search_result(context, snapshot, as_search, engines, outcome)
             matches, notices = ranked.matches, ranked.notices
-            counted[[found.located.mail.row for found in outcome.matches]] = True
+            if total < len(matches):
+                counted[[found.located.mail.row for found in outcome.matches]] = True
         else:
             matches, cursors = _by_date(snapshot, selection, counted, understood, request)
             notices = notices_for(context, snapshot, selection, understood.notices if text else [])
+        highlighter = Highlighter(understood.query.terms)
         return Found(
             matches=matches,
+            subjects=[highlighter.marked(match.summary.subject) for match in matches],
             facets=facets_of(snapshot, selection, counted),
             has_words=understood.has_words,
             understood=understood.description,

@@ -142,7 +142,7 @@ def _quoted(message: Message) -> str:
     lines = (
         f">{line}" if line[:1] in (">", "") else f"> {line}" for line in _text(message).split("\n")
     )
-    return "\n".join([f"On {_date(message)}, {message.sender} wrote:", *lines])
+    return "\n".join([f"On {_date(message)}, {str(message.sender) or 'someone'} wrote:", *lines])
 
 
 def _forwarded(message: Message) -> str:

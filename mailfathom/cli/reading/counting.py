@@ -30,8 +30,8 @@ def run_count(arguments: Namespace) -> None:
     page(_subscriptions(result) if by == "list" else _groups(result, by))
     total = f"{counted(result.total_count, 'mail')}, {counted(result.group_count, 'group')}"
     tell_rest(result, len(result.groups), total)
-    if result.groups and by != "list":
-        key = result.groups[0].key
+    key = next((one.key for one in result.groups if one.key not in ("unknown", "undated")), "")
+    if key and by != "list":
         term = f"{_TERMS.get(by, by)}:" + (f'"{key}"' if " " in key else key)
         suggest(arguments, "List the mail of a group", "list", "--filter", term)
 

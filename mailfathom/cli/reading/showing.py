@@ -90,6 +90,8 @@ def run_reply(arguments: Namespace) -> None:
         "Attached": ", ".join(reply.attachment_names),
     }
     page([*_header_lines(headers), "", styled(reply.quoted_text)])
+    if not reply.to and arguments.mode != "forward":
+        tell_notices(["This mail names nobody to reply to."])
 
 
 def _header_lines(headers: dict[str, str]) -> list[str]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from mailfathom.index.snapshot import Snapshot
 from mailfathom.index.words import Part
-from mailfathom.model.arrays import Floats, Integers, Mask
+from mailfathom.model.arrays import Floats, Integers, Mask, is_in_sorted
 from mailfathom.query.parsing import QueryTerm
 from mailfathom.text.words import Phrase
 
@@ -23,7 +23,11 @@ class Postings:
     def __init__(self, snapshot: Snapshot, terms: list[QueryTerm]) -> None:
         self._snapshot = snapshot
         self.terms = terms
-        self.holders = [snapshot.words.holding_any(term.spellings) for term in terms]
+        words = snapshot.words
+        self._spellings_held = [
+            [phrase for phrase in term.spellings if len(words.holding(phrase))] for term in terms
+        ]
+        self.holders = [words.holding_any(phrases) for phrases in self._spellings_held]
         counts = np.array([len(rows) for rows in self.holders])
         self.idf = np.log(1 + (max(snapshot.message_count, 1) - counts + 0.5) / (counts + 0.5))
         self.essential = np.array([term.is_essential for term in terms], bool)
@@ -33,12 +37,11 @@ class Postings:
         self.used: list[int] = sorted(rarest_first[counts[rarest_first] > 0][:_MOST_TERMS].tolist())
 
     def spellings_held(self, term: int) -> list[Phrase]:
-        words = self._snapshot.words
-        return [phrase for phrase in self.terms[term].spellings if len(words.holding(phrase))]
+        return self._spellings_held[term]
 
     def held_by(self, rows: Integers) -> Mask:
         """Return for each term whether each of the rows holds it."""
-        held = np.array([_among(rows, holders) for holders in self.holders], bool)
+        held = np.array([is_in_sorted(rows, holders) for holders in self.holders], bool)
         return held.reshape(len(self.terms), len(rows))
 
     def coverage(self, rows: Integers) -> Floats:
@@ -69,7 +72,7 @@ class Postings:
         named = np.zeros(len(rows), bool)
         for term in self.terms:
             if term.part and term.is_essential and only in (None, term.part):
-                named |= _among(rows, self._snapshot.words.holding(term.likeliest, term.part))
+                named |= is_in_sorted(rows, self._snapshot.words.holding(term.likeliest, term.part))
         return named
 
     def _candidates(self, allowed: Mask) -> Integers:
@@ -84,9 +87,3 @@ class Postings:
             order = mass[rows].astype(np.float64) * 1e13 + self._snapshot.messages.received_at[rows]
             rows = np.sort(rows[np.argpartition(-order, _MOST_CANDIDATES)[:_MOST_CANDIDATES]])
         return rows
-
-
-def _among(rows: Integers, ascending: Integers) -> Mask:
-    if not len(ascending):
-        return np.zeros(len(rows), bool)
-    return np.asarray(ascending.take(np.searchsorted(ascending, rows), mode="clip") == rows)

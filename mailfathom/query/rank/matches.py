@@ -7,11 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mailfathom.index.snapshot import Snapshot
 from mailfathom.mail.passages import passages_of
+from mailfathom.model.arrays import Integers, Mask, is_in_sorted, positions_of
 from mailfathom.model.message import Body
 from mailfathom.model.snippet import Snippet
 from mailfathom.model.stored import StoredMail
 from mailfathom.query.located import LocatedMail, MailLoader
+from mailfathom.query.parsing import QueryTerm
 from mailfathom.query.rank.fusion import Candidate, rows_of
 from mailfathom.query.rank.retrieval import Retrieved
 from mailfathom.query.snippets import Highlighter
@@ -32,30 +35,38 @@ class Found(NamedTuple):
 
 
 def present(chosen: list[Candidate], retrieved: Retrieved, mails: MailLoader) -> list[Found]:
-    rows, copy_key = rows_of(chosen), retrieved.snapshot.messages.copy_key
+    rows = rows_of(chosen)
     located = mails.load(rows.tolist())
-    copies = Counter(copy_key[np.isin(copy_key, copy_key[rows]) & retrieved.allowed].tolist())
     scores = np.array([candidate.score for candidate in chosen])
     columns = (
         located,
         np.exp((scores - scores.max(initial=-np.inf)) / _SOFTNESS).tolist(),
         _snippets([found.mail for found in located], retrieved),
         retrieved.postings[0].missing_words(rows),
-        [copies[key] for key in copy_key[rows].tolist()],
+        count_copies(retrieved.snapshot, rows, retrieved.allowed),
     )
     return list(map(Found, *columns))
+
+
+def count_copies(snapshot: Snapshot, rows: Integers, allowed: Mask) -> list[int]:
+    """Return for each row how many of the allowed messages it stands for."""
+    copy_key = snapshot.messages.copy_key
+    alike = positions_of(copy_key[rows], copy_key)
+    counts = Counter(copy_key[alike[allowed[alike]]].tolist())
+    return [counts[key] for key in copy_key[rows].tolist()]
 
 
 def _snippets(mails: list[StoredMail], retrieved: Retrieved) -> list[list[Snippet]]:
     """Show where the words of any wording stand or, for a match by meaning, its nearest passage."""
     rows = np.array([mail.row for mail in mails], np.int64)
-    holds = np.vstack([postings.held_by(rows) for postings in retrieved.postings])
     highlighter, meanings = _highlighter(retrieved), retrieved.meanings
+    words = retrieved.snapshot.words
+    holds = [is_in_sorted(rows, words.holding(one)).tolist() for one in highlighter.phrases]
     coverage = np.max([postings.coverage(rows) for postings in retrieved.postings], axis=0)
     found, in_need_of_passage = {}, []
     for number, mail in enumerate(mails):
         most = _MOST_SNIPPETS if number < _WITH_ALL_SNIPPETS else 1
-        of_mail = highlighter.limited_to(set(np.flatnonzero(holds[:, number]).tolist()))
+        of_mail = highlighter.limited_to([of_phrase[number] for of_phrase in holds])
         snippets = of_mail.snippets_of_body(mail.body, most, f"{mail.subject} {mail.sender}")
         found[mail.row] = snippets
         # A hit in the sender's own words says more than any passage, but a stray quoted one less.
@@ -71,15 +82,15 @@ def _snippets(mails: list[StoredMail], retrieved: Retrieved) -> list[list[Snippe
 
 def _highlighter(retrieved: Retrieved) -> Highlighter:
     """A word that several wordings have is marked once, and the query's own words weigh most."""
-    query, *alternatives = retrieved.postings
-    terms, weights = list(query.terms), query.idf.tolist()
-    for postings in alternatives:
+    terms: list[QueryTerm] = []
+    weights: list[float] = []
+    for postings in retrieved.postings:
         known = {phrase for term in terms for phrase in term.spellings}
-        terms += [
-            term if known.isdisjoint(term.spellings) else replace(term, spellings=[])
-            for term in postings.terms
-        ]
-        weights += (postings.idf * _WEIGHT_OF_GUESSED_WORDS).tolist()
+        for number, term in enumerate(postings.terms):
+            is_new = known.isdisjoint(term.spellings)
+            terms.append(replace(term, spellings=postings.spellings_held(number) if is_new else []))
+        is_query = postings is retrieved.postings[0]
+        weights += (postings.idf * (1 if is_query else _WEIGHT_OF_GUESSED_WORDS)).tolist()
     return Highlighter(terms, weights)
 
 
@@ -91,4 +102,5 @@ def _passage(body: Body, position: int, highlighter: Highlighter) -> list[Snippe
     if not (passages := list(islice(passages_of(body), position + 1))):
         return []
     text, own_text = passages[-1]
-    return highlighter.opening(own_text or text, is_quoted=not own_text)
+    shown = (own_text or text).replace(" ( ", " ").removesuffix(" (")  # A link stood there.
+    return highlighter.opening(shown, is_quoted=not own_text)

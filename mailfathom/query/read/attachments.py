@@ -123,6 +123,8 @@ def _named_by(snapshot: Snapshot, expression: str) -> Mask:
 
 def _of_type(snapshot: Snapshot, wanted: str, with_inline: bool) -> Mask:
     wanted = wanted.strip().lower().lstrip("*.").removesuffix("*")
+    if wanted.removesuffix("s") in KINDS:
+        wanted = wanted.removesuffix("s")
     if (
         wanted
         and wanted not in KINDS

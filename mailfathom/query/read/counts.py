@@ -158,7 +158,7 @@ def _names(snapshot: Snapshot, by: GroupBy, groups: list[tuple[int, int]]) -> li
     people = [loaded[example] for example in examples]
     if by == "domain":
         return [(person.address.rpartition("@")[2] or "unknown", "") for person in people]
-    return [(person.address or "unknown", person.name) for person in people]
+    return [(one.address, one.name) if one.address else ("unknown", "") for one in people]
 
 
 def folder_counts(snapshot: Snapshot) -> dict[int, tuple[int, int]]:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mailfathom.index.snapshot import Snapshot
-from mailfathom.model.arrays import Integers
+from mailfathom.model.arrays import Integers, distinct
 
 
 def first_with_address(snapshot: Snapshot) -> Integers:
@@ -24,8 +24,4 @@ def first_with_address(snapshot: Snapshot) -> Integers:
 def once_each(messages: NDArray[np.integer[Any]], groups: Integers) -> Integers:
     """Return the group of each distinct (message, group) pair, so that a message counts once."""
     # Packing each pair into one integer lets a plain sort bring the duplicates together.
-    pairs = messages.astype(np.int64) << 32 | groups
-    pairs.sort()
-    differs_from_previous = pairs[1:] != pairs[:-1]
-    distinct = np.append(pairs[:1], pairs[1:][differs_from_previous])
-    return np.asarray(distinct & 0xFFFFFFFF)
+    return distinct(messages.astype(np.int64) << 32 | groups) & 0xFFFFFFFF

@@ -5,7 +5,7 @@ import numpy as np
 from mailfathom.index.snapshot import Snapshot
 from mailfathom.model.arrays import Integers
 from mailfathom.model.errors import NO_SUCH_MAIL, Refused
-from mailfathom.model.ids import STORED_ID
+from mailfathom.model.ids import STORED_ID, THREAD_ID
 from mailfathom.query.filter.selection import everything
 from mailfathom.query.filter.terms import in_thread
 from mailfathom.query.located import LocatedMail, locate
@@ -13,6 +13,8 @@ from mailfathom.query.rank.shortlist import first_of_each
 
 
 def row_of(snapshot: Snapshot, stored_id: str) -> int | None:
+    if THREAD_ID.fullmatch(stored_id.lower()):
+        raise Refused(f"{stored_id} is a threadId, but this needs the storedEmailId of one mail.")
     if not STORED_ID.fullmatch(stored_id.lower()):
         raise Refused(
             f"{stored_id[:40]!r} is no storedEmailId. Use one from a result: 16 letters and digits."

@@ -80,7 +80,7 @@ def correspondents_called(
 ) -> tuple[list[Contact], int]:
     """Return the best matching contacts, and how many match in all.
 
-    Among equally good matches, those with the most mail come first.
+    Among equally good matches, those with the most mail under that name come first.
     """
     words = tokens(request.name)[:12]
     if not words:
@@ -89,7 +89,8 @@ def correspondents_called(
     fits = np.array([directory.fit(word) for word in words])
     addresses = first_with_address(snapshot)
     fit = np.zeros(len(addresses), np.float32)
-    np.maximum.at(fit, addresses, fits.mean(axis=0) * fits.all(axis=0))
+    fit_of_name = (fits.mean(axis=0) * fits.all(axis=0)).astype(np.float32)
+    np.maximum.at(fit, addresses, fit_of_name)
     fitting = (fit > 0)[addresses]
 
     recipients, received_at = snapshot.recipients, snapshot.messages.received_at
@@ -110,8 +111,10 @@ def correspondents_called(
     np.maximum.at(last, addresses[people], received_at[mails])
 
     found = np.flatnonzero(sent + got)
-    best = found[np.lexsort((-(sent + got)[found], -fit[found].round(2)))][: request.limit]
     uses = np.bincount(people, minlength=len(fit))
+    # A list's address is now and then called "Mark via Users", which does not make it Mark.
+    as_named = np.bincount(addresses, uses * (fit_of_name == fit[addresses]), len(fit))
+    best = found[np.lexsort((-as_named[found], -fit[found].round(2)))][: request.limit]
     contacts = []
     for i in best.tolist():
         variants = np.flatnonzero((addresses == i) & (uses > 0))

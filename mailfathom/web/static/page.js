@@ -2,7 +2,6 @@
 
 const form = document.getElementById("search");
 const box = document.getElementById("query");
-const REPLACED = ["sections", "kept", "main"];
 const REFRESH_MILLISECONDS = 2000;
 
 const here = () => location.pathname + location.search;
@@ -28,7 +27,11 @@ async function fetchPage(address) {
 }
 
 function replaceWith(page) {
-  for (const id of REPLACED) document.getElementById(id).replaceWith(page.getElementById(id));
+  const position = all("[data-result]").indexOf(document.activeElement);
+  // After an error, the next key still searches the same view with the same filters.
+  const replaced = page.querySelector("[data-error]") ? ["main"] : ["sections", "kept", "main"];
+  for (const id of replaced) document.getElementById(id).replaceWith(page.getElementById(id));
+  all("[data-result]")[position]?.focus();
   document.title = page.title;
   document.getElementById("announcement").textContent = document.querySelector("h1").textContent;
 }
@@ -90,12 +93,17 @@ document.addEventListener("click", (event) => {
   remember({ address: here(), results, opened: result.href });
 });
 
+// Whatever is read belongs to the result that was opened, until another list is shown.
+const isReading = () => /^\/(mail|thread)\//.test(location.pathname);
+
 function returnToPlace() {
   const list = rememberedList();
   const back = document.querySelector("[data-to-list]");
   if (list.address === here()) {
     all("[data-result]").find((link) => link.href === list.opened)?.focus();
-  } else if (back && list.opened && new URL(list.opened).pathname.includes(location.pathname)) {
+  } else if (!isReading()) {
+    sessionStorage.removeItem("list");
+  } else if (back && list.address) {
     back.href = list.address;
   }
   const opened = document.querySelector(".mail.opened");
@@ -111,7 +119,9 @@ function returnToPlace() {
 function moveFocus(selector, step, block) {
   const items = all(selector);
   const current = items.indexOf(document.activeElement.closest(selector));
-  const next = items[current < 0 ? 0 : current + step];
+  const top = document.querySelector(".top").offsetHeight;
+  const isInView = (item) => item.getBoundingClientRect().bottom > top;
+  const next = current < 0 ? items.find(isInView) : items[current + step];
   next?.focus({ preventScroll: true });
   next?.scrollIntoView({ block });
 }
@@ -123,7 +133,7 @@ function moveAmongResults(step) {
     return;
   }
   const list = rememberedList();
-  const current = list.results.indexOf(location.href);
+  const current = isReading() ? list.results.indexOf(list.opened) : -1;
   const next = current >= 0 && list.results[current + step];
   if (!next) return;
   remember({ ...list, opened: next });

@@ -9,12 +9,13 @@ from starlette.responses import Response
 
 from mailfathom.api.mailbox import Mailbox
 from mailfathom.api.tools.events import CalendarEvent
+from mailfathom.text.words import tokens
 from mailfathom.web.templating import render
 from mailfathom.web.views.parameters import one_of, text
 from mailfathom.web.views.searching import name_of_kind
 
 _PAGE_SIZE = 50
-_KINDS = ("", "pdf", "document", "spreadsheet", "presentation", "image", "calendar", "archive")
+_KINDS = ("", *"pdf document spreadsheet presentation image text calendar archive other".split())
 _SORTS: tuple[Literal["relevance", "largest"], ...] = ("relevance", "largest")
 _DIRECTIONS: tuple[Literal["owed", "waiting"], ...] = ("owed", "waiting")
 _MOST_ADDRESSES = 6  # More might not fit into a query.
@@ -32,7 +33,7 @@ def attachments(mailbox: Mailbox, request: Request) -> Response:
 
 def people(mailbox: Mailbox, request: Request) -> Response:
     query = text(request, "q")
-    if query.strip():
+    if tokens(query):
         people = mailbox.find_people(query, limit=_PAGE_SIZE)
         return render("person", found=people, query=query, mail_with=_mail_with)
     found = mailbox.count_emails(group_by="sender", cursor=text(request, "cursor"))
