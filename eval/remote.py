@@ -107,8 +107,11 @@ def imap(bench):
 
 
 def jmap(bench):
-    """Cyrus"""
-    with Server("cyrus") as server, Proxy(server.port, DELAY) as proxy:
+    """Cyrus, with its extension for batches of blobs"""
+    with (
+        Server("cyrus", "jmap_nonstandard_extensions: yes") as server,
+        Proxy(server.port, DELAY) as proxy,
+    ):
         store = JmapStore(server)
         inbox = {store.mailbox("INBOX"): True}
         with ThreadPoolExecutor(3) as threads:
@@ -132,7 +135,7 @@ def jmap(bench):
         row(
             f"first sync of {count:,} of the {accepted:,} that the server took, seconds",
             seconds,
-            f"the least that {lanes} requests at once allow",
+            f"one by one, {lanes} requests at once would need",
             count * DELAY / lanes,
         )
         proxy.sent.clear()
@@ -141,7 +144,6 @@ def jmap(bench):
             "requests with nothing new",
             " ".join(sent.split()[0].decode() for sent in proxy.sent if b" HTTP/1.1" in sent),
         )
-        proxy.delay = 0
         killed_ten_times(bench, server, account, box)
         row(
             "mail on the server",

@@ -5,7 +5,7 @@ from typing import Literal
 
 from mailfathom.index.columns import Column, Table
 from mailfathom.index.database import IN, among
-from mailfathom.index.records import decompress
+from mailfathom.index.zstd import decompress
 from mailfathom.model.arrays import Integers
 from mailfathom.model.stored import StoredAttachment
 

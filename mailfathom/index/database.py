@@ -61,7 +61,10 @@ class Database:
         self._connection.create_scalar_function("with_wider_fields", _with_wider_fields, 1)
         # SQLite does not wait for another process that is switching to WAL.
         with locked(private_folder(self.path.parent / "locks") / "migrate"):
-            self.execute("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL").fetchall()
+            self.execute(
+                "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL;"
+                "PRAGMA journal_mode = WAL"
+            ).fetchall()
             with self.writing():
                 for script in scripts[self.value("PRAGMA user_version") :]:
                     self.execute(script.read_text("utf-8")).fetchall()

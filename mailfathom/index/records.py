@@ -2,13 +2,13 @@
 
 import json
 import struct
-import threading
 from collections.abc import Iterable
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-import zstandard
+from pydantic_core import from_json, to_json
 
+from mailfathom.index.zstd import compress, decompress
 from mailfathom.mail import subjects
 from mailfathom.mail.boilerplate.edges import edge_blocks
 from mailfathom.model import addresses, links
@@ -174,33 +174,16 @@ def unpack_event(packed: bytes) -> Event:
 
 
 def pack_body(body: Body) -> bytes:
-    """Return a body in its stored form: one line of JSON and then the text, compressed."""
-    notes = json.dumps(
-        [body.spans, body.links, body.had_hidden_text, body.is_encrypted, body.names_its_parent]
-    )
-    return compress(f"{notes}\n{body.text}".encode())
+    return compress(serialized_body(body))
+
+
+def serialized_body(body: Body) -> bytes:
+    """Return one line of JSON, and then the text."""
+    flags = body.had_hidden_text, body.is_encrypted, body.names_its_parent
+    return b"%s\n%s" % (to_json([body.spans, body.links, *flags]), body.text.encode())
 
 
 def unpack_body(packed: bytes) -> Body:
     notes, _, text = decompress(packed).decode().partition("\n")
-    spans, targets, *flags = json.loads(notes)
+    spans, targets, *flags = from_json(notes)
     return Body(text, [(_VOICES[voice], end) for voice, end in spans], targets, *flags)
-
-
-class _Codecs(threading.local):
-    """One pair of zstd codecs for each thread, since they are costly and not thread-safe."""
-
-    def __init__(self) -> None:
-        self.compressor = zstandard.ZstdCompressor(level=2)
-        self.decompressor = zstandard.ZstdDecompressor()
-
-
-_codecs = _Codecs()
-
-
-def compress(data: bytes) -> bytes:
-    return _codecs.compressor.compress(data)
-
-
-def decompress(data: bytes) -> bytes:
-    return _codecs.decompressor.decompress(data)

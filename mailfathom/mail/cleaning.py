@@ -107,7 +107,8 @@ def decoded_text(part: Part, content: bytes, charset_hint: str) -> str:
     if part.media_type == "text/html":
         meta = _META_CHARSET.search(part.content, 0, 2048)
         charset = charset or (meta[1].decode() if meta else "")
-    return decode(content, charset or charset_hint).replace("\r\n", "\n").replace("\r", "\n")
+    text = decode(content, charset or charset_hint)
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _mislabelled_html_start(text: str) -> int | None:

@@ -7,7 +7,7 @@ screen in light mode, so rules for phones, print and dark mode do not apply.
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple, cast
 
@@ -98,6 +98,10 @@ class StyleSheet:
             if any(name not in self._by_name for name in names):
                 return []
         return cast(list[etree._Element], self._root.xpath(step.xpath))
+
+    def rules_for(self, element: etree._Element) -> Iterable[int]:
+        """Return numbers that are the same for two elements if the same rules apply to them."""
+        return map(id, self._matched.get(element, ()))
 
     def declarations(self, element: etree._Element) -> Declarations:
         """Return the declarations that win the cascade for an element.

@@ -109,6 +109,9 @@ def pieces_of(addresses: str) -> list[Person]:
 
 def people_in_text(addresses: str) -> list[Person]:
     """Return the people in an address list, however loosely it is written."""
+    if len(addresses) < 1000 and "," not in addresses and ";" not in addresses:  # Most have one.
+        person = _person(addresses)
+        return [person] if any(person) else []
     found = []
     surname = ""
     for person in pieces_of(addresses):

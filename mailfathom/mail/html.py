@@ -5,6 +5,7 @@ splitter serves both kinds of mail.
 """
 
 import re
+from typing import NamedTuple
 
 from lxml import etree
 
@@ -23,6 +24,7 @@ _LINES = frozenset(
     "div table tr ul ol li dt dd caption center address article aside section header footer nav"
     " main form fieldset figure figcaption details summary option".split()
 )
+_SHAPING = _PARAGRAPHS | _LINES | {"a", "br", "img", "td", "th"}  # Other tags only style text.
 _CLIENT_QUOTE = re.compile(r"gmail_quote|protonmail_quote")
 _INDENTED = re.compile(r"border:\s*(?:none|medium)")  # Editors write this for their indent button.
 _CLIENT_SIGNATURE = re.compile(
@@ -52,8 +54,8 @@ class _Page:
 
     def __init__(self) -> None:
         self.lines: list[str] = []
-        self.quote_depth = 0
         self.bullet = ""
+        self._quote_depth, self._marks = 0, ""
         self._pieces: list[str] = []
         self._verbatim = False
 
@@ -68,15 +70,20 @@ class _Page:
             self._verbatim = True
 
     def end_line(self, keep_empty: bool = False) -> None:
+        if not (self._pieces or keep_empty):
+            return
         line = "".join(self._pieces)
         line = line.rstrip() if self._verbatim else " ".join(line.split())
         self._pieces, self._verbatim = [], False
-        marks = "> " * min(self.quote_depth, _DEEPEST_INDENT)
         if line:
-            self.lines.append(marks + self.bullet + line)
+            self.lines.append(self._marks + self.bullet + line)
             self.bullet = ""
         elif keep_empty and self.lines and self.lines[-1].strip("> "):
-            self.lines.append(marks.rstrip())
+            self.lines.append(self._marks.rstrip())
+
+    def change_quote_depth(self, step: int) -> None:
+        self._quote_depth += step
+        self._marks = "> " * min(self._quote_depth, _DEEPEST_INDENT)
 
     def end_paragraph(self) -> None:
         self.end_line()
@@ -87,7 +94,7 @@ class _Page:
         ends = [*cell_starts[1:], len(self.lines)]
         if any(end - start > 4 for start, end in zip(cell_starts, ends, strict=True)):
             return
-        marks = "> " * min(self.quote_depth, _DEEPEST_INDENT)
+        marks = self._marks
         cells = [
             " ".join(line[len(marks) :] for line in self.lines[start:end]).split()
             for start, end in zip(cell_starts, ends, strict=True)
@@ -95,6 +102,14 @@ class _Page:
         texts = [" ".join(words) for words in cells if words]
         if len(texts) > 1 and sum(len(text) > _LONGEST_CELL for text in texts) < 2:
             self.lines[cell_starts[0] :] = [marks + " | ".join(texts)]
+
+
+class _Box(NamedTuple):
+    """What the styles make of one element."""
+
+    look: Look
+    hides_text: bool
+    is_inline: bool
 
 
 class _Renderer:
@@ -106,8 +121,10 @@ class _Renderer:
         self._links = links
         self._pictures = pictures
         self._page = _Page()
-        self._looks = [Look()]
-        self._displays: list[str] = []
+        self._boxes = [
+            _Box(Look(), hides_text=False, is_inline=True)
+        ]  # One is each open element's.
+        self._known_boxes: dict[tuple[object, ...], _Box] = {}
         # For each open table row, this holds the line at which each cell starts.
         self._rows: list[list[int]] = []
         # For each open list, this holds the next item's number, or None if the list has bullets.
@@ -118,32 +135,41 @@ class _Renderer:
     def render(self, root: etree._Element) -> tuple[str, bool]:
         walk = etree.iterwalk(root, events=("start", "end"))
         for event, element in walk:
+            tag = element.tag
             if event == "start":
-                style = self._sheet.declarations(element)
-                look = self._looks[-1].inside(element, style)
-                self._looks.append(look)
-                self._displays.append(style.get("display", ""))
-                if element.tag in _NOT_SHOWN:
+                self._boxes.append(box := self._box_of(element))
+                if tag in _NOT_SHOWN:
                     walk.skip_subtree()
                     continue
-                if not look.removed:
-                    self._open(element)
-                self._text(element.text)
+                if not box.look.removed and (tag in _SHAPING or not box.is_inline):
+                    self._open(element, box)
+                text = element.text
             else:
-                if not self._looks.pop().removed:
-                    self._close(element)
-                self._displays.pop()
-                self._text(element.tail)
+                box = self._boxes.pop()
+                if not box.look.removed and (tag in _SHAPING or not box.is_inline):
+                    self._close(element, box)
+                text = element.tail
+            if text:
+                self._text(text)
         self._page.end_line()
         return "\n".join(self._page.lines), self._hid_text
 
-    def _text(self, text: str | None) -> None:
-        if not text:
-            return
-        look = self._looks[-1]
+    def _box_of(self, element: etree._Element) -> _Box:
+        """Mail programs repeat the same markup on every line, so each style is worked out once."""
+        parent = self._boxes[-1].look
+        key = (id(parent), element.tag, *element.items(), *self._sheet.rules_for(element))
+        if not (box := self._known_boxes.get(key)):
+            style = self._sheet.declarations(element)
+            look = parent.inside(element, style)
+            is_inline = style.get("display", "") in ("", "inline", "contents")
+            box = self._known_boxes[key] = _Box(look, look.hides_text, is_inline)
+        return box
+
+    def _text(self, text: str) -> None:
+        look, hides_text, _ = self._boxes[-1]
         if text.isspace():
             self._page.write(text, look.preformatted and not look.removed)
-        elif look.hides_text:
+        elif hides_text:
             self._hid_text = self._hid_text or bool(_WORD.search(text))
         else:
             text, smuggled = strip_invisible(text)
@@ -151,9 +177,9 @@ class _Renderer:
             self._label.append(text)
             self._page.write(text, look.preformatted)
 
-    def _open(self, element: etree._Element) -> None:
+    def _open(self, element: etree._Element, box: _Box) -> None:
         tag, page = element.tag, self._page
-        self._break_at(element)
+        self._break_at(element, box)
         if tag == "br":
             page.end_line(keep_empty=True)
         elif tag == "a":
@@ -172,17 +198,17 @@ class _Renderer:
         elif tag == "li":
             self._start_item()
         elif element in self._quotes:
-            page.quote_depth += 1
+            page.change_quote_depth(1)
         elif tag in ("div", "pre") and _is_marked_as_signature(element):
             page.write("--")
             page.end_line()
 
-    def _close(self, element: etree._Element) -> None:
+    def _close(self, element: etree._Element, box: _Box) -> None:
         tag, page = element.tag, self._page
         if element in self._quotes:
             page.end_line()
-            page.quote_depth -= 1
-        self._break_at(element)
+            page.change_quote_depth(-1)
+        self._break_at(element, box)
         if tag == "a":
             href = "".join(strip_invisible(element.get("href", ""))[0].split())
             if label := " ".join("".join(self._label).split()):
@@ -198,14 +224,14 @@ class _Renderer:
         elif tag == "li":
             page.bullet = ""
 
-    def _break_at(self, element: etree._Element) -> None:
+    def _break_at(self, element: etree._Element, box: _Box) -> None:
         tag = element.tag
         # Word writes each line as a paragraph without margins.
         if tag in _PARAGRAPHS and not element.get("class", "").startswith("Mso"):
             self._page.end_paragraph()
         elif tag in _LINES or tag in ("td", "th", "p"):
             self._page.end_line()
-        elif self._displays[-1] not in ("", "inline", "contents") and tag != "img":
+        elif not box.is_inline and tag != "img":
             self._page.write(" ")  # The element is a box of its own, so it ends a word.
 
     def _start_item(self) -> None:

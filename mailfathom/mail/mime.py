@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from email.message import Message as StandardMessage
 from email.policy import Compat32
-from functools import cache, lru_cache, partial
+from functools import lru_cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -97,16 +97,14 @@ def parse_tree(raw: bytes, content_type: str) -> Part:
     """Return the MIME tree. The standard library reads the mail if the fast parser cannot."""
     if _HAS_FAST_PARSER:
         with suppress(fast_mail_parser.ParseError, _Misread):
-            tree = fast_mail_parser.parse_email_tree(raw)
-            # Few mails need the raw names, so they are searched for only on demand, and only once.
-            raw_names = cache(partial(_eight_bit_names, raw))
-            return _from_fast(tree, raw_names, content_type, 0)
+            return _from_fast(fast_mail_parser.parse_email_tree(raw), raw, content_type, 0)
     try:
         return _from_standard(email.message_from_bytes(raw, policy=_RawHeaders()), 0)
     except RecursionError:
         raise _too_deep() from None
 
 
+@lru_cache(maxsize=1)  # Each part of a mail may ask.
 def _eight_bit_names(raw: bytes) -> bytes:
     return b"\n".join(name for name in _NAME_PARAMETER.findall(raw) if not name.isascii())
 
@@ -116,10 +114,7 @@ def _too_deep() -> UnreadableMail:
 
 
 def _from_fast(
-    node: "fast_mail_parser.PyMimePart",
-    raw_names: Callable[[], bytes],
-    content_type: str,
-    depth: int,
+    node: "fast_mail_parser.PyMimePart", raw: bytes, content_type: str, depth: int
 ) -> Part:
     if depth > MAX_DEPTH:
         raise _too_deep()
@@ -128,12 +123,12 @@ def _from_fast(
     if node.content is None and not node.children:
         raise _Misread
     # It also takes 8-bit file names for Latin-1.
-    if not name.isascii() and _is_garbled(name, raw_names):
+    if not name.isascii() and _is_garbled(name, raw):
         raise _Misread
     children = []
     if not node.is_message:
         for child in node.children:
-            children.append(_from_fast(child, raw_names, _content_type(child), depth + 1))
+            children.append(_from_fast(child, raw, _content_type(child), depth + 1))
     written_name = name.encode(), "utf-8"
     return Part(
         _media_type(node.content_type),
@@ -147,8 +142,8 @@ def _from_fast(
     )
 
 
-def _is_garbled(name: str, raw_names: Callable[[], bytes]) -> bool:
-    return "\ufffd" in name or name.encode("latin-1", "replace") in raw_names()
+def _is_garbled(name: str, raw: bytes) -> bool:
+    return "\ufffd" in name or name.encode("latin-1", "replace") in _eight_bit_names(raw)
 
 
 def _content_type(node: "fast_mail_parser.PyMimePart") -> str:

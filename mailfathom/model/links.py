@@ -15,6 +15,8 @@ def picture_marker(position: int) -> str:
 
 def without_markers(text: str) -> str:
     """Return the text as it is searched, since nobody has written the markers."""
+    if "[" not in text:
+        return text
     if "[link " in text:
         text = MARKER.sub("", text)
     return _PICTURE.sub("", text) if "[picture " in text else text

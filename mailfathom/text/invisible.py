@@ -7,9 +7,9 @@ emoji cannot be written without them.
 import re
 import unicodedata
 
-_CONTROLS = {
-    code: " " if chr(code).isspace() else None for code in (*range(9), *range(11, 32), 127)
-}
+_SPACING_CONTROLS = b"\x0b\x0c\r\x1c\x1d\x1e\x1f"
+_TO_SPACES = bytes.maketrans(_SPACING_CONTROLS, b" " * len(_SPACING_CONTROLS))
+_OTHER_CONTROLS = bytes([*range(9), *range(14, 28), 127])
 _SUSPECT = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\xa0\xad\u034f\u061c\u115f\u1160\u1680\u17b4\u17b5\u180e\u2000-\u200f\u2028-\u202f"
     r"\u205f-\u206f\u2800\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0\ufff9-\ufffb"
@@ -37,9 +37,9 @@ _FLAGS = tuple(
 
 def strip_invisible(text: str) -> tuple[str, bool]:
     """The text that a reader sees, and whether anything was smuggled in it."""
-    text = without_escape_sequences(text)
+    text = without_escape_sequences(text).replace("\xa0", " ")
     if text.isascii():
-        return text.translate(_CONTROLS), False
+        return text.encode().translate(_TO_SPACES, _OTHER_CONTROLS).decode(), False
     smuggled = False
 
     def visible(run: re.Match[str]) -> str:

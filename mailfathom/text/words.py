@@ -79,6 +79,8 @@ def _fold_run(run: re.Match[str]) -> str:
 
 def tokens(text: str) -> list[str]:
     """Return the words of `text` as the index sees them, before stemming."""
+    if text.isascii():
+        return text.encode().translate(_FIRST_LETTERS_OF_BYTES).decode().split()
     return _TOKEN.findall(fold(text).lower())
 
 

@@ -6,10 +6,12 @@ tests/releases has one archive for each version of the formats, made by that ver
 import json
 import re
 import tarfile
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
 
+from mailfathom.index import zstd
 from tests.support.box import Box, eventually, notices
 from tests.support.servers import free_port
 
@@ -84,3 +86,8 @@ async def test_a_server_derives_it_again_and_every_id_stays(released):
     assert sorted(changed) == ["File", "First"]  # These ids rested on a guess and on a fault.
     draft = released.call("update_mail_draft", draftId=given_out(released)["draftId"], body="New.")
     assert (draft["subject"], draft["to"][0]["address"]) == ("Re: File", "ann@example.org")
+
+
+def test_the_dictionary_that_every_index_depends_on_has_not_changed():
+    content = (Path(zstd.__file__).with_name("words.zdict")).read_bytes()
+    assert sha256(content).hexdigest().startswith("54966dd03e52dbde")

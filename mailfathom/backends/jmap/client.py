@@ -14,11 +14,13 @@ import httpx2
 
 from mailfathom.backends.common import remote
 from mailfathom.model.account import Account, is_loopback
-from mailfathom.model.errors import Interrupted, Refused, ServerUnavailable
+from mailfathom.model.errors import Interrupted, MailFathomError, Refused, ServerUnavailable
 
 Json = dict[str, Any]
 
 CORE, MAIL = "urn:ietf:params:jmap:core", "urn:ietf:params:jmap:mail"
+# RFC 9404, and the extension of Cyrus that it grew from, give many blobs in one call.
+_BLOB_CAPABILITIES = ("urn:ietf:params:jmap:blob", "https://cyrusimap.org/ns/jmap/blob")
 _MOST_REDIRECTS = 5
 _MOST_WAITS = 4
 _LONGEST_WAIT = 60  # A Retry-After of more seconds than this ends the sync.
@@ -44,6 +46,7 @@ class Client:
             trust_env=not self._is_local,
         )
         self._paused_until = 0.0
+        self._is_rejected = False
         url = account.url
         if not urlsplit(url).path.strip("/"):
             url = urljoin(url, "/.well-known/jmap")
@@ -60,6 +63,8 @@ class Client:
         self.most_changed = max(1, min(limits.get("maxObjectsInSet", 500), 500))
         self.most_requests = max(1, min(limits.get("maxConcurrentRequests", 4), 16))
         self._most_calls = max(1, limits.get("maxCallsInRequest", 16))
+        offered = (name for name in _BLOB_CAPABILITIES if name in self._session["capabilities"])
+        self._blob_capability = next(offered, None)
 
     def close(self) -> None:
         self._http.close()
@@ -70,18 +75,18 @@ class Client:
             raise result
         return result
 
-    def calls(self, *calls: tuple[str, Json]) -> list[Json | MethodError]:
+    def calls(self, *calls: tuple[str, Json], using: str = MAIL) -> list[Json | MethodError]:
         """Make the calls in one round trip, if the server takes that many.
 
         A call's error arrives with HTTP 200, and is returned in place of its result.
         """
         if len(calls) > self._most_calls:
-            return [result for call in calls for result in self.calls(call)]
+            return [result for call in calls for result in self.calls(call, using=using)]
         listed = [
             [method, {"accountId": self.account_id, **arguments}, str(i)]
             for i, (method, arguments) in enumerate(calls)
         ]
-        request = {"using": [CORE, MAIL], "methodCalls": listed}
+        request = {"using": [CORE, using], "methodCalls": listed}
         for attempt in count(1):
             answer = _json(self._request("POST", self._url("apiUrl"), json=request))
             # If a call has several responses, reversing them lets the first one win.
@@ -105,6 +110,25 @@ class Client:
             may_be_gone=True,
         )
         return answer.content if answer.is_success else None
+
+    def download_many(self, blobs: list[str]) -> dict[str, bytes]:
+        """Return those of the blobs that the server gives whole, in a single round trip."""
+        if not (capability := self._blob_capability):
+            return {}
+        call = "Blob/get", {"ids": blobs, "properties": ["data:asBase64"]}
+        try:
+            (result,) = self.calls(call, using=capability)
+        except MailFathomError as error:
+            if isinstance(error, remote.Throttled) or self._is_rejected:
+                raise
+            return {}  # A token may lack a capability that its server has.
+        if isinstance(result, MethodError):
+            return {}
+        return {
+            blob["id"]: base64.b64decode(blob["data:asBase64"])
+            for blob in result["list"]
+            if blob.get("data:asBase64") and not blob.get("isTruncated")
+        }
 
     def upload(self, mail: bytes) -> str:
         answer = self._request(
@@ -183,6 +207,7 @@ class Client:
         if self._may_renew and self._secret == used:
             self._secret = remote.secret_of(self._name, self._account)
         if self._secret == used or attempt > 1:
+            self._is_rejected = True
             raise remote.rejected(self._name, self._account)
 
     def _pause(self, retry_after: str, attempt: int) -> None:

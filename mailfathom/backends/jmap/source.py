@@ -25,6 +25,8 @@ FLAG_KEYWORDS = {
 }
 _PROPERTIES = ["id", "blobId", "mailboxIds", "keywords", "size", "receivedAt"]
 _MAILBOXES = "Mailbox/get", {"properties": ["id", "name", "parentId", "role", "totalEmails"]}
+_BATCH_MAILS = 100
+_LARGEST_IN_BATCH = 200_000  # For a larger mail, base64 costs more than a round trip.
 _POLL_SECONDS = 30
 # With more failures in one batch, the fault is the server's and not the mails'.
 _MOST_FAILURES = 100
@@ -155,7 +157,7 @@ class Jmap(Remote):
         threads = ThreadPoolExecutor(self.client.most_requests)
         failures = 0
         try:
-            for entry, mail in zip(entries, threads.map(self._download, entries), strict=True):
+            for entry, mail in self._downloads(entries, threads):
                 if mail is not None:
                     yield entry, mail
                     continue
@@ -164,6 +166,21 @@ class Jmap(Remote):
                     raise ServerUnavailable("The server fails to deliver mail.")
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
+
+    def _downloads(
+        self, entries: Sequence[Entry], threads: ThreadPoolExecutor
+    ) -> Iterator[tuple[Entry, bytes | None]]:
+        """Ask for small mails in batches if the server can do that, and for the rest one by one."""
+        small = [e for e in entries if e.size <= _LARGEST_IN_BATCH and not e.flags & Flag.PARTIAL]
+        size = min(_BATCH_MAILS, self.client.most_objects)
+        batches = [small[start : start + size] for start in range(0, len(small), size)]
+        answers = threads.map(self.client.download_many, ([e.stamp for e in b] for b in batches))
+        delivered: set[str] = set()
+        for batch, blobs in zip(batches, answers, strict=True):
+            yield from ((entry, blobs[entry.stamp]) for entry in batch if entry.stamp in blobs)
+            delivered.update(blobs)
+        rest = [entry for entry in entries if entry.stamp not in delivered]
+        yield from zip(rest, threads.map(self._download, rest), strict=True)
 
     def _download(self, entry: Entry) -> bytes | None:
         if not entry.flags & Flag.PARTIAL:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from mailfathom.index.database import IN, among
 from mailfathom.index.mirror.database import MailDatabase, naming_damage
-from mailfathom.index.records import compress, decompress
+from mailfathom.index.zstd import compress, decompress
 from mailfathom.model.location import Entry, Flag, Folder, Known
 from mailfathom.system.home import Home
 

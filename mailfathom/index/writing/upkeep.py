@@ -35,3 +35,4 @@ def _compact(db: Database) -> None:
         for table in ("message_words", "attachment_words"):
             db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
         db.rows("DELETE FROM meta WHERE key = 'has_traces_since'")
+        db.rows("PRAGMA incremental_vacuum")  # The old segments leave their pages free.

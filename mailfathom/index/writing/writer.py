@@ -5,12 +5,13 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from mailfathom.index.database import Database
-from mailfathom.index.records import compress, searchable
+from mailfathom.index.records import searchable
 from mailfathom.index.writing import sync_state, upkeep
 from mailfathom.index.writing.backlog import Backlog
 from mailfathom.index.writing.merged import MergedMessages
 from mailfathom.index.writing.messages import MessageWriter
 from mailfathom.index.writing.sync_state import SyncState
+from mailfathom.index.zstd import compress
 from mailfathom.mail.documents.kinds import Document
 from mailfathom.model.stored import StoredAttachment
 from mailfathom.text.language import languages_of

@@ -25,8 +25,8 @@ _SENTENCE_ENDS = ".!?。！]*"
 # Addresses are left out of the checksum, because a footer may name each mail's reader or sender.
 _ADDRESS = re.compile(r"(?<!\S)[^\s@]*+@\S++")
 # A block never includes a price, which may recur every month and still be the point of the mail.
-_DIGIT = re.compile("[0-9]")
-_AMOUNT = re.compile(r"[$€£¥₹] ?\d|\d ?(?:[$€£¥元円]|[A-Z]{3}\b)")
+# Starting with one set of characters makes this pattern several times faster.
+_AMOUNT = re.compile(r"[$€£¥₹0-9](?:(?<=\D) ?\d|(?<=\d) ?(?:[$€£¥元円]|[A-Z]{3}\b))")
 
 
 class Block(NamedTuple):
@@ -87,7 +87,7 @@ def _growing_blocks(lines: list[str], is_tail: bool) -> list[tuple[int, int]]:
             open_line = ""
         size += len(line) + 1
         # A link marker ends the search, because its number means a different target in each mail.
-        if len(found) >= most or "[link " in words or _has_amount(words):
+        if len(found) >= most or "[link " in words or _AMOUNT.search(words):
             break
         if words:
             open_line = words
@@ -101,10 +101,6 @@ def _growing_blocks(lines: list[str], is_tail: bool) -> list[tuple[int, int]]:
                 found.append((_key(checksum, length, flags | IS_RULED), size))
                 open_line = ""
     return found
-
-
-def _has_amount(words: str) -> bool:
-    return bool(words) and _DIGIT.search(words) is not None and _AMOUNT.search(words) is not None
 
 
 def _key(checksum: int, length: int, flags: int) -> int:

@@ -6,6 +6,7 @@ is learnt from the mailbox, by its repetition (see edges.py).
 
 import re
 from bisect import bisect_right
+from functools import lru_cache
 from itertools import islice
 
 from mailfathom.mail.boilerplate.lines import (
@@ -197,6 +198,7 @@ def _legal_notice(text: str, start: int, end: int, words: str) -> tuple[int, int
     return _with_heading(text, start, _LEGAL_HEADING), end
 
 
+@lru_cache(maxsize=1024)  # The same notice stands under many mails.
 def _count_legal_signs(words: str) -> int:
     return sum(bool(sign.search(words)) for sign in _LEGAL_SIGNS)
 
