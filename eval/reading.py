@@ -1,6 +1,5 @@
-"""What reading costs in tokens and in time, and what cleaning keeps."""
+"""What reading costs in tokens, and what cleaning keeps."""
 
-import random
 import re
 from collections import Counter
 from email import message_from_bytes
@@ -9,7 +8,7 @@ from statistics import median
 import anyio
 from lxml import html
 
-from eval.bench import Bench, call, ours, row, snapshot_of, timings
+from eval.bench import Bench, call, ours, row, snapshot_of
 from mailfathom import Mailbox
 from mailfathom.mail.charsets import decode
 from mailfathom.mail.parse import parse
@@ -116,71 +115,6 @@ async def _tokens(bench):
         row("a default search: the median, the largest", median(sizes), max(sizes))
 
 
-async def time_tools(client, queries):
-    """Every call has other arguments, so that none is answered from what an earlier one left."""
-    chance = random.Random(0)
-    found = [
-        (await call(client, "search_emails", {"queryText": query}))[1].structured_content["matches"]
-        for query in queries[:80]
-    ]
-    mails = [matches[0]["summary"] for matches in found if matches][:60]
-    names = [mail["senderAddress"].partition("@")[0] for mail in mails]
-    filters = [
-        chance.choice(
-            [
-                {"receivedOnOrAfter": f"2001-{n % 12 + 1:02}-{n % 28 + 1:02}"},
-                {"senderAddress": mail["senderAddress"]},
-                {"filter": f'to:"{name}" or meeting'},
-                {"subjectFragment": mail.get("subject", "x")[-6:]},
-                {"folders": [mail["folderAlias"]], "receivedBefore": f"2002-01-{n % 28 + 1:02}"},
-            ]
-        )
-        for n, (mail, name) in enumerate(zip(mails, names, strict=True))
-    ]
-    groups = ["sender", "recipient", "domain", "folder", "month", "thread"]
-    calls = {
-        "list_emails": filters,
-        "triage_emails": filters,
-        "count_emails": [given | {"groupBy": chance.choice(groups)} for given in filters],
-        "list_pending": [
-            {"direction": chance.choice(["owed", "waiting"]), "receivedOnOrAfter": "2000-01-01"}
-            | given
-            for given in filters
-        ],
-        "find_people": [{"name": name[:-1] or name} for name in names],
-        "get_email_content": [{"storedEmailIds": [mail["storedEmailId"]]} for mail in mails],
-        "get_thread_overview": [{"threadId": mail["threadId"]} for mail in mails],
-        "find_related_threads": [{"threadId": mail["threadId"]} for mail in mails],
-        "list_accounts": [{}] * 20,
-        "index_status": [{}] * 20,
-    }
-    for tool, arguments in calls.items():
-        row(f"`{tool}`", await timings(client, tool, arguments))
-    row(
-        "`count_emails` of everything, by each group",
-        await timings(client, "count_emails", [{"groupBy": by} for by in groups * 3]),
-    )
-
-
-def tools(bench):
-    """Each tool on enron-mailboxes over stdio, in lexical mode: p50 / p95 in milliseconds"""
-
-    async def measure():
-        async with ours(
-            bench.home("enron-mailboxes", "--lexical"), "--no-sync", "--lexical"
-        ) as client:
-            queries = bench.queries("known-item")
-            row(
-                "`search_emails`",
-                await timings(
-                    client, "search_emails", [{"queryText": query} for query in queries[500:700]]
-                ),
-            )
-            await time_tools(client, queries)
-
-    anyio.run(measure)
-
-
 def gource(bench):
     """`export_gource` of enron-inboxes: milliseconds, as the server's first call"""
 
@@ -200,4 +134,4 @@ def gource(bench):
 
 
 if __name__ == "__main__":
-    Bench(__doc__, [completeness, cleaning, tokens, tools, gource]).run()
+    Bench(__doc__, [completeness, cleaning, tokens, gource]).run()

@@ -1,4 +1,4 @@
-"""Half a million mails: real ones, varied so that they do not collapse into copies.
+"""A million mails: real ones, varied so that they do not collapse into copies.
 
 Their vectors are real ones with noise added, which serves for timing only.
 """
@@ -25,7 +25,6 @@ from eval.bench import (
     timings,
 )
 from eval.corpora import varied, write_maildir
-from eval.reading import time_tools
 from mailfathom.index import vectors as vector_cache
 from mailfathom.index.database import Database
 from mailfathom.index.writing.backlog import Backlog
@@ -33,7 +32,7 @@ from mailfathom.inference.engine import load_engine, quantise
 from tests.support.builder import mail
 from tests.support.stores import MaildirStore
 
-CORPUS, COUNT = "enron-inboxes", 500_000
+CORPUS, COUNT = "enron-inboxes", 1_000_000
 
 
 def maildir(bench):
@@ -124,8 +123,6 @@ async def _searching(bench):
                 ),
             )
         row("megabytes of memory", megabytes_of_children())
-        await time_tools(client, queries)
-        row("megabytes of memory after every tool", megabytes_of_children())
         store = MaildirStore(maildir(bench))
         held = store.deliver("INBOX", mail(f"One more at {time.time()}"))
         run(MAILFATHOM, "index", "--home", home)

@@ -4,6 +4,7 @@ import sys
 import time
 from contextlib import AsyncExitStack
 from statistics import median
+from zlib import crc32
 
 import anyio
 import numpy as np
@@ -12,6 +13,7 @@ from eval import textbook
 from eval.bench import MAILFATHOM, Bench, call, connected, megabytes_in, ours, percentiles, row, run
 from eval.corpora import varied, write_maildir
 from eval.peers import AppleMailMcp, Notmuch, keywords, mu_index
+from eval.sets import queries_of
 from mailfathom.inference.engine import load_engine
 from mailfathom.inference.manifest import ENGLISH, manifest_for
 from mailfathom.inference.torch_engine import SentenceTransformersEngine
@@ -28,13 +30,12 @@ def compare(title, our_figure, peer, their_figure):
 
 def indexing(bench):
     """Indexing without embedding, the whole process: seconds (best of 2 turns), and megabytes"""
-    ham = bench.made(
-        "ham-40000",
-        lambda root: write_maildir(root, varied(bench.files("spamassassin-ham"), 40_000)),
+    modern = bench.made(
+        "usrp-40000", lambda root: write_maildir(root, varied(bench.files("usrp-users"), 40_000))
     )
     for name, root, files in (
         (CORPUS, bench.corpus(CORPUS), bench.files(CORPUS)),
-        (ham.name, ham, sorted(ham.glob("*/cur/*"))),
+        (modern.name, modern, sorted(modern.glob("*/cur/*"))),
     ):
         peer = AppleMailMcp(bench, name, files)
         turns = [
@@ -97,9 +98,7 @@ async def _searching(bench):
     baseline = bench.made(
         f"textbook-{CORPUS}", lambda folder: textbook.build(bench.mailbox(CORPUS).home, folder)
     )
-    (reranked := bench.fresh("reranked") / "config.toml").write_text(
-        (home / "config.toml").read_text() + "\n[semantic]\nrerank = true\n"
-    )
+    others = [one.alternatives for one in queries_of(bench, "vague")]
     servers = {
         "lexical": (
             ours(home, "--no-sync", "--lexical"),
@@ -107,10 +106,16 @@ async def _searching(bench):
             lambda q: {"queryText": q},
         ),
         "hybrid": (ours(home, "--no-sync"), "search_emails", lambda q: {"queryText": q}),
-        "reranked": (
-            ours(home, "--no-sync", "--config", reranked),
+        # These queries have no alternatives, so each borrows those of another Enron query.
+        "hybrid, with alternatives": (
+            ours(home, "--no-sync"),
             "search_emails",
-            lambda q: {"queryText": q},
+            lambda q: {"queryText": q, "alternatives": others[crc32(q.encode()) % len(others)]},
+        ),
+        "apple-mail-mcp, OR": (
+            apple.client(),
+            "search",
+            lambda q: {"query": " OR ".join(keywords(q).split()), "limit": 20},
         ),
         "apple-mail-mcp": (apple.client(), "search", lambda q: {"query": keywords(q), "limit": 20}),
         "mcp-server-notmuch": (
@@ -147,10 +152,11 @@ async def _searching(bench):
             await measure(["enron"] * 25),
         )
     for mode, peer in (
+        ("lexical", "apple-mail-mcp, OR"),
         ("lexical", "apple-mail-mcp"),
         ("lexical", "mcp-server-notmuch"),
         ("hybrid", "textbook"),
-        ("reranked", "textbook"),
+        ("hybrid, with alternatives", "textbook"),
     ):
         compare(f"known-item, {mode}", known[mode], peer, known[peer])
     compare("`enron`, lexical", common["lexical"], "apple-mail-mcp", common["apple-mail-mcp"])

@@ -96,6 +96,7 @@ class Mailbox:
     def close(self) -> None:
         """Stop the background process, if there is one, and close the index."""
         self._context.supervisor.close()
+        self._context.extractor.close()
         self._context.index.close()
 
     @classmethod

@@ -16,7 +16,7 @@ from mailfathom.index.vectors import VectorCache
 if TYPE_CHECKING:
     from mailfathom.index.writing.writer import IndexWriter
 
-_MOST_CACHED_POSTINGS = 2_000_000
+_MOST_CACHED_POSTINGS = 8_000_000
 _MOST_IDLE_CONNECTIONS = 3
 
 

@@ -63,6 +63,10 @@ def _quoted(phrase: Phrase) -> str:
     return f'"{words[:-1]}" *' if words.endswith(WILDCARD) else f'"{words}"'
 
 
+def _any_of(phrases: Iterable[Phrase]) -> str:
+    return " OR ".join(map(_quoted, phrases))
+
+
 class WordIndex:
     def __init__(self, database: Database, table: str, postings: Memo | None = None) -> None:
         self._db, self._table = database, table
@@ -96,15 +100,15 @@ class WordIndex:
         return self._db.integers("rowid", f"{self._table}(?)", query)[0]
 
     def bm25(
-        self, phrases: Iterable[Phrase], weights: Sequence[float], rows: Mask
+        self, groups: Iterable[Iterable[Phrase]], weights: Sequence[float], rows: Mask
     ) -> tuple[Integers, Floats]:
-        """Return those of `rows` that hold any of the phrases, and their scores."""
+        """Return those of `rows` that hold a phrase of each group, and their scores."""
         weight_placeholders = ", ?" * len(weights)
         found = self._db.rows(
             f"SELECT rowid, -bm25({self._table}{weight_placeholders}) FROM {self._table}(?)"
             f" WHERE {_IS_IN_MASK}",
             *weights,
-            " OR ".join(map(_quoted, phrases)),
+            " AND ".join(f"({_any_of(phrases)})" for phrases in groups),
             rows.tobytes(),
         )
         scored = np.array([row for row, _ in found], np.int64)
@@ -126,13 +130,15 @@ class WordIndex:
                     offsets.append(match.phrase_column_offsets(phrase, column))
 
         if phrases and len(rows):
-            wanted = np.zeros(rows.max() + 1, bool)
-            wanted[rows] = True
+            # Seeking each row is quicker than walking whole lists. But FTS5 would gather all the
+            # words of a prefix anew for each seek, so there the "+" keeps it from seeking.
+            has_prefix = any(phrase[-1].endswith(WILDCARD) for phrase in phrases)
             self._db.rows(
-                f"SELECT visit({self._table}, ?) FROM {self._table}(?) WHERE {_IS_IN_MASK}",
+                f"SELECT visit({self._table}, ?) FROM {self._table}(?)"
+                f" WHERE {'+' if has_prefix else ''}rowid {IN}",
                 apsw.pyobject(visit),
-                " OR ".join(map(_quoted, phrases)),
-                wanted.tobytes(),
+                _any_of(phrases),
+                among(rows),
             )
         counts = np.array([len(some) for some in offsets], np.int64)
         row, phrase, column = np.repeat(np.array(places, np.int64).reshape(-1, 3), counts, axis=0).T

@@ -28,7 +28,9 @@ class Extractor:
             self._worker = None
 
     def read(self, part: mime.Part, with_enclosed: bool = True) -> Document:
-        self._worker = self._worker or Worker()
+        if not (self._worker and self._worker.is_alive):
+            self.close()
+            self._worker = Worker()
         try:
             limits = Limits(self._seconds, MAX_BYTES)
             return self._worker.call_within(limits, _extract, part, with_enclosed)

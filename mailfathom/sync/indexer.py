@@ -27,6 +27,7 @@ from mailfathom.sync.parsing import Parsed, Parser, Raw
 
 _BATCH_MAILS, _BATCH_BYTES = 200, 2 * 1024 * 1024
 _COMMIT_MAILS, _COMMIT_SECONDS = 3000, 1.0
+_LONG_SYNC_MAILS, _LARGEST_SCALE = 50_000, 4
 
 
 @dataclass
@@ -183,7 +184,9 @@ class Indexer:
             group.append((step, parsed))
             advance(step.delta.compared)
             mails += len(parsed)
-            if mails >= _COMMIT_MAILS or time.monotonic() - started > _COMMIT_SECONDS:
+            # A commit rewrites pages all over a large index, so a long sync commits less often.
+            scale = min(1 + self._report.read / _LONG_SYNC_MAILS, _LARGEST_SCALE)
+            if max(mails / _COMMIT_MAILS, (time.monotonic() - started) / _COMMIT_SECONDS) >= scale:
                 self._commit(source, group)
                 if not self._is_wanted():
                     raise Interrupted("Its settings changed during the sync.")

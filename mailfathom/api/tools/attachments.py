@@ -177,7 +177,7 @@ def _extracted(context: Context, mail: StoredMail, position: int) -> Document:
     from mailfathom.sync.extraction import Extractor
 
     try:
-        with closing(Extractor()) as extractor:
+        with context.extractor.borrowed(Extractor) as extractor:
             return extractor.read(original_part(context, mail, position))
     except UnreadableMail as error:
         raise _unreadable(error) from None

@@ -58,14 +58,26 @@ class Postings:
     def scores(self, allowed: Mask) -> tuple[Integers, Floats]:
         """Return the most promising of the allowed rows, and their scores."""
         rows = self._candidates(allowed)
-        scores = _OPTIONAL_BONUS * (self.idf * ~self.essential) @ self.held_by(rows)
-        essential = [term for term in self.used if self.essential[term]]
-        if len(rows) and essential:
-            phrases = [phrase for term in essential for phrase in self.spellings_held(term)]
-            mask = self._snapshot.messages.mask(rows)
-            scored, bm25 = self._snapshot.words.bm25(phrases, _COLUMN_WEIGHTS, mask)
-            scores[np.searchsorted(rows, scored)] += bm25
+        held = self.held_by(rows)
+        scores = _OPTIONAL_BONUS * (self.idf * ~self.essential) @ held + self._bm25(rows, held)
         return rows, scores * (1 + _NAME_BONUS * self.named(rows))
+
+    def _bm25(self, rows: Integers, held: Mask) -> Floats:
+        """Each row has one of a few rare terms, so FTS5 can skip through the common ones' lists."""
+        terms = sorted((t for t in self.used if self.essential[t]), key=lambda t: -self.idf[t])
+        scores, has_any = np.zeros(len(rows)), held[terms].any(axis=0)
+        if not has_any.any():
+            return scores
+        count = held[terms].argmax(axis=0).max() + 1
+        rare, common = terms[:count], terms[count:]
+        has_common = held[common].any(axis=0)
+        for groups, chosen in (([rare, common], has_common), ([rare], has_any & ~has_common)):
+            if chosen.any():
+                phrases = [[p for t in group for p in self.spellings_held(t)] for group in groups]
+                mask = self._snapshot.messages.mask(rows[chosen])
+                scored, bm25 = self._snapshot.words.bm25(phrases, _COLUMN_WEIGHTS, mask)
+                scores[np.searchsorted(rows, scored)] = bm25
+        return scores
 
     def named(self, rows: Integers, only: Part | None = None) -> Mask:
         """Tell for each row whether it is from, or to, someone whom the wording names as such."""

@@ -94,7 +94,15 @@ def find_files(
     terms = [term for wording in (query, *alternatives) for term in wording.terms]
     highlighter = Highlighter(terms)
     texts = attachments.names_and_texts([file.id for file in files] if terms else [])
-    extracts = {row: highlighter.snippets(text, _MOST_EXTRACTS) for row, _, text in texts}
+    holders = [
+        set(snapshot.attachment_words.holding(phrase).tolist()) for phrase in highlighter.phrases
+    ]
+    extracts = {
+        row: highlighter.limited_to([row in rows for rows in holders]).snippets(
+            text, _MOST_EXTRACTS
+        )
+        for row, _, text in texts
+    }
     mails = snapshot.messages.load([file.message for file in files])
     states: tuple[State, ...] = ("pending", "unreadable", "cut")
     return FoundFiles(
