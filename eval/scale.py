@@ -25,6 +25,7 @@ from eval.bench import (
     timings,
 )
 from eval.corpora import varied, write_maildir
+from mailfathom.index import blocks
 from mailfathom.index import vectors as vector_cache
 from mailfathom.index.database import Database
 from mailfathom.index.writing.backlog import Backlog
@@ -95,6 +96,7 @@ def _give_vectors(small, large):
                         (number, number, message, position, number, number, vector.tobytes()),
                     )
             db.execute("DELETE FROM backlog")
+        blocks.keep_ready(db)
         db.checkpoint()
         row("passages", f"{number:,}")
 

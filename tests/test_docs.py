@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from pydantic.alias_generators import to_camel
 
 from mailfathom import Mailbox
-from mailfathom.cli.main import build_parser
+from mailfathom.cli.parser import build_parser
 from mailfathom.config import file as config_file
 from mailfathom.config.settings import Config
 from mailfathom.query.filter.filters import Filters

@@ -14,6 +14,7 @@ from mailfathom.system.locks import BACKGROUND_DOWN, is_being_done
 
 State = Literal["unbuilt", "building", "stale", "ready"]
 
+MEASURED_MAILS = 1_000_000
 _STALE_SECONDS = 24 * 3600
 _MOST_NOTICES = 5
 _DOWN = "The server's background process has died, and is about to be started again."
@@ -118,3 +119,13 @@ def notices_on_unlisted(context: Context) -> list[str]:
         f" To delete its text, run `mailfathom remove {shlex.quote(name)}`."
         for name in context.unlisted_accounts()
     ]
+
+
+def warning_on_size(mails: int) -> str:
+    if mails <= MEASURED_MAILS:
+        return ""
+    return (
+        f"This is {mails:,} mails, and MailFathom has been measured only up to {MEASURED_MAILS:,}."
+        f" Expect slower searches, and about {mails / MEASURED_MAILS:.1f} GB of memory for each"
+        " server. To index less, set exclude_folders or since, or give an account its own --home."
+    )

@@ -1,12 +1,16 @@
 """The commands `index`, `rebuild` and `remove`."""
 
 from argparse import Namespace
+from contextlib import AbstractContextManager
+from functools import partial
 
 from mailfathom.api.mailbox import Mailbox
+from mailfathom.api.notices import warning_on_size
 from mailfathom.api.tools.status import AccountReport
 from mailfathom.cli.context import mailbox_of
 from mailfathom.cli.terminal import progress_bar, styled, tell
 from mailfathom.model.errors import ModelUnavailable, Refused
+from mailfathom.model.progress import Advance
 from mailfathom.system.logs import log_to
 
 _FINISHED = "Finished an earlier removal. No text of that account is left."
@@ -25,7 +29,7 @@ def run_index(arguments: Namespace) -> int:
     if not admin.accounts and admin.finish_removal():
         print(_FINISHED)
         return 0
-    reports = admin.sync(progress_bar)
+    reports = admin.sync(partial(_progress_with_warning, mailbox))
     if not reports:
         raise Refused(
             "There is no mail to index yet. Name some, as in `mailfathom index ~/Maildir`, or run"
@@ -37,6 +41,15 @@ def run_index(arguments: Namespace) -> int:
         log_to(mailbox.home)
         admin.watch()
     return status
+
+
+def _progress_with_warning(
+    mailbox: Mailbox, title: str, total: int
+) -> AbstractContextManager[Advance]:
+    """Speak up as soon as the size is known, before hours have gone into it."""
+    if warning := warning_on_size(max(total, mailbox.admin.message_count)):
+        tell(warning)
+    return progress_bar(title, total)
 
 
 def run_rebuild(arguments: Namespace) -> int:

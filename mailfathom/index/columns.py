@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mailfathom.index import blocks
 from mailfathom.index.database import Database
-from mailfathom.index.records import FIELD_BITS, FIELD_MASK, PACKED
+from mailfathom.index.records import FIELD_BITS, FIELD_MASK
 from mailfathom.model.arrays import Integers
 
 # A writer gives one of these keys of `meta` a new value when it changes what the key stands for.
@@ -42,10 +43,13 @@ class Columns:
         self._versions = {key: meta.get(key) for key in _VERSION_KEYS}
         self.sizes = {table: db.next_id(table) for table in ("messages", "people", "attachments")}
         self._arrays: dict[tuple[str, str], Integers] = {}
-        self._recipients: tuple[int, Recipients] | None = None
+        # The number is the first message whose recipients have not been read.
+        self._recipients = (
+            0,
+            Recipients(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.int8)),
+        )
         self._locations: Locations | None = None
         self._earlier_locations = Locations(*np.zeros((4, 0), np.int64))
-        self._may_have_lost_locations = False
         if before:
             self._inherit(before)
 
@@ -60,50 +64,39 @@ class Columns:
             self._arrays, self._recipients = before._arrays.copy(), before._recipients
         if "threads" in changed:
             self._arrays.pop(("messages", "thread"), None)
-        loaded = before._locations
-        self._earlier_locations = loaded or before._earlier_locations
-        has_unchecked_losses = not loaded and before._may_have_lost_locations
-        self._may_have_lost_locations = "locations" in changed or has_unchecked_losses
+        if "locations" not in changed:  # Some may have been added, but none has gone.
+            self._earlier_locations = before._locations or before._earlier_locations
 
     def column(self, db: Database, table: str, name: str) -> Integers:
         """Return a column of a table, indexed by row. A row that does not exist has 0."""
         held = self._arrays.get((table, name), np.zeros(0, np.int64))
         if len(held) < self.sizes[table]:
-            source = f"{table} NOT INDEXED WHERE id >= ?"
-            rows, values = db.integers(f"id, {name}", source, len(held))
-            held = np.concatenate([held, np.zeros(self.sizes[table] - len(held), np.int64)])
-            held[rows] = values
+            new = blocks.read_from(db, blocks.column(table, name), len(held))
+            held = np.concatenate([held, *(values for (values,) in new)])
             self._arrays[table, name] = held
         return held
 
     def locations(self, db: Database) -> Locations:
         if self._locations is None:
             held = self._earlier_locations
-            if self._may_have_lost_locations and len(held.id):
-                kept = np.isin(held.id, db.integers("id", "locations")[0], kind="table")
-                held = Locations(*(column[kept] for column in held))
-            last = int(held.id[-1]) if len(held.id) else 0
-            new = db.integers("id, message, folder, flags", "locations WHERE id > ?", last)
-            self._locations = Locations(*map(np.concatenate, zip(held, new, strict=True)))
+            new = blocks.read_from(
+                db, blocks.LOCATIONS, int(held.id[-1]) + 1 if len(held.id) else 0
+            )
+            self._locations = Locations(*map(np.concatenate, zip(held, *new, strict=True)))
         return self._locations
 
     def recipients(self, db: Database) -> Recipients:
-        start, held = self._recipients or (0, None)
-        if held is None or start < self.sizes["messages"]:
-            source = "recipients WHERE message >= ?"
-            rows, lengths = db.integers("message, length(packed)", source, start)
-            blobs = db.values(f"SELECT packed FROM {source}", start)
-            packed = np.frombuffer(b"".join(blobs), PACKED)
-            owners = np.repeat(rows.astype(np.int32), lengths // packed.itemsize)
-            new = Recipients(owners, packed >> FIELD_BITS, (packed & FIELD_MASK).astype(np.int8))
-            if held is None:
-                held = new
-            else:
-                held = Recipients(
-                    np.concatenate([held.message, new.message]),
-                    np.concatenate([held.person, new.person]),
-                    np.concatenate([held.field, new.field]),
+        start, held = self._recipients
+        if start < self.sizes["messages"]:
+            new = [
+                Recipients(
+                    np.repeat(rows, counts),
+                    packed >> FIELD_BITS,
+                    (packed & FIELD_MASK).astype(np.int8),
                 )
+                for rows, counts, packed in blocks.read_from(db, blocks.RECIPIENTS, start)
+            ]
+            held = Recipients._make(map(np.concatenate, zip(held, *new, strict=True)))
             self._recipients = self.sizes["messages"], held
         return held
 

@@ -12,13 +12,19 @@ from mailfathom.model.arrays import Integers
 _CHUNKS = "vectors_vector_chunks00"
 
 
+def width_of_vectors(db: Database) -> int:
+    """Return the number of dimensions, or 0 if there is no vector."""
+    query = "SELECT length(vector) FROM vectors WHERE rowid = (SELECT min(id) FROM passages)"
+    return db.value(query) or 0
+
+
 def read_range(db: Database, after: int, count: int) -> tuple[Integers, NDArray[np.int8]]:
     """Return those of the `count` passages after an id that exist, and their vectors."""
     source = "vectors_rowids WHERE rowid > ?1 AND rowid <= ?1 + ?2"
     passages, chunks, offsets = db.integers("rowid, chunk_id, chunk_offset", source, after, count)
     if not len(passages):
         return passages, np.zeros((0, 0), np.int8)
-    width = db.value("SELECT length(vector) FROM vectors WHERE rowid = ?", int(passages[0]))
+    width = width_of_vectors(db)
     wanted, chunk_positions = np.unique(chunks, return_inverse=True)
     blobs = db.values(
         f"SELECT vectors FROM {_CHUNKS} WHERE rowid {IN} ORDER BY rowid", among(wanted)

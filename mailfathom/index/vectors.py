@@ -12,7 +12,8 @@ import numpy as np
 import simsimd
 from numpy.typing import NDArray
 
-from mailfathom.index import sqlite_vec_tables
+from mailfathom.index import blocks, sqlite_vec_tables
+from mailfathom.index.blocks import signs_of
 from mailfathom.index.database import Database
 from mailfathom.model.arrays import Integers, Mask, distinct, positions_of
 
@@ -24,7 +25,6 @@ _MOST_EXACT = 300_000  # So many passages take 115 MB, and 10 ms to scan.
 # signs with the query's signs, and the second with the whole query.
 _BY_SIGNS = 12_000
 _BY_QUERY = 1500
-_READ_AT_ONCE = 16_384
 
 
 class Similarities(NamedTuple):
@@ -78,15 +78,15 @@ class VectorCache:
         self._positions = _GrowingArray()
         self._rows = _GrowingArray()
         self._first_rows = np.zeros(0, np.int32)
-        self._last_link = 0
+        self._next_link = 0
 
     def as_seen_by(self, db: Database) -> "Vectors":
         """Return at least the vectors that this connection sees, and perhaps some newer ones."""
         with self._lock:
-            last_link = db.next_id("message_passages") - 1
-            if last_link > self._last_link:
+            end = db.next_id("message_passages")
+            if end > max(self._next_link, 1):
                 self._append_vectors(db)
-                self._append_links(db, last_link)
+                self._append_links(db, end)
             return Vectors(
                 db,
                 self._is_exact,
@@ -101,37 +101,30 @@ class VectorCache:
 
     def _append_vectors(self, db: Database) -> None:
         held = self._passages.values
-        last = int(held[-1]) if len(held) else 0
-        end = db.next_id("passages")
-        if self._is_exact and len(held) + end - 1 - last > _MOST_EXACT:
+        start, end = int(held[-1]) + 1 if len(held) else 0, db.next_id("passages")
+        if self._is_exact and len(held) + end - start > _MOST_EXACT:
             whole = self._matrix.values
             self._matrix, self._is_exact = _GrowingArray(), False
             if len(whole):
-                self._matrix.extend(_signs(whole))
-        for start in range(last, end, _READ_AT_ONCE):
-            passages, vectors = sqlite_vec_tables.read_range(db, start, _READ_AT_ONCE)
+                self._matrix.extend(signs_of(whole))
+        kind = blocks.VECTORS if self._is_exact else blocks.SIGNS
+        for passages, matrix in blocks.read_from(db, kind, start):
             if len(passages):
-                self._width = vectors.shape[1]
-                kept = vectors if self._is_exact else _signs(vectors)
-                self._matrix.reserve(end - 1 - start, kept)
-                self._matrix.extend(kept)
-                self._passages.extend(passages.astype(np.int32))
+                self._matrix.reserve(end - int(passages[0]), matrix)
+                self._matrix.extend(matrix)
+                self._passages.extend(passages)
+        self._width = self._width or sqlite_vec_tables.width_of_vectors(db)
 
-    def _append_links(self, db: Database, last_link: int) -> None:
+    def _append_links(self, db: Database, end: int) -> None:
         unknown = np.full(db.next_id("messages") - len(self._first_rows), -1, np.int32)
         first_rows = np.append(self._first_rows, unknown)
-        source = "message_passages WHERE id > ?1 AND id <= ?1 + ?2"
-        for start in range(self._last_link, last_link, _READ_AT_ONCE):
-            messages, positions, passages = db.integers(
-                "message, position, passage", source, start, _READ_AT_ONCE
-            )
-            passage_ids = passages.astype(np.int32)
-            rows = np.searchsorted(self._passages.values, passage_ids).astype(np.int32)
-            self._messages.extend(messages.astype(np.int32))
+        for messages, positions, passages in blocks.read_from(db, blocks.LINKS, self._next_link):
+            rows = np.searchsorted(self._passages.values, passages).astype(np.int32)
+            self._messages.extend(messages)
             self._positions.extend(positions.astype(np.int8))
             self._rows.extend(rows)
             first_rows[messages[positions == 0]] = rows[positions == 0]
-        self._first_rows, self._last_link = first_rows, last_link
+        self._first_rows, self._next_link = first_rows, end
 
 
 @dataclass(frozen=True)
@@ -211,7 +204,7 @@ class Vectors:
         links = np.flatnonzero(selected[self._messages])
         if len(links) > _BY_SIGNS:
             distances = simsimd.cdist(
-                _signs(query[None]), signs, "hamming", dtype="bin8", out_dtype="float32"
+                signs_of(query[None]), signs, "hamming", dtype="bin8", out_dtype="float32"
             )
             links = _smallest(links, np.asarray(distances).ravel()[rows[links]], _BY_SIGNS)
         if len(links) > _BY_QUERY:
@@ -219,10 +212,6 @@ class Vectors:
             products = np.asarray(simsimd.cdist(query[None], unpacked, "dot")).ravel()
             links = _smallest(links, -products, _BY_QUERY)
         return links
-
-
-def _signs(vectors: Int8Matrix) -> NDArray[np.uint8]:
-    return np.packbits(vectors > 0, axis=1)
 
 
 def _smallest(items: Integers, values: NDArray[Any], count: int) -> Integers:

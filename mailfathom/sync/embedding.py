@@ -49,6 +49,7 @@ def embed(workspace: Workspace, progress: Progress = unwatched) -> None:
                         _embed_batch(backlog, manifest, engine)
                     before, left = left, backlog.size(stage)
                     advance(max(0, before - left))
+            index.keep_blocks_ready()
 
 
 def _embedder(workspace: Workspace, backlog: Backlog) -> Manifest:

@@ -6,11 +6,14 @@ import shlex
 import subprocess
 import sys
 import tomllib
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from mailfathom.cli import clients
+from mailfathom.cli.indexing import run_index
+from mailfathom.cli.parser import build_parser
 from tests.support.box import COMMAND
 from tests.support.builder import mail
 from tests.support.stores import AppleMailStore, MaildirStore, NotmuchStore, ThunderbirdStore
@@ -232,3 +235,15 @@ def test_a_client_is_given_the_way_to_the_keyring_and_a_missing_program_is_named
     bus = {"DBUS_SESSION_BUS_ADDRESS": "unix:path=/bus"}
     assert "DBUS_SESSION_BUS_ADDRESS=unix:path=/bus" in box.run("connect", "codex", env=bus).stdout
     assert "'nix' was not found on PATH" in box.run("index").stderr
+
+
+def test_past_the_measured_size_index_and_status_say_so(box, monkeypatch, capsys):
+    monkeypatch.setattr("mailfathom.api.notices.MEASURED_MAILS", 2)
+    for _ in range(3):
+        box.maildir.deliver("INBOX", mail())
+    words = ["index", str(box.maildir.root), "--lexical", "--home", str(box.home)]
+    arguments = build_parser().parse_args(words)
+    with ExitStack() as arguments.cleanup:
+        run_index(arguments)
+    assert "This is 3 mails" in capsys.readouterr().err
+    assert "measured only up to 2" in " ".join(box.mailbox.index_status().notices)

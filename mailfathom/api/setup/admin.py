@@ -34,6 +34,11 @@ class Admin:
         """Return the accounts that the config lists."""
         return self._context.config.accounts
 
+    @property
+    def message_count(self) -> int:
+        with self._context.snapshot() as snapshot:
+            return snapshot.message_count
+
     def account_id(self, name: str) -> str:
         """Return the id of the account that has this id or display name."""
         return self._context.config.account_id(name)

@@ -14,6 +14,7 @@ from mailfathom.api.notices import (
     is_background_down,
     notices_for,
     notices_on_unlisted,
+    warning_on_size,
 )
 from mailfathom.api.summaries import local_time
 from mailfathom.api.tool import Effects, tool
@@ -184,6 +185,7 @@ def index_status(context: Context, request: Continued) -> IndexStatus:
             for name, state, stored in account_states(context, snapshot)
         ]
         unread = snapshot.attachments.message[snapshot.attachments.in_state("pending")]
+        on_size = warning_on_size(int(served.sum()))
         return IndexStatus(
             message_count=int(served.sum()),
             semantic_coverage=semantic_coverage(snapshot),
@@ -199,7 +201,7 @@ def index_status(context: Context, request: Continued) -> IndexStatus:
                 FailedMail(f.account, one_line(f.name, 300), f.problem)
                 for f in failures[request.start_at :]
             ],
-            notices=notices_for(context, snapshot, own=on_unlisted),
+            notices=notices_for(context, snapshot, own=filter(None, [*on_unlisted, on_size])),
             start_at=request.start_at,
         )
 

@@ -2,7 +2,7 @@
 
 import time
 
-from mailfathom.index import boilerplate
+from mailfathom.index import blocks, boilerplate
 from mailfathom.index.database import Database
 from mailfathom.index.writing import messages
 
@@ -15,6 +15,7 @@ def tidy(db: Database, added: int) -> None:
     if messages.collect(db):
         db.rows("INSERT OR IGNORE INTO meta VALUES ('has_traces_since', ?)", int(time.time()))
     boilerplate.learn(db)
+    blocks.keep_ready(db)
     has_grown = added >= max(_COMPACT_AFTER, db.next_id("messages") / 5)
     since = db.meta("has_traces_since")
     if has_grown or (since is not None and since < time.time() - _TRACE_SECONDS):

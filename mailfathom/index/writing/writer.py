@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from mailfathom.index import blocks
 from mailfathom.index.database import Database
 from mailfathom.index.records import searchable
 from mailfathom.index.writing import sync_state, upkeep
@@ -68,6 +69,9 @@ class IndexWriter:
     def tidy(self, added: int) -> None:
         """Delete the messages that have no location, and learn from the `added` ones."""
         upkeep.tidy(self._db, added)
+
+    def keep_blocks_ready(self) -> None:
+        blocks.keep_ready(self._db)
 
     def purge(self, request: int) -> None:
         upkeep.purge(self._db, request)
