@@ -69,8 +69,10 @@ def _signs(db: Database, start: int, end: int) -> Arrays:
     return [passages, signs_of(vectors)]
 
 
-def signs_of(vectors: NDArray[np.int8]) -> NDArray[np.uint8]:
-    return np.packbits(vectors > 0, axis=1)
+def signs_of(vectors: NDArray[np.int8]) -> NDArray[np.uint64]:
+    """Return a row of words for each vector, with a bit for each of its dimensions."""
+    packed = np.packbits(vectors > 0, axis=1)
+    return np.pad(packed, [(0, 0), (0, -packed.shape[1] % 8)]).view(np.uint64)
 
 
 LOCATIONS = Kind("locations", "all", partial(_integers, "locations", "id, message, folder, flags"))

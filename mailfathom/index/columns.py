@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from mailfathom.index import blocks
 from mailfathom.index.database import Database
 from mailfathom.index.records import FIELD_BITS, FIELD_MASK
-from mailfathom.model.arrays import Integers
+from mailfathom.model.arrays import Integers, Mask
+from mailfathom.model.message import Field
 
 # A writer gives one of these keys of `meta` a new value when it changes what the key stands for.
 _VERSION_KEYS = ("born", "mail", "messages", "people", "threads", "locations")
@@ -34,6 +35,17 @@ class Recipients(NamedTuple):
     message: NDArray[np.int32]
     person: NDArray[np.int32]
     field: NDArray[np.int8]
+
+    def of_messages(self, rows: Integers) -> Integers:
+        """Return the positions of the recipients of a few messages."""
+        wanted = rows.astype(np.int32)
+        starts, ends = self.message.searchsorted(wanted), self.message.searchsorted(wanted, "right")
+        return np.concatenate([np.arange(0), *map(np.arange, starts, ends)])
+
+    def naming(self, people: Mask, *fields: Field) -> Integers:
+        """Return the positions at which one of these people stands in one of these headers."""
+        named = np.flatnonzero(people[self.person])
+        return named[np.isin(self.field[named], fields)]
 
 
 class Columns:
@@ -88,15 +100,14 @@ class Columns:
     def recipients(self, db: Database) -> Recipients:
         start, held = self._recipients
         if start < self.sizes["messages"]:
-            new = [
-                Recipients(
-                    np.repeat(rows, counts),
-                    packed >> FIELD_BITS,
-                    (packed & FIELD_MASK).astype(np.int8),
-                )
-                for rows, counts, packed in blocks.read_from(db, blocks.RECIPIENTS, start)
-            ]
-            held = Recipients._make(map(np.concatenate, zip(held, *new, strict=True)))
+            rows, counts, packed = map(
+                np.concatenate, zip(*blocks.read_from(db, blocks.RECIPIENTS, start), strict=True)
+            )
+            fields = packed.astype(np.int8) & FIELD_MASK
+            new = Recipients(np.repeat(rows, counts), packed >> FIELD_BITS, fields)
+            held = (
+                Recipients._make(map(np.concatenate, zip(held, new, strict=True))) if start else new
+            )
             self._recipients = self.sizes["messages"], held
         return held
 

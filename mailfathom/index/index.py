@@ -16,7 +16,7 @@ from mailfathom.index.vectors import VectorCache
 if TYPE_CHECKING:
     from mailfathom.index.writing.writer import IndexWriter
 
-_MOST_CACHED_POSTINGS = 8_000_000
+_BYTES_FOR_POSTINGS = 48_000_000
 _MOST_IDLE_CONNECTIONS = 3
 
 
@@ -83,5 +83,5 @@ def _next_state(
         derived = before.until_mail_changes if before.config is config else Memo()
         return Shared(config, meta, before.columns, vectors, before.postings, derived, Memo())
     columns = Columns(db, meta, before.columns if before else None)
-    postings = Memo(_MOST_CACHED_POSTINGS, size_of=lambda rows: len(rows) + 100)
+    postings = Memo(_BYTES_FOR_POSTINGS, size_of=lambda kept: getattr(kept, "nbytes", 0) + 500)
     return Shared(config, meta, columns, vectors, postings, Memo(), Memo())

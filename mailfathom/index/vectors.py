@@ -5,8 +5,8 @@ an eighth of the size, which pick candidates whose whole vectors are then read f
 """
 
 import threading
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import simsimd
@@ -24,7 +24,9 @@ _MOST_EXACT = 300_000  # So many passages take 115 MB, and 10 ms to scan.
 # Beyond that, two cheap steps narrow the candidates down to these numbers. The first compares their
 # signs with the query's signs, and the second with the whole query.
 _BY_SIGNS = 12_000
-_BY_QUERY = 1500
+_BY_QUERY = 800
+_SAMPLE_STEP = 29  # It is prime, so that it does not fall in with the passages of a mail.
+_COMPARED_AT_ONCE = 32_768  # So many fit into the processor's cache.
 
 
 class Similarities(NamedTuple):
@@ -48,7 +50,8 @@ class Passages(NamedTuple):
 class _GrowingArray:
     """An array that is appended to without being copied each time. Earlier `values` stay valid."""
 
-    def __init__(self) -> None:
+    def __init__(self, order: Literal["C", "F"] = "C") -> None:
+        self._order = order
         self._buffer: NDArray[Any] = np.zeros(0, np.int32)
         self.values = self._buffer
 
@@ -56,7 +59,7 @@ class _GrowingArray:
         size = len(self.values)
         if size + count > len(self._buffer):
             # Doubling is cheap, since pages of memory that are never touched cost nothing.
-            self._buffer = np.empty((2 * (size + count), *like.shape[1:]), like.dtype)
+            self._buffer = np.empty((2 * (size + count), *like.shape[1:]), like.dtype, self._order)
             self._buffer[:size] = self.values if size else 0
 
     def extend(self, more: NDArray[Any]) -> None:
@@ -104,7 +107,8 @@ class VectorCache:
         start, end = int(held[-1]) + 1 if len(held) else 0, db.next_id("passages")
         if self._is_exact and len(held) + end - start > _MOST_EXACT:
             whole = self._matrix.values
-            self._matrix, self._is_exact = _GrowingArray(), False
+            # Signs are compared a column at a time, so each column is kept in one piece.
+            self._matrix, self._is_exact = _GrowingArray("F"), False
             if len(whole):
                 self._matrix.extend(signs_of(whole))
         kind = blocks.VECTORS if self._is_exact else blocks.SIGNS
@@ -141,6 +145,7 @@ class Vectors:
     _positions: NDArray[np.int8]
     _rows: NDArray[np.int32]
     _first_rows: NDArray[np.int32]  # This is the row of each message's first passage, or -1.
+    _scans: dict[bytes, NDArray[Any]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self._passages)
@@ -150,19 +155,29 @@ class Vectors:
         messages, rows, size = self._messages, self._rows, len(selected)
         # Another snapshot may have added the vectors of mail that is newer than this one.
         selected = np.pad(selected, (0, max(0, len(self._first_rows) - size)))
+        first, best = np.full((2, len(selected)), -1, np.float32)
         if self._is_exact:
-            by_row = _cosines(query, self._matrix)
+            by_row = self.scan(query)
+            np.maximum.at(best, messages, by_row[rows])
+            first[: len(self._first_rows)] = np.append(by_row, -1)[self._first_rows]
         else:
             links = self._candidate_links(query, selected)
-            messages, rows = messages[links], rows[links]
-            read = distinct(np.concatenate([rows, self._first_rows[messages]]))
-            by_row = np.full(len(self), -1, np.float32)
-            by_row[read] = _cosines(query, self._whole(read))
-        first, best = np.full((2, len(selected)), -1, np.float32)
-        np.maximum.at(best, messages, by_row[rows])
-        has_first = np.flatnonzero((self._first_rows >= 0) & (best[: len(self._first_rows)] > -1))
-        first[has_first] = by_row[self._first_rows[has_first]]
+            has_first = messages[links][self._first_rows[messages[links]] >= 0]
+            read = distinct(np.concatenate([rows[links], self._first_rows[has_first]]))
+            cosines = _cosines(query, self._whole(read))
+            np.maximum.at(best, messages[links], cosines[read.searchsorted(rows[links])])
+            first[has_first] = cosines[read.searchsorted(self._first_rows[has_first])]
         return Similarities(first[:size], np.maximum(first, best)[:size])
+
+    def scan(self, query: Int8Matrix) -> NDArray[Any]:
+        """Return each passage's cosine to the query, or in how many signs it differs from it.
+
+        It needs no connection, so another thread may do it ahead of `similarities`.
+        """
+        compare = _cosines if self._is_exact else _differing_signs
+        if (key := query.tobytes()) not in self._scans:
+            self._scans[key] = compare(query, self._matrix)
+        return self._scans[key]
 
     def of_messages(self, messages: Integers) -> Passages:
         """Return the vectors of all passages of these messages."""
@@ -200,27 +215,30 @@ class Vectors:
 
         The selection applies before any cut, so that a narrow filter loses nothing.
         """
-        signs, rows = self._matrix, self._rows
-        links = np.flatnonzero(selected[self._messages])
-        if len(links) > _BY_SIGNS:
-            distances = simsimd.cdist(
-                signs_of(query[None]), signs, "hamming", dtype="bin8", out_dtype="float32"
-            )
-            links = _smallest(links, np.asarray(distances).ravel()[rows[links]], _BY_SIGNS)
+        messages, rows = self._messages, self._rows
+        # A sample tells roughly where the cut is, which spares sorting millions of values.
+        sample = rows[::_SAMPLE_STEP][selected[messages[::_SAMPLE_STEP]]]
+        if len(sample) > (wanted := _BY_SIGNS // _SAMPLE_STEP):
+            distances = self.scan(query)
+            is_near = distances <= np.partition(distances[sample], wanted)[wanted]
+            links = np.flatnonzero(is_near.take(rows))
+            links = links[selected[messages[links]]]
+        else:
+            links = np.flatnonzero(selected.take(messages))
         if len(links) > _BY_QUERY:
-            unpacked = np.unpackbits(signs[rows[links]], axis=1, count=len(query)).view(np.int8)
+            signs = np.ascontiguousarray(self._matrix[rows[links]]).view(np.uint8)
+            unpacked = np.unpackbits(signs, axis=1, count=len(query)).view(np.int8)
             products = np.asarray(simsimd.cdist(query[None], unpacked, "dot")).ravel()
-            links = _smallest(links, -products, _BY_QUERY)
+            links = links[np.argpartition(-products, _BY_QUERY)[:_BY_QUERY]]
         return links
 
 
-def _smallest(items: Integers, values: NDArray[Any], count: int) -> Integers:
-    """Return up to `count` of the items that have the smallest values, in no order."""
-    # A sample tells roughly where the cut is, which spares partitioning millions of values.
-    if len(items) > 32 * count:
-        near = values <= np.partition(values[::16], count // 8)[count // 8]
-        items, values = items[near], values[near]
-    return items[np.argpartition(values, count)[:count]] if len(items) > count else items
+def _differing_signs(query: Int8Matrix, signs: NDArray[np.uint64]) -> NDArray[np.uint16]:
+    of_query, counts = signs_of(query[None]).T, np.empty(len(signs), np.uint16)
+    for start in range(0, len(signs), _COMPARED_AT_ONCE):
+        part = slice(start, start + _COMPARED_AT_ONCE)
+        np.bitwise_count(signs.T[:, part] ^ of_query).sum(axis=0, dtype=np.uint16, out=counts[part])
+    return counts
 
 
 def _cosines(query: Int8Matrix, matrix: Int8Matrix) -> Scores:

@@ -1,12 +1,13 @@
 """Looks up words in FTS5. Every FTS query is built here, and only from folded words."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from enum import Enum, IntEnum
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import apsw
 import numpy as np
+from numpy.typing import NDArray
 
 from mailfathom.index.database import IN, Database, among
 from mailfathom.index.memo import Memo
@@ -15,6 +16,7 @@ from mailfathom.text.language import LANGUAGES, Language
 from mailfathom.text.stems import language_token
 from mailfathom.text.words import WILDCARD, Phrase
 
+_LONG_LIST = 20_000
 # Its parameter is a blob that has one byte for each row.
 _IS_IN_MASK = "substr(?, rowid + 1, 1) = x'01'"
 
@@ -67,10 +69,24 @@ def _any_of(phrases: Iterable[Phrase]) -> str:
     return " OR ".join(map(_quoted, phrases))
 
 
+def _packed(rows: Integers) -> NDArray[Any]:
+    """The lists that take longest to read are the ones that take least room as bits."""
+    if len(rows) < _LONG_LIST:
+        return rows
+    is_held = np.zeros(rows[-1] + 1, bool)
+    is_held[rows] = True
+    return np.packbits(is_held)
+
+
+def _unpacked(kept: NDArray[Any]) -> Integers:
+    return np.flatnonzero(np.unpackbits(kept).view(bool)) if kept.dtype == np.uint8 else kept
+
+
 class WordIndex:
     def __init__(self, database: Database, table: str, postings: Memo | None = None) -> None:
         self._db, self._table = database, table
         self._postings = postings or Memo()
+        self._unpacked: dict[Hashable, Integers] = {}  # One search asks for a list many times.
 
     @property
     def languages(self) -> dict[Language, Integers]:
@@ -84,17 +100,24 @@ class WordIndex:
 
     def holding(self, phrase: Phrase, part: Part = Part.ANYWHERE) -> Integers:
         """Return the rows that hold a phrase, in ascending order."""
-        return self._postings.get((phrase, part), lambda: self.holding_all([phrase], part))
+        return self._remembered((phrase, part), lambda: self.holding_all([phrase], part))
 
     def holding_any(self, phrases: Sequence[Phrase], part: Part = Part.ANYWHERE) -> Integers:
         found = [rows for phrase in phrases if len(rows := self.holding(phrase, part))]
         if len(found) < 2:
             return found[0] if found else np.zeros(0, np.int64)
-        return self._postings.get((*phrases, part), lambda: distinct(np.concatenate(found)))
+        return self._remembered((*phrases, part), lambda: distinct(np.concatenate(found)))
 
     def holding_all(self, phrases: Iterable[Phrase], part: Part = Part.ANYWHERE) -> Integers:
         query = " AND ".join(map(_quoted, phrases))
         return self._matching(f"{part.value}: ({query})" if part.value else query)
+
+    def _remembered(self, key: Hashable, look_up: Callable[[], Integers]) -> Integers:
+        if (rows := self._unpacked.get(key)) is None:
+            rows = self._unpacked[key] = _unpacked(
+                self._postings.get(key, lambda: _packed(look_up()))
+            )
+        return rows
 
     def _matching(self, query: str) -> Integers:
         return self._db.integers("rowid", f"{self._table}(?)", query)[0]

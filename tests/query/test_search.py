@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mailfathom import Mailbox
 from mailfathom.model.errors import Refused
 from tests.support.box import notices
 from tests.support.builder import days_ago, mail
@@ -264,3 +265,10 @@ def test_contractions_and_foreign_looking_names_are_plain_english(hybrid):
             "hybrid",
             False,
         )
+
+
+def test_lists_that_are_kept_as_bits_give_the_same_matches(sample, monkeypatch):
+    expected = sample.mailbox.search("who approved the pipeline outage").matches
+    monkeypatch.setattr("mailfathom.index.words._LONG_LIST", 1)
+    with Mailbox(sample.home) as mailbox:
+        assert mailbox.search("who approved the pipeline outage").matches == expected

@@ -93,8 +93,7 @@ class Conditions:
 
     def sent_to(self, people: Mask, *fields: Field) -> Mask:
         recipients = self.snapshot.recipients
-        named = np.flatnonzero(people[recipients.person])
-        return self.of_rows(recipients.message[named[np.isin(recipients.field[named], fields)]])
+        return self.of_rows(recipients.message[recipients.naming(people, *fields)])
 
     def of_messages(self, messages: Mask) -> Mask:
         """Return the locations of the messages in a mask."""

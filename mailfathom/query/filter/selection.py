@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from mailfathom.index.memo import Memo
 from mailfathom.index.snapshot import Snapshot
 from mailfathom.model.arrays import Mask
 from mailfathom.model.errors import Refused
@@ -33,9 +34,9 @@ def select(snapshot: Snapshot, filters: Scoped, operators: str = "") -> Selectio
         raise Refused(" ".join(snapshot.accounts.withheld.values()))
     values = repr([getattr(filters, name, None) for name in _FILTER_NAMES])
     minute = int(time.time() / 60)  # A filter such as "date:1h.." moves with the clock.
-    return snapshot.until_mail_changes(
-        (values, operators, minute), lambda: _select(snapshot, filters, operators)
-    )
+    # Selections have a memo of their own, so that they do not push out what is costlier to make.
+    recent = snapshot.until_mail_changes("selections", lambda: Memo(capacity=8))
+    return recent.get((values, operators, minute), lambda: _select(snapshot, filters, operators))
 
 
 def everything(snapshot: Snapshot) -> Selection:

@@ -65,6 +65,9 @@ class Postings:
     def _bm25(self, rows: Integers, held: Mask) -> Floats:
         """Each row has one of a few rare terms, so FTS5 can skip through the common ones' lists."""
         terms = sorted((t for t in self.used if self.essential[t]), key=lambda t: -self.idf[t])
+        # To FTS5, a word that is in most mail weighs nothing beside any other.
+        most = len(self._snapshot.messages) / 2
+        terms = [t for t in terms if len(self.holders[t]) <= most] or terms
         scores, has_any = np.zeros(len(rows)), held[terms].any(axis=0)
         if not has_any.any():
             return scores
@@ -94,7 +97,8 @@ class Postings:
             mass[self.holders[term]] += self.idf[term]
         rows = np.flatnonzero(allowed & (mass > 0))
         if len(rows) > _CANDIDATES:
-            rows = rows[mass[rows] >= np.partition(mass[rows], -_CANDIDATES)[-_CANDIDATES]]
+            masses = mass[rows]
+            rows = rows[masses >= np.partition(masses, -_CANDIDATES)[-_CANDIDATES]]
         if len(rows) > _MOST_CANDIDATES:  # Much mail holds the same words, so the newest will do.
             order = mass[rows].astype(np.float64) * 1e13 + self._snapshot.messages.received_at[rows]
             rows = np.sort(rows[np.argpartition(-order, _MOST_CANDIDATES)[:_MOST_CANDIDATES]])

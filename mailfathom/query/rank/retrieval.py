@@ -13,7 +13,7 @@ from mailfathom.model.wording import counted
 from mailfathom.query.located import MailLoader
 from mailfathom.query.rank.lexical import Postings
 from mailfathom.query.rank.ranking import Ranking
-from mailfathom.query.rank.semantic import Meanings, is_gibberish
+from mailfathom.query.rank.semantic import Meanings, embed_and_scan, is_gibberish
 from mailfathom.query.rank.shortlist import DEPTH, Shortlister
 from mailfathom.query.rank.understanding import Understood
 from mailfathom.query.read.attachment_words import count_holding_all
@@ -65,7 +65,7 @@ def retrieve(
     vectors = snapshot.vectors if ranking.semantic and embedder else None
     if vectors and embedder:  # The texts are embedded on other cores while the words are looked up.
         prefixed = [snapshot.embedder.query_prefix + text for text in texts]
-        embedding = _EMBEDDING_THREADS.submit(embedder.run, prefixed)
+        embedding = _EMBEDDING_THREADS.submit(embed_and_scan, embedder, prefixed, vectors)
 
     shortlister = Shortlister(snapshot, query, by_thread)
     postings = [Postings(snapshot, wording.terms) for wording in understood.wordings]

@@ -42,6 +42,16 @@ class Meanings:
         return self.vectors.best_positions(self.blend, rows)
 
 
+def embed_and_scan(engine: Engine, texts: list[str], vectors: Vectors) -> NDArray[np.float32]:
+    """Return the vectors of the texts, and do ahead what `nearest` will spend most time on."""
+    embedded = engine.run(texts)
+    meanings = Meanings.of(vectors, embedded)
+    vectors.scan(meanings.wordings[0])
+    if len(texts) > 1:
+        vectors.scan(meanings.blend)
+    return embedded
+
+
 def is_gibberish(engine: Engine, text: str) -> bool:
     """Every text is near some vector, but only real words are near it for a reason."""
     return engine.count_tokens(text) * _BYTES_IN_A_WORD_PIECE > len(text.replace(" ", "").encode())

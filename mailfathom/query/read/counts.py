@@ -1,16 +1,17 @@
 """Exact counts of messages, in groups."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from mailfathom.index.snapshot import Snapshot
 from mailfathom.model import ids, message
-from mailfathom.model.arrays import Integers, Mask
+from mailfathom.model.arrays import Integers, Mask, positions_of
 from mailfathom.model.location import Flag
 from mailfathom.model.message import Trait
 from mailfathom.model.request import request
@@ -18,7 +19,7 @@ from mailfathom.query.filter.conditions import Conditions
 from mailfathom.query.filter.selection import Selection
 from mailfathom.query.read.bulk import from_unanswered_senders
 from mailfathom.query.read.cursors import Page, Paged, page_of
-from mailfathom.query.read.groups import first_with_address, once_each
+from mailfathom.query.read.groups import mails_addressed_to, once_each
 
 GroupBy = Literal["sender", "recipient", "domain", "folder", "month", "thread", "list"]
 
@@ -52,20 +53,16 @@ def count_groups(
     by = request.group_by
     if not by:
         return [], Page([], [], 0)
-    keys, examples = _memberships(snapshot, selection, by)
-    distinct, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
-    order = -distinct if by == "month" else -counts
-    page = page_of(request, order, distinct)
-    page_keys = distinct[page.positions].tolist()
-    page_examples = examples[firsts[page.positions]].tolist()
-    page_counts = counts[page.positions].tolist()
-    names = _names(snapshot, by, list(zip(page_keys, page_examples, strict=True)))
+    tally = _tally(snapshot, selection, by)
+    page = page_of(request, -tally.keys if by == "month" else -tally.counts, tally.keys)
+    page_keys, page_counts = tally.keys[page.positions], tally.counts[page.positions].tolist()
+    names = _names(snapshot, by, page_keys.tolist(), tally.examples_of(page_keys).tolist())
     groups = [
         Group(key, label, count) for (key, label), count in zip(names, page_counts, strict=True)
     ]
     if by == "list":
-        rows = _lists(snapshot, selection)[0]
-        unread = _unread(snapshot, selection)
+        rows, people = _lists(snapshot, selection)
+        keys, unread = snapshot.people.address_key[people], _unread(snapshot, selection)
         groups = [
             _as_subscription(snapshot, group, rows[keys == key], unread)
             for group, key in zip(groups, page_keys, strict=True)
@@ -102,58 +99,73 @@ def _as_subscription(snapshot: Snapshot, group: Group, rows: Integers, unread: M
     )
 
 
-def _memberships(
-    snapshot: Snapshot, selection: Selection, by: GroupBy
-) -> tuple[Integers, Integers]:
-    """Return a group's key for each mail in it, and a person, row or folder to name it by."""
-    rows = np.flatnonzero(selection.messages)
+class _Tally(NamedTuple):
+    keys: Integers  # They are in ascending order.
+    counts: Integers
+    examples_of: Callable[[Integers], Integers]  # It gives a person or a row to name each key by.
+
+
+def _tally(snapshot: Snapshot, selection: Selection, by: GroupBy) -> _Tally:
+    messages, people, chosen = snapshot.messages, snapshot.people, selection.messages
     match by:
         case "sender" | "domain":
-            people = snapshot.messages.sender[rows]
-            keys = snapshot.people.address_key if by == "sender" else snapshot.people.domain_key
-            return keys[people], people
+            keys = people.address_key if by == "sender" else people.domain_key
+            return _by_people(keys, np.bincount(messages.sender[chosen]))
         case "list":
-            people = _lists(snapshot, selection)[1]
-            return snapshot.people.address_key[people], people
+            return _by_people(people.address_key, np.bincount(_lists(snapshot, selection)[1]))
+        case "recipient":
+            return _by_people(people.address_key, mails_addressed_to(snapshot, chosen))
         case "thread":
-            return snapshot.messages.thread[rows], rows
+            return _Tally(
+                *np.unique(messages.thread[chosen], return_counts=True),
+                lambda threads: _first_rows(threads, messages.thread, chosen),
+            )
         case "month":
-            received = snapshot.messages.received_at[rows]
-            return np.searchsorted(_month_starts(), received, side="right"), rows
+            ends = np.sort(messages.received_at[chosen]).searchsorted([*_month_starts(), 2**62])
+            counts = np.diff(ends, prepend=0)
         case "folder":
             locations, selected = snapshot.locations, selection.locations
-            folders = once_each(locations.message[selected], locations.folder[selected])
-            return folders, folders
-        case "recipient":
-            recipients = snapshot.recipients
-            chosen = selection.messages[recipients.message] & (recipients.field <= message.Field.CC)
-            people = once_each(
-                recipients.message[chosen], first_with_address(snapshot)[recipients.person[chosen]]
-            )
-            return people, people
+            counts = np.bincount(once_each(locations.message[selected], locations.folder[selected]))
+    return _Tally(np.flatnonzero(counts), counts[counts > 0], lambda keys: keys)
 
 
-def _month_starts() -> list[float]:
+def _by_people(keys: Integers, mails: Integers) -> _Tally:
+    """Add up the mail of the people who share a key. The one with most of it is the example."""
+    people = np.argsort(-mails, kind="stable")[: np.count_nonzero(mails)]
+    found, firsts, groups = np.unique(keys[people], return_index=True, return_inverse=True)
+    counts = np.bincount(groups, mails[people]).astype(np.int64)
+    return _Tally(found, counts, lambda wanted: people[firsts[found.searchsorted(wanted)]])
+
+
+def _first_rows(threads: Integers, column: Integers, chosen: Mask) -> Integers:
+    rows = positions_of(threads, column)
+    rows = rows[chosen[rows]]
+    found, firsts = np.unique(column[rows], return_index=True)
+    return rows[firsts[found.searchsorted(threads)]]
+
+
+def _month_starts() -> list[int]:
     years = range(1980, time.localtime().tm_year + 2)
-    return [datetime(year, month, 1).timestamp() for year in years for month in range(1, 13)]
+    return [int(datetime(year, month, 1).timestamp()) for year in years for month in range(1, 13)]
 
 
-def _names(snapshot: Snapshot, by: GroupBy, groups: list[tuple[int, int]]) -> list[tuple[str, str]]:
+def _names(
+    snapshot: Snapshot, by: GroupBy, keys: list[int], examples: list[int]
+) -> list[tuple[str, str]]:
     """Return the key and the label to show for each group."""
-    examples = [example for _, example in groups]
     match by:
         case "month":
             return [
                 (f"{1980 + (key - 1) // 12}-{(key - 1) % 12 + 1:02}" if key else "undated", "")
-                for key, _ in groups
+                for key in keys
             ]
         case "folder":
-            return [
-                (snapshot.folders[key].path, snapshot.folders[key].account) for key, _ in groups
-            ]
+            return [(snapshot.folders[key].path, snapshot.folders[key].account) for key in keys]
         case "thread":
             subjects = snapshot.messages.subjects(examples)
-            return [(ids.thread_id(key), subjects[row]) for key, row in groups]
+            return [
+                (ids.thread_id(key), subjects[row]) for key, row in zip(keys, examples, strict=True)
+            ]
     loaded = snapshot.people.load(examples)
     people = [loaded[example] for example in examples]
     if by == "domain":

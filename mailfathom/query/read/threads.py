@@ -121,9 +121,11 @@ def _by_people(snapshot: Snapshot, rows: Integers) -> NDArray[np.float32]:
     keys = snapshot.people.address_key
     senders = snapshot.messages.sender
     recipients = snapshot.recipients
-    addressed = recipients.field <= Field.CC
-    in_thread = snapshot.messages.mask(rows)[recipients.message]
-    taking_part = np.concatenate([senders[rows], recipients.person[in_thread & addressed]])
+    in_thread = recipients.of_messages(rows)
+    addressed = in_thread[recipients.field[in_thread] <= Field.CC]
+    taking_part = np.concatenate([senders[rows], recipients.person[addressed]])
     known = np.isin(keys, keys[taking_part]) & ~is_me(snapshot)
-    received = snapshot.messages.mask(recipients.message[known[recipients.person] & addressed])
+    received = snapshot.messages.mask(
+        recipients.message[recipients.naming(known, Field.TO, Field.CC)]
+    )
     return np.asarray(known[senders] * 0.5 + received * 0.5, np.float32)
