@@ -36,6 +36,13 @@ class Recipients(NamedTuple):
     person: NDArray[np.int32]
     field: NDArray[np.int8]
 
+    def followed_by(self, more: "Recipients") -> "Recipients":
+        return Recipients(
+            np.append(self.message, more.message),
+            np.append(self.person, more.person),
+            np.append(self.field, more.field),
+        )
+
     def of_messages(self, rows: Integers) -> Integers:
         """Return the positions of the recipients of a few messages."""
         wanted = rows.astype(np.int32)
@@ -100,14 +107,11 @@ class Columns:
     def recipients(self, db: Database) -> Recipients:
         start, held = self._recipients
         if start < self.sizes["messages"]:
-            rows, counts, packed = map(
-                np.concatenate, zip(*blocks.read_from(db, blocks.RECIPIENTS, start), strict=True)
-            )
+            by_block = zip(*blocks.read_from(db, blocks.RECIPIENTS, start), strict=True)
+            rows, counts, packed = (np.concatenate(list(arrays)) for arrays in by_block)
             fields = packed.astype(np.int8) & FIELD_MASK
             new = Recipients(np.repeat(rows, counts), packed >> FIELD_BITS, fields)
-            held = (
-                Recipients._make(map(np.concatenate, zip(held, new, strict=True))) if start else new
-            )
+            held = held.followed_by(new) if start else new
             self._recipients = self.sizes["messages"], held
         return held
 

@@ -17,6 +17,7 @@ from mailfathom.text.stems import language_token
 from mailfathom.text.words import WILDCARD, Phrase
 
 _LONG_LIST = 20_000
+_STEPS_OF_A_SEEK = 120  # Seeking a row in a list costs as much as walking past so many.
 # Its parameter is a blob that has one byte for each row.
 _IS_IN_MASK = "substr(?, rowid + 1, 1) = x'01'"
 
@@ -153,12 +154,10 @@ class WordIndex:
                     offsets.append(match.phrase_column_offsets(phrase, column))
 
         if phrases and len(rows):
-            # Seeking each row is quicker than walking whole lists. But FTS5 would gather all the
-            # words of a prefix anew for each seek, so there the "+" keeps it from seeking.
-            has_prefix = any(phrase[-1].endswith(WILDCARD) for phrase in phrases)
+            # The "+" makes FTS5 walk the lists, where it would otherwise seek each row in them.
+            rowid = "rowid" if self._is_worth_seeking(phrases, len(rows)) else "+rowid"
             self._db.rows(
-                f"SELECT visit({self._table}, ?) FROM {self._table}(?)"
-                f" WHERE {'+' if has_prefix else ''}rowid {IN}",
+                f"SELECT visit({self._table}, ?) FROM {self._table}(?) WHERE {rowid} {IN}",
                 apsw.pyobject(visit),
                 _any_of(phrases),
                 among(rows),
@@ -167,6 +166,12 @@ class WordIndex:
         row, phrase, column = np.repeat(np.array(places, np.int64).reshape(-1, 3), counts, axis=0).T
         offset = np.fromiter(chain.from_iterable(offsets), np.int64)
         return Occurrences(row, phrase, column, offset, lengths)
+
+    def _is_worth_seeking(self, phrases: Sequence[Phrase], rows: int) -> bool:
+        """For a prefix it never is, since FTS5 gathers all its words anew for each seek."""
+        steps = sum(len(self.holding(phrase)) for phrase in phrases)
+        has_prefix = any(phrase[-1].endswith(WILDCARD) for phrase in phrases)
+        return steps > _STEPS_OF_A_SEEK * rows * len(phrases) and not has_prefix
 
     def long_words(self) -> list[str]:
         """Return the stems that could be compounds. This reads the whole index of messages."""
