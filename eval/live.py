@@ -3,20 +3,32 @@
 import random
 import shutil
 import subprocess
+import sys
 import time
+from itertools import cycle
 from statistics import median
 
 import anyio
 import psutil
 
-from eval.bench import MAILFATHOM, Bench, ours, row, run, run_watched, seconds_until
+from eval.bench import (
+    MAILFATHOM,
+    Bench,
+    call,
+    ours,
+    percentiles,
+    row,
+    run,
+    run_watched,
+    seconds_until,
+)
 from eval.corpora import varied
 from eval.peers import AppleMailMcp
 from tests.support.box import Box
 from tests.support.builder import mail
 from tests.support.stores import MaildirStore, mbox_entry
 
-CORPUS = "enron-inboxes"
+CORPUS, RELEASE = "enron-inboxes", "537c553"
 
 
 def write_mbox(folder, mails):
@@ -104,6 +116,39 @@ def delivery(bench):
             maildir.delete(one)
 
 
+def upgrade(bench):
+    """An index of enron-inboxes from release 0.1.0, searched while a server upgrades it"""
+
+    def check_out(folder):
+        run("git", "archive", "--output", folder / "release.tar", RELEASE)
+        shutil.unpack_archive(folder / "release.tar", folder)
+
+    release, home = bench.made("release", check_out), bench.fresh("upgraded")
+    index = ["index", bench.corpus(CORPUS), "--no-embed", "--home", home]
+    seconds = run(
+        sys.executable, "-P", "-m", "mailfathom", *index, env={"PYTHONPATH": str(release)}
+    )
+    row("seconds for that release to index it", seconds)
+
+    async def measure():
+        started, times = time.perf_counter(), []
+        async with ours(home, "--lexical") as client:
+            for query in cycle(bench.queries("known-item")):
+                milliseconds, result = await call(client, "search_emails", {"queryText": query})
+                times.append(milliseconds)
+                if "earlier release" not in " ".join(result.structured_content["notices"]):
+                    break
+                await anyio.sleep(0.2)
+        row("seconds to upgrade", time.perf_counter() - started)
+        row(
+            f"milliseconds: the first search, and {len(times)} more",
+            times[0],
+            percentiles(times[1:]),
+        )
+
+    anyio.run(measure)
+
+
 def kills(bench):
     """kill -9 at 50 random moments, each of a fresh index, and then a run to the end"""
     chance, folder = random.Random(0), bench.fresh("kills")
@@ -132,4 +177,4 @@ def kills(bench):
 
 
 if __name__ == "__main__":
-    Bench(__doc__, [rates, large_mbox, delivery, kills]).run()
+    Bench(__doc__, [rates, large_mbox, delivery, upgrade, kills]).run()
