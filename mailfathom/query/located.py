@@ -28,10 +28,6 @@ class LocatedMail(NamedTuple):
     folder: StoredFolder
     other_folders: list[StoredFolder]
 
-    @property
-    def is_draft(self) -> bool:
-        return bool(self.location.flags & Flag.DRAFT.value)
-
 
 def locate(snapshot: Snapshot, selection: Selection, rows: list[int]) -> list[LocatedMail]:
     return [_located(snapshot, selection, mail) for mail in snapshot.messages.load(rows)]
