@@ -34,8 +34,8 @@ _WORDINGS = [
     ("Invalid argument 'type'", "Invalid --type", "Invalid kind of file"),
     ("Invalid argument 'name'", "Invalid NAME", "That is no name"),
     ("Invalid argument 'sender_address'", "Invalid sender", "Invalid sender"),
-    ("storedEmailId", "mail id", "mail id"),
-    ("threadId", "thread id", "thread id"),
+    ("storedEmailId", "storedEmailId", "mail id"),  # `--json` has these names.
+    ("threadId", "threadId", "thread id"),
 ]
 _FOR_MODELS = re.compile("|".join(re.escape(row[0]) for row in _WORDINGS))
 _REPLACEMENTS = {row[0]: {"terminal": row[1], "page": row[2]} for row in _WORDINGS}
