@@ -7,7 +7,7 @@ from mailfathom.model.errors import MailFathomError, Refused
 if TYPE_CHECKING:
     from mailfathom.api.mailbox import Mailbox
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["MailFathomError", "Mailbox", "Refused"]
 
 

@@ -15,7 +15,8 @@ _GROUPS = ["sender", "recipient", "domain", "folder", "month", "thread", "list"]
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        if "search" in sys.argv and ("unrecognized" in message or "-h/" in message):
+        is_exclusion = "-h/" in message or ("unrecognized" in message and ": --" not in message)
+        if "search" in sys.argv and is_exclusion:
             message += ". Put a query that has a -word in quotation marks"
         self.exit(2, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
 

@@ -87,7 +87,7 @@ class Columns:
             self._earlier_locations = before._locations or before._earlier_locations
 
     def column(self, db: Database, table: str, name: str) -> Integers:
-        """Return a column of a table, indexed by row. A row that does not exist has 0."""
+        """Return a column of a table, indexed by row. A deleted row has 0, or its last value."""
         held = self._arrays.get((table, name), np.zeros(0, np.int64))
         if len(held) < self.sizes[table]:
             new = blocks.read_from(db, blocks.column(table, name), len(held))

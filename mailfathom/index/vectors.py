@@ -105,7 +105,8 @@ class VectorCache:
     def _append_vectors(self, db: Database) -> None:
         held = self._passages.values
         start, end = int(held[-1]) + 1 if len(held) else 0, db.next_id("passages")
-        if self._is_exact and len(held) + end - start > _MOST_EXACT:
+        query = "SELECT count(*) FROM (SELECT 1 FROM passages WHERE id >= ? LIMIT ?)"
+        if self._is_exact and len(held) + db.value(query, start, _MOST_EXACT + 1) > _MOST_EXACT:
             whole = self._matrix.values
             # Signs are compared a column at a time, so each column is kept in one piece.
             self._matrix, self._is_exact = _GrowingArray("F"), False

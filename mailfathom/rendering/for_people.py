@@ -16,7 +16,7 @@ _WORDINGS = [
     ("to list mail use list_emails", "to list mail, run `mailfathom list`", ""),
     ("need search_emails", "need `mailfathom search`", "need a search"),
     ("count_emails by list", "`mailfathom count --by list`", "Subscriptions, under People,"),
-    ("set receivedOnOrAfter, or filter by date", "add --filter date:1y..", 'choose "Any time"'),
+    ("set receivedOnOrAfter, or filter by date", "add --filter newer_than:1y", 'choose "Any time"'),
     (" correctSpelling false turns", " Quotation marks turn", " Quotation marks turn"),
     ("includeJunkMail does", "--junk does", '"Include junk" does'),
     ('scope "all" lifts', "--scope all lifts", 'the scope "all" lifts'),

@@ -272,3 +272,10 @@ def test_lists_that_are_kept_as_bits_give_the_same_matches(sample, monkeypatch):
     monkeypatch.setattr("mailfathom.index.words._LONG_LIST", 1)
     with Mailbox(sample.home) as mailbox:
         assert mailbox.search("who approved the pipeline outage").matches == expected
+
+
+def test_a_word_that_most_mail_has_still_ranks_the_mail_that_has_no_other(box):
+    notes = [mail(f"Note {n}", f"One invoice. {'Other words. ' * 50}") for n in range(120)]
+    box.index(notes[0], mail("Invoice", "The invoice.", date=days_ago(3000)), *notes[1:])
+    box.index(mail("Stripes", "A zebra."))
+    assert box.found("invoice zebra")[:2] == ["Stripes", "Invoice"]

@@ -14,7 +14,7 @@ import httpx2
 
 from mailfathom.backends.common import remote
 from mailfathom.model.account import Account, is_loopback
-from mailfathom.model.errors import Interrupted, MailFathomError, Refused, ServerUnavailable
+from mailfathom.model.errors import Interrupted, Refused, ServerUnavailable
 
 Json = dict[str, Any]
 
@@ -34,6 +34,18 @@ class MethodError(ServerUnavailable):
         self.kind = kind
 
 
+class _Forbidden(Refused):
+    """HTTP 403."""
+
+
+class _ServerFault(Interrupted):
+    """HTTP 5xx."""
+
+
+class _UnexpectedStatus(ServerUnavailable):
+    """Any other status that is no success."""
+
+
 class Client:
     def __init__(self, name: str, account: Account, secret: str | None = None) -> None:
         self._name, self._account = name, account
@@ -46,7 +58,6 @@ class Client:
             trust_env=not self._is_local,
         )
         self._paused_until = 0.0
-        self._is_rejected = False
         url = account.url
         if not urlsplit(url).path.strip("/"):
             url = urljoin(url, "/.well-known/jmap")
@@ -118,11 +129,12 @@ class Client:
         call = "Blob/get", {"ids": blobs, "properties": ["data:asBase64"]}
         try:
             (result,) = self.calls(call, using=capability)
-        except MailFathomError as error:
-            if isinstance(error, remote.Throttled) or self._is_rejected:
-                raise
-            return {}  # A token may lack a capability that its server has.
+        except _ServerFault:  # One blob may be to blame.
+            return {}
+        except (_Forbidden, _UnexpectedStatus):  # A token may lack a capability of its server.
+            result = MethodError("Blob/get", "forbidden")
         if isinstance(result, MethodError):
+            self._blob_capability = None
             return {}
         return {
             blob["id"]: base64.b64decode(blob["data:asBase64"])
@@ -169,9 +181,9 @@ class Client:
             elif answer.is_success or (may_be_gone and status in (403, 404, 410, 500)):
                 return answer
             elif status == 403:
-                raise Refused("The server does not allow this with that token.")
+                raise _Forbidden("The server does not allow this with that token.")
             else:
-                error_type = Interrupted if status >= 500 else ServerUnavailable
+                error_type = _ServerFault if status >= 500 else _UnexpectedStatus
                 raise error_type(f"The server answered with HTTP {status}.")
 
     def _send(self, method: str, url: str, secret: str | None, content: Json) -> httpx2.Response:
@@ -207,7 +219,6 @@ class Client:
         if self._may_renew and self._secret == used:
             self._secret = remote.secret_of(self._name, self._account)
         if self._secret == used or attempt > 1:
-            self._is_rejected = True
             raise remote.rejected(self._name, self._account)
 
     def _pause(self, retry_after: str, attempt: int) -> None:

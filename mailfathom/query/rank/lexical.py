@@ -63,11 +63,15 @@ class Postings:
         return rows, scores * (1 + _NAME_BONUS * self.named(rows))
 
     def _bm25(self, rows: Integers, held: Mask) -> Floats:
-        """Each row has one of a few rare terms, so FTS5 can skip through the common ones' lists."""
+        """To FTS5, a word that most mail has counts only in a mail that has no other."""
         terms = sorted((t for t in self.used if self.essential[t]), key=lambda t: -self.idf[t])
-        # To FTS5, a word that is in most mail weighs nothing beside any other.
-        most = len(self._snapshot.messages) / 2
-        terms = [t for t in terms if len(self.holders[t]) <= most] or terms
+        telling = [t for t in terms if len(self.holders[t]) <= len(self._snapshot.messages) / 2]
+        without_telling = held & ~held[telling].any(axis=0)
+        of_others = self._bm25_of(terms[len(telling) :], rows, without_telling)
+        return self._bm25_of(telling, rows, held) + of_others
+
+    def _bm25_of(self, terms: list[int], rows: Integers, held: Mask) -> Floats:
+        """Each row has one of the first few terms, so FTS5 can skip through the others' lists."""
         scores, has_any = np.zeros(len(rows)), held[terms].any(axis=0)
         if not has_any.any():
             return scores

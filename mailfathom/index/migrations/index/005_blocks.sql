@@ -1,5 +1,6 @@
 -- Ranges of 16,384 rows as arrays, which a large index loads from (index/blocks.py). The triggers
--- drop a block as soon as one of its rows changes.
+-- drop a block as soon as one of its rows changes. Apart from a message's thread, what a block
+-- holds is never updated in place: its row is deleted, and inserted again.
 CREATE TABLE blocks (
     source TEXT NOT NULL,               -- the table whose ids the range is of
     number INTEGER NOT NULL,
