@@ -2,7 +2,7 @@
 
 import calendar
 import re
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import TypeVar
 
 from mailfathom.model.errors import Refused
@@ -16,10 +16,16 @@ _UNIX_TIME = re.compile(r"@\d+|\d{9,10}")
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24}
 
 
+def unix_time(moment: datetime) -> float:
+    """Windows knows local time only from 1970 to 3000. That far off, the zone does not matter."""
+    is_known = moment.tzinfo or 1970 < moment.year < 3000
+    return (moment if is_known else moment.replace(tzinfo=UTC)).timestamp()
+
+
 def instant(text: str) -> float:
     """Return the Unix time of an ISO 8601 date or time, or raise ValueError."""
     try:
-        return datetime.fromisoformat(text.strip().upper()).timestamp()
+        return unix_time(datetime.fromisoformat(text.strip().upper()))
     except (ValueError, OverflowError, OSError):
         raise ValueError(
             "write it as ISO 8601, such as 2026-03-31 or 2026-03-31T14:00:00Z"
@@ -40,8 +46,8 @@ def date_range(text: str) -> tuple[float | None, float | None]:
     """Return the start and the exclusive end of "A..B". Each side is a day, a month or a year."""
     first, dots, last = text.partition("..")
     try:
-        start = _period(first)[0].timestamp() if first else None
-        end = _period(last if dots else first)[1].timestamp() if last or not dots else None
+        start = unix_time(_period(first)[0]) if first else None
+        end = unix_time(_period(last if dots else first)[1]) if last or not dots else None
     except (ValueError, OverflowError, OSError):
         raise Refused(
             f"filter: date:{text[:60]} is not understood. Write date:2026-03-01..2026-03-31, "
@@ -55,9 +61,9 @@ def date_range(text: str) -> tuple[float | None, float | None]:
 def start_of(name: str, text: str) -> float:
     """Return the moment that a term such as after:2026/03/01 or older_than:7d names."""
     if moment := ago(text):
-        return moment.timestamp()
+        return unix_time(moment)
     try:
-        return _period(text)[0].timestamp()
+        return unix_time(_period(text)[0])
     except (ValueError, OverflowError, OSError):
         problem = "is not understood"
         if _YEAR_LAST.fullmatch(text):
