@@ -121,9 +121,8 @@ class _Renderer:
         self._links = links
         self._pictures = pictures
         self._page = _Page()
-        self._boxes = [
-            _Box(Look(), hides_text=False, is_inline=True)
-        ]  # One is each open element's.
+        # For each open element, this holds its box.
+        self._boxes = [_Box(Look(), hides_text=False, is_inline=True)]
         self._known_boxes: dict[tuple[object, ...], _Box] = {}
         # For each open table row, this holds the line at which each cell starts.
         self._rows: list[list[int]] = []

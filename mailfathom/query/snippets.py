@@ -15,7 +15,7 @@ WORDS = 24
 _LONGEST_WORD = 64
 _SPAN = 110  # At most so many characters lie between the first and the last hit of a snippet.
 _MOST_HITS = 8  # Only so many hits of one term are looked for in one text.
-_MOST_MARKED = 200  # The same, for a text that is shown whole.
+_MOST_MARKED = 200  # So many hits of one term are marked in a text that is shown whole.
 _MOST_CHARACTERS = 300_000
 _EDGE = "\0"  # It marks a highlight while white space is tidied. Cleaned text never has it.
 _CLUTTER = re.compile(r"(?:^|[ \n])>[> ]*|([-_=*~#])\1\1+")

@@ -27,7 +27,7 @@ from mailfathom.query.read.bodies import Reading
 from mailfathom.query.snippets import Highlighter
 
 PAGE_SIZE = 50
-_SHORT_QUOTATION = 400  # One of at most so many characters stays in view, if it is answered.
+_SHORT_QUOTATION = 400  # A quotation of so many characters stays in view above its answer.
 _QUOTE_MARK = re.compile(r"^> ?", re.M)
 
 Kind = Literal["own", "quoted", "signature", "boilerplate"]

@@ -48,10 +48,11 @@ def _card(card: Card) -> list[str]:
         ["thread", "last mail", "subject"],
         [(one.thread_id, day(one.last_received_at), one.subject) for one in card.recent_threads],
     )
+    from_me = f" ({card.from_me_count:,} from you)" if card.from_me_count else ""
     return [
         f"{styled(card.name, BOLD)} {styled(', '.join(card.addresses), CYAN)}".lstrip(),
-        f"Wrote {counted(card.from_count, 'mail')} and got {card.to_count:,}"
-        f" ({card.from_me_count:,} from you), from {day(card.first_contact_at)} to"
+        f"Wrote {counted(card.from_count, 'mail')} and got {card.to_count:,}{from_me},"
+        f" from {day(card.first_contact_at)} to"
         f" {day(card.last_contact_at)}.",
         styled(indent(card.signature + "\n", "    "), DIM) if card.signature else "",
         *threads,

@@ -63,7 +63,11 @@ class Postings:
         return rows, scores * (1 + _NAME_BONUS * self.named(rows))
 
     def _bm25(self, rows: Integers, held: Mask) -> Floats:
-        """To FTS5, a word that most mail has counts only in a mail that has no other."""
+        """Return FTS5's BM25 for each row.
+
+        FTS5 gives almost no weight to a word that most mail has, and its list is the longest to
+        walk. So such a word is scored only for the rows that have no other.
+        """
         terms = sorted((t for t in self.used if self.essential[t]), key=lambda t: -self.idf[t])
         telling = [t for t in terms if len(self.holders[t]) <= len(self._snapshot.messages) / 2]
         without_telling = held & ~held[telling].any(axis=0)
@@ -71,11 +75,16 @@ class Postings:
         return self._bm25_of(telling, rows, held) + of_others
 
     def _bm25_of(self, terms: list[int], rows: Integers, held: Mask) -> Floats:
-        """Each row has one of the first few terms, so FTS5 can skip through the others' lists."""
+        """Score by some terms, of which the rarest must come first.
+
+        A query for "a rare term and a common one" lets FTS5 skip through the common terms' lists.
+        The rows that have only rare terms get a second query.
+        """
         scores, has_any = np.zeros(len(rows)), held[terms].any(axis=0)
         if not has_any.any():
             return scores
-        count = held[terms].argmax(axis=0).max() + 1
+        rarest_of_each_row = held[terms].argmax(axis=0)
+        count = rarest_of_each_row.max() + 1
         rare, common = terms[:count], terms[count:]
         has_common = held[common].any(axis=0)
         for groups, chosen in (([rare, common], has_common), ([rare], has_any & ~has_common)):

@@ -46,12 +46,14 @@ def mails_addressed_to(snapshot: Snapshot, chosen: Mask) -> Integers:
 
 
 def _first_mentions(snapshot: Snapshot) -> Mask:
+    """Return the recipients in To or Cc whose address their mail has not named before."""
     recipients, addresses = snapshot.recipients, first_with_address(snapshot)
     is_first = recipients.field <= Field.CC
     for part in _in_parts(recipients.message):
         pairs = recipients.message[part].astype(np.int64) << 32 | addresses[recipients.person[part]]
         order = np.argsort(pairs, kind="stable")
-        is_first[part][order[1:][np.diff(pairs[order]) == 0]] = False
+        repeated = order[1:][np.diff(pairs[order]) == 0]
+        is_first[part.start + repeated] = False
     return is_first
 
 
